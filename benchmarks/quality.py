@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from pgrecall.base.text import budget_for
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.ranking import MEANING, WEIGHTS_FILE
 from pgrecall.code.request import SearchRequest
@@ -18,7 +19,6 @@ from pgrecall.code.summaries import summarise
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
-from pgrecall.text import budget_for
 
 from .datasets import SETS, Case, load_cases
 from .fitting import FOLDS, fit, fold_of

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from pgrecall.base.processes import usable_cores
 from pgrecall.code.projects import locate
 from pgrecall.code.request import SearchRequest
 from pgrecall.code.search import search_code
@@ -25,7 +26,6 @@ from pgrecall.db.vector_index import build_vector_index
 from pgrecall.indexer.binding import Request
 from pgrecall.indexer.repo.listing import list_files
 from pgrecall.indexer.run import IndexRun
-from pgrecall.processes import usable_cores
 
 from . import django
 from .product import WARM_UP, fresh_product

@@ -1,6 +1,6 @@
 """Leaving a checkout's vectors to a process that outlives the command."""
 
-from pgrecall.processes import refresh_command, start_detached
+from pgrecall.base.processes import refresh_command, start_detached
 
 from .run import IndexRun
 

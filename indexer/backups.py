@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import shell_word
+from pgrecall.base.whole_files import write_private
 from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.backup import archive, restoring, saving
@@ -14,9 +17,6 @@ from pgrecall.db.backup.restoring import Restored
 from pgrecall.db.connect import connect_as_is
 from pgrecall.db.migrations import applied_versions, migrate
 from pgrecall.errors import InputError
-from pgrecall.progress import Progress
-from pgrecall.text import shell_word
-from pgrecall.whole_files import write_private
 
 
 def back_up(settings: Settings, file: Path, replace: bool, progress: Progress) -> tuple[Manifest, list[str]]:

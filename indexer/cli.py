@@ -5,9 +5,9 @@ import gc
 import os
 import sys
 
+from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
+from pgrecall.base.text import one_line
 from pgrecall.errors import PgrecallError, explain
-from pgrecall.processes import collect_garbage_rarely, limit_blas_threads
-from pgrecall.text import one_line
 
 from .commands.output import echo
 from .shortcut import ask_resident

@@ -2,12 +2,12 @@
 
 from datetime import datetime, timedelta
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.code.checkouts import find_checkouts, machine_id
 from pgrecall.code.projects import drop_checkout
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError
-from pgrecall.progress import SILENT, Progress
 
 from .removal import has_gone
 

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pgrecall.base.progress import Progress
 from pgrecall.code.checkouts import REMOVED
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
-from pgrecall.progress import Progress
 from pgrecall.search.postings import Entries, TermArray
 
 from .repo.parsers import ParserPool

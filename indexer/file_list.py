@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from pgrecall.base.progress import Progress
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.stamps import UNTRUSTED
 from pgrecall.db.database import Database
-from pgrecall.progress import Progress
 
 from .repo.selection import FileRules, Skip
 from .scan import Scan, recipe_for

@@ -12,11 +12,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pgrecall.base.processes import exit_with_parent, limit_blas_threads
 from pgrecall.code.models import can_embed_unasked
 from pgrecall.config import load_settings
 from pgrecall.db.connect import connect
 from pgrecall.errors import PgrecallError, explain
-from pgrecall.processes import exit_with_parent, limit_blas_threads
 
 from .binding import Request
 from .collection import collect_unused

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from pgrecall.progress import LatestProgress
+from pgrecall.base.progress import LatestProgress
 
 
 class ReportedProgress(LatestProgress):

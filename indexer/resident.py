@@ -15,10 +15,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
+from pgrecall.base.sockets import listening
 from pgrecall.config import Settings, load_settings
 from pgrecall.db.embedded.server import EmbeddedServer
-from pgrecall.processes import collect_garbage_rarely, limit_blas_threads
-from pgrecall.sockets import listening
 
 from .commands.output import TerminalProgress
 from .commands.root import cli

@@ -6,6 +6,7 @@ Each half has its own lock, so that a long embedding never holds up the indexing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.code import git
 from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id, reload
 from pgrecall.code.models import mismatch, needs_consent, recipient, same_model
@@ -13,7 +14,6 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
-from pgrecall.progress import SILENT, Progress
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.providers.registry import configured_model, open_embedder
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from pgrecall.base.text import one_line, shorten
 from pgrecall.errors import PgrecallError
-from pgrecall.text import one_line, shorten
 
 DEADLINE_SECONDS = 1.6
 """Of the two seconds promised, the rest is for starting Python."""

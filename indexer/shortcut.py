@@ -11,10 +11,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from pgrecall.base.own_folders import data_folder
+from pgrecall.base.processes import module_command, start_detached
+from pgrecall.base.sockets import dial
 from pgrecall.errors import PgrecallError
-from pgrecall.own_folders import data_folder
-from pgrecall.processes import module_command, start_detached
-from pgrecall.sockets import dial
 
 NAME = "resident"
 IDLE_SECONDS = 180

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, contextmanager
 from hashlib import sha256
 from typing import Literal
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.code.checkouts import Checkout
 from pgrecall.config import Settings
 from pgrecall.errors import PgrecallError
-from pgrecall.progress import SILENT, Progress
 
 FOREVER = -1.0
 

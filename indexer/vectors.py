@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import NamedTuple, TypeAlias
 
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import plural
 from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database
 from pgrecall.db.halfvec import as_binary
 from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.progress import Progress
 from pgrecall.providers.batching import embed_all, estimate_tokens
 from pgrecall.providers.embedder import Embedder, ModelSpec
 from pgrecall.search.terms import pieces, words
-from pgrecall.text import plural
 
 from .leases import Lease
 

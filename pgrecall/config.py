@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
-from pgrecall import setting_values as parse
+from pgrecall.base import setting_values as parse
+from pgrecall.base.own_folders import config_folder, data_folder
 from pgrecall.errors import SettingError, did_you_mean
-from pgrecall.own_folders import config_folder, data_folder
 
 EMBEDDERS = ("mistral", "local", "ollama", "openai", "none")
 LLMS = ("openai", "kimi", "minimax", "anthropic", "mistral", "custom", "none")
@@ -189,7 +189,7 @@ def _project_files(folder: Path | None, config_dir: Path) -> list[Path]:
 
 
 def _read_text(path: Path) -> str:
-    from pgrecall.decoding import decode
+    from pgrecall.base.decoding import decode
 
     try:
         return decode(path.read_bytes())

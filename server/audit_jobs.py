@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pgrecall.progress import LatestProgress, Progress
+from pgrecall.base.progress import LatestProgress, Progress
 
 from .calls import Call, NotReady
 from .memory_calls import caller_of

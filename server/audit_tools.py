@@ -7,8 +7,8 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from pgrecall.base.text import budget_for, framing, one_line, total_cost
 from pgrecall.errors import InputError
-from pgrecall.text import budget_for, framing, one_line, total_cost
 
 from .arguments import tokens_for
 from .audit_jobs import Jobs

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from mcp.server.mcpserver.exceptions import ToolError
 
+from pgrecall.base.text import one_line, shorten
 from pgrecall.config import Settings, load_settings
 from pgrecall.errors import DatabaseError, DatabaseUnavailable, PgrecallError, explain
-from pgrecall.text import one_line, shorten
 
 from .connections import Connections
 

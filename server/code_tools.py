@@ -9,9 +9,9 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from pgrecall.base.text import budget_for, framing, total_cost
 from pgrecall.code.request import MOST_HITS, SearchRequest
 from pgrecall.errors import InputError
-from pgrecall.text import budget_for, framing, total_cost
 
 from .arguments import Cwd, Project, Tokens, tokens_for
 from .calls import Call, Calls

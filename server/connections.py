@@ -3,9 +3,9 @@
 import threading
 from typing import TYPE_CHECKING
 
+from pgrecall.base.progress import LatestProgress
 from pgrecall.config import Settings
 from pgrecall.errors import PgrecallError
-from pgrecall.progress import LatestProgress
 
 if TYPE_CHECKING:
     from pgrecall.db.database import Database

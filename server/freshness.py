@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from pgrecall.base.processes import refresh_command
+from pgrecall.base.text import one_line, plural
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.models import can_embed_unasked
 from pgrecall.code.projects import locate
@@ -12,8 +14,6 @@ from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.staleness import changed_notes, changed_paths
 from pgrecall.code.watchers import Post
 from pgrecall.errors import PgrecallError
-from pgrecall.processes import refresh_command
-from pgrecall.text import one_line, plural
 
 from .calls import Call, NotReady
 from .child import Child

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pgrecall import __version__
-from pgrecall.processes import collect_garbage_rarely, limit_blas_threads
+from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 
 
 def main() -> None:

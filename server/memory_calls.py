@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from pgrecall.base.text import budget_for, framing, total_cost
 from pgrecall.config import Settings
 from pgrecall.errors import PgrecallError
-from pgrecall.text import budget_for, framing, total_cost
 
 from .arguments import tokens_for
 from .calls import Call, Calls, NotReady

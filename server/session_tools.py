@@ -8,9 +8,9 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from pgrecall.base.text import budget_for, framing, total_cost
 from pgrecall.errors import InputError, NotFound
 from pgrecall.sessions.records import MOST_HITS, QUOTED
-from pgrecall.text import budget_for, framing, total_cost
 
 from .arguments import Tokens, tokens_for
 from .calls import Call, Calls

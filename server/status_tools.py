@@ -7,8 +7,8 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 
 from pgrecall import __version__
+from pgrecall.base.text import budget_for, clip, fit_lines, one_line
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
-from pgrecall.text import budget_for, clip, fit_lines, one_line
 
 from .arguments import Cwd, Project
 from .calls import Call, Calls, NotReady

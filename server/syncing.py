@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from pgrecall.base.processes import module_command
 from pgrecall.config import Settings, load_settings
 from pgrecall.errors import PgrecallError
-from pgrecall.processes import module_command
 from pgrecall.sessions.consent import is_nested, refusal
 
 from .calls import Call

@@ -6,11 +6,11 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from pgrecall.base.processes import module_command
+from pgrecall.base.sockets import dial
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.watchers import NOTHING_TO_WATCH, Post, indexing_digest
 from pgrecall.config import Settings
-from pgrecall.processes import module_command
-from pgrecall.sockets import dial
 
 MOST_WATCHED = 3
 """A watcher takes memory, and an agent may visit any number of worktrees."""

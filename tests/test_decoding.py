@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.decoding import decode, looks_binary
+from pgrecall.base.decoding import decode, looks_binary
 
 SOURCE = "# 计算总价 \U0001f600\ndef café():\n    return 1\n"
 WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]

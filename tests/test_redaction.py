@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.redaction import REDACTED, redact, redact_each
+from pgrecall.base.redaction import REDACTED, redact, redact_each
 
 # Everything shaped like a secret is assembled here, so that scanners find none in this file.
 NOISE = base64.b64encode(random.Random(7).randbytes(300), b"ab").decode()

@@ -1,6 +1,6 @@
 import pytest
 
-from pgrecall.whole_files import read_json, replacing, write_json
+from pgrecall.base.whole_files import read_json, replacing, write_json
 
 
 def test_a_failure_half_way_leaves_the_old_file_and_no_draft(tmp_path):

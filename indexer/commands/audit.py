@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from pgrecall.text import budget_for, one_line
+from pgrecall.base.text import budget_for, one_line
 
 from .options import json_option
 from .output import echo, print_json, print_notes
@@ -177,7 +177,7 @@ def score(text: str, kind: str, yes: bool, **_: object) -> None:
     """Score one text without saving it. `-` reads stdin."""
     from pgrecall.audit.auditing import score_text
     from pgrecall.audit.rendering import render_score, verdict_json
-    from pgrecall.decoding import decode
+    from pgrecall.base.decoding import decode
 
     text = decode(sys.stdin.buffer.read()) if text == "-" else text
     with _opened(with_transcripts=True) as run:

@@ -28,8 +28,8 @@ def list_command(as_json: bool) -> None:
 @json_option
 def map_command(folder: str, project: str | None, max_tokens: int | None, as_json: bool) -> None:
     """Show the layout of the project or of one folder, most-used files first."""
+    from pgrecall.base.text import budget_for
     from pgrecall.code.codebase_map import draw_map
-    from pgrecall.text import budget_for
 
     from .session import open_session
 
@@ -48,8 +48,8 @@ def map_command(folder: str, project: str | None, max_tokens: int | None, as_jso
 @json_option
 def summary(file: str, project: str | None, max_tokens: int | None, as_json: bool) -> None:
     """Show a file's description and outline."""
+    from pgrecall.base.text import budget_for
     from pgrecall.reports.file_report import report_on_file
-    from pgrecall.text import budget_for
 
     from .session import open_session
 
@@ -67,8 +67,8 @@ def summary(file: str, project: str | None, max_tokens: int | None, as_json: boo
 @json_option
 def symbol(name: str, project: str | None, max_tokens: int | None, as_json: bool) -> None:
     """Show where NAME or Parent.NAME is defined, and its callers."""
+    from pgrecall.base.text import budget_for
     from pgrecall.code.lookup import BY_NAME, find_symbol, render_symbol
-    from pgrecall.text import budget_for
 
     from .session import open_session
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgrecall.text import is_plain, one_line, plural
+from pgrecall.base.text import is_plain, one_line, plural
 
 from .options import json_option
 from .output import TerminalProgress, echo, print_json, print_notes

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from pgrecall.base.text import one_line
 from pgrecall.config import Settings, load_settings
 from pgrecall.errors import SettingError
-from pgrecall.text import one_line
 
 from ..setup.findings import Finding, attempt, from_message
 from .findings import conclude, show

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgrecall.text import one_line
+from pgrecall.base.text import one_line
 
 from .options import json_option
 from .output import echo, print_json, print_notes

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pgrecall.base.setting_values import parse_size
+from pgrecall.base.text import one_line, plural
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.setting_values import parse_size
-from pgrecall.text import one_line, plural
 
 from .early import guess_folder
 from .options import json_option, project_option

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from pgrecall.decoding import decode
+from pgrecall.base.decoding import decode
 from pgrecall.memory.records import CATEGORIES, Memory, as_json
 from pgrecall.memory.request import STATES, MemoryRequest
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pgrecall.text import budget_for
+from pgrecall.base.text import budget_for
 
 from .output import echo, print_json, print_notes
 

@@ -76,7 +76,7 @@ def export(file: Path, form: str | None, everywhere: bool, project: str | None, 
 
 def _write(file: Path, pieces: Iterable[str]) -> None:
     """An earlier export stays whole until the new one is."""
-    from pgrecall.whole_files import output_file
+    from pgrecall.base.whole_files import output_file
 
     try:
         with output_file(file) as out:

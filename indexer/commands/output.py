@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from pgrecall.progress import Progress
-from pgrecall.text import one_line
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars

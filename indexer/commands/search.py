@@ -5,8 +5,8 @@ from collections import deque
 
 import click
 
+from pgrecall.base.decoding import decode
 from pgrecall.code.request import LONGEST_QUERY, MOST_HITS, SearchRequest
-from pgrecall.decoding import decode
 
 from .early import guess_folder, guess_model
 from .options import json_option, tokens_option

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from pgrecall.base.text import budget_for, one_line, plural
 from pgrecall.errors import DatabaseError, InputError, NotFound
 from pgrecall.sessions.records import MOST_HITS, QUOTED
-from pgrecall.text import budget_for, one_line, plural
 
 from .options import json_option, optional_tokens_option
 from .output import echo, print_json, print_notes
@@ -110,7 +110,7 @@ def sessions() -> None:
 @json_option
 def search(query: tuple[str, ...], limit: int, max_tokens: int | None, as_json: bool, **filters: Any) -> None:
     """Find turns by their words or an "exact phrase". A QUERY of - reads stdin."""
-    from pgrecall.decoding import decode
+    from pgrecall.base.decoding import decode
     from pgrecall.sessions.rendering import hit_as_json, render_hits
     from pgrecall.sessions.search import notes_on_missing_words, search_turns
     from pgrecall.sessions.statuses import notes_when_empty
@@ -178,10 +178,10 @@ def show(
 @json_option
 def export(source: str, agent: str | None, roles: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     """Write a stored session, or any agent's transcript FILE, as Markdown."""
+    from pgrecall.base.whole_files import output_file
     from pgrecall.sessions.browsing import find_session, read_page
     from pgrecall.sessions.markdown import as_markdown
     from pgrecall.sessions.scope import parse_roles
-    from pgrecall.whole_files import output_file
 
     from ..transcripts.exporting import is_file_name, markdown_of_file
 

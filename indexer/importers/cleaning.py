@@ -5,9 +5,9 @@ import re
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
+from pgrecall.base.redaction import REDACTED
 from pgrecall.memory import inputs
 from pgrecall.memory.note_files import Skipped
-from pgrecall.redaction import REDACTED
 
 from .incoming import Bundle, Incoming, Source
 

@@ -6,11 +6,11 @@ from collections import Counter
 from contextlib import suppress
 from itertools import count
 
+from pgrecall.base.text import is_plain, one_line
 from pgrecall.code.git import GitError
 from pgrecall.code.membership import ensure_project_at, ensure_project_named, unused_name
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.tasks import tasks_of
-from pgrecall.text import is_plain, one_line
 
 from .incoming import HERE, Bundle, Destination, Source
 from .traces import Traces

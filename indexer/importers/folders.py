@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pgrecall.base.text import one_line
 from pgrecall.memory.claude_files import INDEX, Index, read_index
 from pgrecall.memory.claude_folders import MemoryFolder, real_folder
 from pgrecall.memory.exporting import MARKDOWN_START
 from pgrecall.memory.frontmatter import split_frontmatter
 from pgrecall.memory.note_files import NeedlessNote, UnreadableNote, list_notes, read_note
 from pgrecall.memory.records import Memory
-from pgrecall.text import one_line
 
 from .incoming import GLOBAL, HERE, Destination, Incoming, Source
 from .notes import note_memory

@@ -5,11 +5,11 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.code.checkouts import find_checkouts, machine_id
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_folders import MemoryFolder
 from pgrecall.memory.scopes import writing
-from pgrecall.progress import SILENT, Progress
 
 from .cleaning import cleaned_source
 from .destinations import choose_projects

@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
+from pgrecall.base.text import plural
 from pgrecall.memory.records import Event, Memory, utc_now
-from pgrecall.text import plural
 
 from ..transcripts.readers.database import Database
 from ..transcripts.readers.values import Json

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from pgrecall.base.text import one_line, plural
 from pgrecall.memory.note_files import Skipped
-from pgrecall.text import one_line, plural
 
 from .planning import Plan
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pgrecall.decoding import decode
+from pgrecall.base.decoding import decode
+from pgrecall.base.paths import absolute_path
 from pgrecall.errors import InputError, NotFound
 from pgrecall.memory.claude_folders import folders_under
 from pgrecall.memory.exporting import MARKDOWN_START
 from pgrecall.memory.note_files import SUFFIXES
-from pgrecall.paths import absolute_path
 
 from ..transcripts.readers.database import opened
 from ..transcripts.sources import Unreadable

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from pgrecall.base.progress import Progress
 from pgrecall.errors import NotFound
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
@@ -14,7 +15,6 @@ from pgrecall.memory.scopes import Scope, set_summary
 from pgrecall.memory.statements import named_entities
 from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory
 from pgrecall.memory.tasks import put_task
-from pgrecall.progress import Progress
 
 from .incoming import Incoming
 from .planning import Plan

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgrecall.base.decoding import decode
 from pgrecall.code import git
-from pgrecall.decoding import decode
 from pgrecall.errors import InputError
 
 from .ignore import IgnoreTree

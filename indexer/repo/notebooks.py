@@ -2,7 +2,7 @@
 
 import json
 
-from pgrecall.decoding import decode
+from pgrecall.base.decoding import decode
 
 
 def notebook_source(text: str) -> str | None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgrecall.base.redaction import redact
 from pgrecall.code.symbols import TYPE_KINDS, Structure
-from pgrecall.redaction import redact
 from pgrecall.search.postings import Entries, TermArray
 
 from .cards import write_cards

@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
+from pgrecall.base.processes import module_command, usable_cores
 from pgrecall.errors import PgrecallError
-from pgrecall.processes import module_command, usable_cores
 
 from .selection import Source
 

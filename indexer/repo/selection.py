@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pgrecall.base.decoding import decode, looks_binary
+from pgrecall.base.setting_values import LARGEST_FILE_SIZE
 from pgrecall.code.languages import TEMPLATE_SUFFIXES, language_of, language_of_shebang
 from pgrecall.config import Settings
-from pgrecall.decoding import decode, looks_binary
-from pgrecall.setting_values import LARGEST_FILE_SIZE
 
 from .ignore import Patterns
 from .machine_made import is_bulk_data, is_generated, is_minified

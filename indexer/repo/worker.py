@@ -6,7 +6,7 @@ import pickle
 import signal
 import sys
 
-from pgrecall.processes import collect_garbage_rarely
+from pgrecall.base.processes import collect_garbage_rarely
 
 from .parse import parse
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from pgrecall.base.own_folders import config_folder
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import plural
 from pgrecall.code import git
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
-from pgrecall.own_folders import config_folder
-from pgrecall.progress import Progress
 from pgrecall.sessions.consent import refusal
-from pgrecall.text import plural
 
 from ..background import start_embedding
 from ..binding import Request

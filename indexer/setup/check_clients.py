@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from pgrecall.base.text import plural
 from pgrecall.code import git
-from pgrecall.text import plural
 
 from . import claude_settings
 from .clients import CLAUDE_CODE, CLIENTS, NAME, Client

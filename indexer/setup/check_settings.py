@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
+from pgrecall.base.own_folders import config_folder
 from pgrecall.config import PARSERS, VARIABLES, Settings, variable_for
 from pgrecall.errors import did_you_mean
-from pgrecall.own_folders import config_folder
 from pgrecall.sessions.consent import RECURSION_GUARDS
 
 from .findings import Finding

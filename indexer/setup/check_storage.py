@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import plural, shell_word
 from pgrecall.code import git
 from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.code.models import mismatch
@@ -14,7 +16,6 @@ from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import latest_version
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.progress import Progress
 from pgrecall.providers.embedder import TooLarge, TryAgain
 from pgrecall.providers.local_files import is_downloaded
 from pgrecall.providers.mistral import MistralEmbedder
@@ -24,7 +25,6 @@ from pgrecall.providers.prose import sends_text
 from pgrecall.providers.registry import configured_model, open_embedder
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses
-from pgrecall.text import plural, shell_word
 
 from ..scan import recipe_for, rules_for, scan
 from ..transcripts.agents import discover

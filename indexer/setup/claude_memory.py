@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import plural
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import INDEX, read_memory_folder
 from pgrecall.memory.claude_folders import find_memory_folders
 from pgrecall.memory.note_files import Skipped
-from pgrecall.progress import Progress
-from pgrecall.text import plural
 
 from ..importers.folders import read_claude_folders
 from ..importers.importing import import_claude_folders

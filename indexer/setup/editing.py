@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.whole_files import PRIVATE
 from pgrecall.code.git import find_root
-from pgrecall.whole_files import PRIVATE
 
 from . import files
 from .ledger import Change, EditedFile, backups_folder, open_ledger, read_ledger

@@ -6,8 +6,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgrecall.base.whole_files import PRIVATE, replacing
 from pgrecall.errors import PgrecallError
-from pgrecall.whole_files import PRIVATE, replacing
 
 ORDINARY, EXECUTABLE = 0o666, 0o777
 """For new files, less the umask."""

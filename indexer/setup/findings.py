@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from pgrecall.base.text import one_line
 from pgrecall.errors import PgrecallError
-from pgrecall.text import one_line
 
 Status: TypeAlias = Literal["ok", "done", "planned", "skipped", "warning", "failed"]
 

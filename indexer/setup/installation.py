@@ -17,9 +17,9 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from pgrecall.base.processes import module_command
 from pgrecall.code import git
 from pgrecall.errors import NotFound, PgrecallError
-from pgrecall.processes import module_command
 
 _BY_HAND = "Give your installer the repository's path or git URL."
 _TOOL_RECEIPTS = {"pipx": "pipx_metadata.json", "uv tool": "uv-receipt.toml"}

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from pgrecall.base.paths import absolute_path
 from pgrecall.errors import NotFound
-from pgrecall.paths import absolute_path
 
 COMMAND, SERVER = "pgrecall", "pgrecall-mcp"
 _FOLDERS = ("PGRECALL_HOME", "PGRECALL_CACHE_DIR", "PGRECALL_POSTGRES_BIN")

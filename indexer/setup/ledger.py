@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pgrecall.own_folders import config_folder
+from pgrecall.base.own_folders import config_folder
 
 from . import files
 from .slots import KINDS, Slot

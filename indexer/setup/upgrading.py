@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from pgrecall import __version__
+from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect_as_is
 from pgrecall.db.embedded import updating
-from pgrecall.progress import Progress
 
 from .findings import Finding, attempt
 from .installation import Installation, installed_version

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from pgrecall.own_folders import config_folder
-from pgrecall.text import plural, shell_word
+from pgrecall.base.own_folders import config_folder
+from pgrecall.base.text import plural, shell_word
 
 from .clients import CLIENTS
 from .editing import undo

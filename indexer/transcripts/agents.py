@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from pgrecall.base.setting_values import AgentSettings
+from pgrecall.base.text import is_plain, shell_word
 from pgrecall.config import Settings
-from pgrecall.setting_values import AgentSettings
-from pgrecall.text import is_plain, shell_word
 
 from . import locations
 from .locations import Machine

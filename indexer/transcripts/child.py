@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from pgrecall.base.processes import collect_garbage_rarely, exit_with_parent, limit_blas_threads
 from pgrecall.config import load_settings
 from pgrecall.db.connect import connect
 from pgrecall.errors import PgrecallError
-from pgrecall.processes import collect_garbage_rarely, exit_with_parent, limit_blas_threads
 
 from ..reporting import ReportedProgress, report_to_parent
 from .sync import Sync

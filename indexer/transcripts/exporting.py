@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pgrecall.base.text import plural
 from pgrecall.errors import InputError
 from pgrecall.sessions.markdown import as_markdown
 from pgrecall.sessions.records import Session, Turn
-from pgrecall.text import plural
 
 from .agents import source_for_file
 from .preparing import Prepared, prepare

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from pgrecall.base.redaction import redact
+from pgrecall.base.text import storable
 from pgrecall.code.checkouts import machine_id
 from pgrecall.code.stamps import UNTRUSTED
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.redaction import redact
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.sessions.projects import project_of, split_projects
 from pgrecall.sessions.segments import SEGMENT_TEXT
-from pgrecall.text import storable
 
 from .planning import Job, Tally, exclusions_of
 from .preparing import Prepared, prepare

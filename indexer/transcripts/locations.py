@@ -129,7 +129,7 @@ def _editor_setting(path: str, name: str) -> str | None:
         return None
     import json
 
-    from pgrecall.decoding import decode
+    from pgrecall.base.decoding import decode
 
     with suppress(OSError, ValueError), open(path, "rb") as file:
         pattern = rf'^(?![ \t]*//).*?"{re.escape(name)}"\s*:\s*("(?:[^"\\\n]|\\.)+")'

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
+from pgrecall.base.text import storable
 from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.text import storable
 
 from .agents import AGENTS, Found, canonical_name
 from .sources import Source

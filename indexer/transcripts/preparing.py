@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
-from pgrecall.redaction import redact_each
+from pgrecall.base.redaction import redact_each
+from pgrecall.base.text import shorten
 from pgrecall.sessions.records import QUOTED, SPOKEN
-from pgrecall.text import shorten
 
 from .records import Batch, Session, Turn
 

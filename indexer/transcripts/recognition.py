@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
+from pgrecall.base.text import one_line
 from pgrecall.errors import InputError
-from pgrecall.text import one_line
 
 from .readers.files import document, extension, lines_in, open_log, record_in
 from .readers.values import Json, dig, mappings, string

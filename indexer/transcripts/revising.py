@@ -12,8 +12,8 @@ from datetime import datetime
 
 import numpy as np
 
+from pgrecall.base.redaction import redact_each
 from pgrecall.db.database import Database
-from pgrecall.redaction import redact_each
 from pgrecall.search.bm25 import Integers
 from pgrecall.sessions.outline import TURN, Turns
 from pgrecall.sessions.records import ROLES, SPOKEN, Turn

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import ClassVar
 
+from pgrecall.base.text import one_line, shorten
 from pgrecall.code.stamps import UNTRUSTED, trusted_stamp
-from pgrecall.text import one_line, shorten
 
 from .records import Batch, Damage, Status
 

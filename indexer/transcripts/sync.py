@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import plural
 from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import SettingError
-from pgrecall.progress import Progress
 from pgrecall.sessions.consent import is_nested, refusal
 from pgrecall.sessions.projects import attach_projects
-from pgrecall.text import plural
 
 from ..turns import FOREVER, locked
 from .agents import Found, discover

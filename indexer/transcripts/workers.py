@@ -8,16 +8,16 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 
-from pgrecall.config import Settings
-from pgrecall.db.connect import connect
-from pgrecall.db.database import Database
-from pgrecall.processes import (
+from pgrecall.base.processes import (
     collect_garbage_rarely,
     exit_with_parent,
     limit_blas_threads,
     module_command,
     usable_cores,
 )
+from pgrecall.config import Settings
+from pgrecall.db.connect import connect
+from pgrecall.db.database import Database
 
 from .planning import Job, Tally
 

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from pgrecall.base.sockets import listening
 from pgrecall.code.watchers import Post
-from pgrecall.sockets import listening
 
 PATIENCE_SECONDS = 1.0
 """A server that is slower to ask or to listen is hung up on, and then runs an indexer of its own."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import watchfiles
 
-from pgrecall.text import is_plain
+from pgrecall.base.text import is_plain
 
 RETRY_SECONDS = 600
 _BY_FOLDER = sys.platform == "linux"

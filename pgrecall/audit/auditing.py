@@ -12,16 +12,16 @@ from pgrecall.audit.records import Finding, Item, Pair, Report, Shelf, Verdict
 from pgrecall.audit.scoring import Scale, conclude, is_settled, worst_first
 from pgrecall.audit.storage import digest
 from pgrecall.audit.wording import Wording, wording_for
+from pgrecall.base.progress import SILENT, Progress
+from pgrecall.base.text import storable
 from pgrecall.errors import InputError
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import TYPES
 from pgrecall.memory.frontmatter import split_frontmatter
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
 from pgrecall.memory.records import CATEGORIES
-from pgrecall.progress import SILENT, Progress
 from pgrecall.providers.llm.catalog import chosen_model
 from pgrecall.providers.llm.consent import allow, is_allowed, question
-from pgrecall.text import storable
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,13 @@ from pgrecall.audit.inventory import fingerprint_of, take_inventory
 from pgrecall.audit.previews import Shown, discard_preview, previewed
 from pgrecall.audit.records import Item
 from pgrecall.audit.storage import audit_folder
+from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.errors import NotFound, PgrecallError
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import INDEX
 from pgrecall.memory.records import SHORT_ID
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import memories_with_ids, rewrite_memory
-from pgrecall.whole_files import read_json, write_json
 
 TRASH = ".trash"
 LOCK_SECONDS = 30

@@ -13,10 +13,10 @@ from pgrecall.audit.history import History
 from pgrecall.audit.mentions import Fate, Mention
 from pgrecall.audit.name_fates import NameFates
 from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
+from pgrecall.base.text import shorten
 from pgrecall.memory.citation_checks import Check, check_citation
 from pgrecall.memory.citing import name_mentions, path_mentions
 from pgrecall.memory.indexed_code import IndexedCode
-from pgrecall.text import shorten
 
 _FOLDER = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w.-]*\w/)+)(?![.-]\w|[\w*<{])")
 _CITATION_KINDS = {"intact": "code_intact", "moved": "citation_moved", "changed": "code_changed", "gone": "code_gone"}

@@ -12,11 +12,11 @@ from pgrecall.audit.rendering import basis, conflict_summary, index_lines, needs
 from pgrecall.audit.scoring import EFFECTS
 from pgrecall.audit.storage import audit_folder
 from pgrecall.audit.wording import Wording, asset
+from pgrecall.base.processes import module_command, start_detached
+from pgrecall.base.text import printable, shorten
+from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 from pgrecall.errors import InputError
-from pgrecall.processes import module_command, start_detached
-from pgrecall.text import printable, shorten
-from pgrecall.whole_files import write_private
 
 LONGEST_TEXT = 20_000
 

@@ -14,8 +14,8 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from pgrecall.audit.definitions import is_code
+from pgrecall.base.decoding import decode
 from pgrecall.code import git
-from pgrecall.decoding import decode
 from pgrecall.search.terms import words
 
 EARLIER_COMMITS = 200

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pgrecall.decoding import decode
+from pgrecall.base.decoding import decode
+from pgrecall.base.whole_files import replacing
 from pgrecall.memory.claude_files import index_entry
-from pgrecall.whole_files import replacing
 
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _LINK = re.compile(r"\]\([^)]*\.md\b", re.IGNORECASE)

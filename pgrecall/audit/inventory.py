@@ -9,6 +9,7 @@ from pathlib import Path
 from pgrecall.audit.records import Finding, IndexUse, Item, Shelf
 from pgrecall.audit.storage import digest
 from pgrecall.audit.text_rules import secret_finding
+from pgrecall.base.redaction import redact
 from pgrecall.code.checkouts import find_checkouts, machine_id
 from pgrecall.code.membership import project_named
 from pgrecall.code.projects import existing_folder
@@ -19,7 +20,6 @@ from pgrecall.memory.claude_folders import MemoryFolder, find_memory_folders, fo
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids
-from pgrecall.redaction import redact
 from pgrecall.sessions.projects import project_of
 
 EVERYWHERE = "*"

@@ -10,13 +10,13 @@ from pgrecall.audit.records import Finding, Item, Pair, Scores
 from pgrecall.audit.scoring import Opinion
 from pgrecall.audit.storage import audit_folder, digest
 from pgrecall.audit.wording import Wording, asset, wording_in
+from pgrecall.base.progress import Progress
+from pgrecall.base.text import clip, cost, shorten, storable
+from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.config import Settings
-from pgrecall.progress import Progress
 from pgrecall.providers.llm.catalog import ChatModel, Usage
 from pgrecall.providers.llm.chat import Chat, estimate
 from pgrecall.providers.llm.replies import LateReply, LlmError, LlmUnavailable
-from pgrecall.text import clip, cost, shorten, storable
-from pgrecall.whole_files import read_json, write_json
 
 LONGEST_TEXT = 1_400
 """Of one memory, in bytes. Ten of them and their reply fit a context of 8,000 tokens."""

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.audit.storage import audit_folder
+from pgrecall.base.progress import Progress
+from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.progress import Progress
 from pgrecall.providers.batching import embed_all
 from pgrecall.providers.embedder import Vectors
 from pgrecall.providers.local import MODEL, LocalEmbedder
-from pgrecall.whole_files import write_private
 
 SECONDS = 10.0
 """The longest that one report spends on new sentences. The next goes on from there."""

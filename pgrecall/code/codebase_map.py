@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pgrecall.base.text import clip, cost, one_line, plural, shorten, total_cost
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.folder_tree import SMALLEST_BUDGET, draw_tree
 from pgrecall.code.given_paths import not_found, readings
@@ -12,7 +13,6 @@ from pgrecall.code.paths import paths_of
 from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.usage import usage_of
 from pgrecall.db.database import Database
-from pgrecall.text import clip, cost, one_line, plural, shorten, total_cost
 
 MOST_USED_SHARE = 0.35
 NAMES_A_FILE = 4

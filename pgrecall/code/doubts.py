@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from pgrecall.base.text import plural, shorten
 from pgrecall.code.phrases import phrase_pattern
 from pgrecall.code.query import Query
 from pgrecall.code.ranking import LOCAL_SIMILARITY_FLOOR, Candidate, Pool
 from pgrecall.code.results import Hit
 from pgrecall.code.staleness import changed_notes, changed_paths
 from pgrecall.search.terms import piece_terms, words
-from pgrecall.text import plural, shorten
 
 WEAK_COVERAGE = 0.3
 """When no hit holds this much of a query, the reply says that the matches are weak."""

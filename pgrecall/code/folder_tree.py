@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pgrecall.text import cost, one_line, plural, total_cost
+from pgrecall.base.text import cost, one_line, plural, total_cost
 
 FOLDED = "Folded to fit. Open a folder by giving its path."
 _ROOM_FOR_COUNTS = len(": , +999,999 files, +99,999 folders")

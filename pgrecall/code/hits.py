@@ -8,6 +8,7 @@ from math import ceil, exp
 
 import numpy as np
 
+from pgrecall.base.text import cost, shorten
 from pgrecall.code.excerpts import Wanted, fetch_excerpts
 from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE, window_of
 from pgrecall.code.passages import Matcher, Passage, Reader
@@ -18,7 +19,6 @@ from pgrecall.code.results import Hit, heading, numbered
 from pgrecall.code.symbols import shown_name
 from pgrecall.db.database import Database
 from pgrecall.search.fusion import best_first, shares
-from pgrecall.text import cost, shorten
 
 LONGEST_LINE = 200
 ISSUE_FILE_SHARE = 0.7

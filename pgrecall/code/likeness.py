@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgrecall.base.text import plural
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.excerpts import Wanted, fetch_excerpts
 from pgrecall.code.fields import window_of
@@ -12,7 +13,6 @@ from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.symbols import VALUE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound
-from pgrecall.text import plural
 
 _MOST_LINES = 60
 

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from pgrecall.base.text import clip, fit_lines, one_line, plural, shorten, storable, total_cost
 from pgrecall.code import fields
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.matches import Matches, Postings
@@ -16,7 +17,6 @@ from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.search.terms import term_id, word_terms
-from pgrecall.text import clip, fit_lines, one_line, plural, shorten, storable, total_cost
 
 BY_NAME = "References match by name, so they may include other things of the same name."
 MOST_FILES = 200

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from pgrecall.base.text import one_line
 from pgrecall.code import git
 from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.code.projects import (
@@ -18,7 +19,6 @@ from pgrecall.code.projects import (
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound, did_you_mean
-from pgrecall.text import one_line
 
 
 @dataclass(frozen=True)

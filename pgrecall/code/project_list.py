@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pgrecall.base.text import fit_lines, one_line, plural
 from pgrecall.code.checkouts import Checkout
-from pgrecall.text import fit_lines, one_line, plural
 
 
 def project_as_json(checkout: Checkout) -> dict[str, object]:

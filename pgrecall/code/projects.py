@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
+from pgrecall.base.text import is_plain, shell_word
 from pgrecall.code import git
 from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.code.repository import Repository, repository_at
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound, did_you_mean
-from pgrecall.text import is_plain, shell_word
 
 
 @dataclass(frozen=True)

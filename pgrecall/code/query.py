@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
+from pgrecall.base.text import storable
 from pgrecall.code.request import LONGEST_QUERY
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, piece_terms, pieces, whole_term, word_terms, words
-from pgrecall.text import storable
 
 Kind: TypeAlias = Literal["symbol", "question", "issue"]
 KINDS: tuple[Kind, ...] = ("symbol", "question", "issue")

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from pgrecall.text import framing, one_line, printable
+from pgrecall.base.text import framing, one_line, printable
 
 NO_MATCH = "No matches."
 

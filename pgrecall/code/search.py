@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from pgrecall.base.text import budget_for, framing, plural, total_cost
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.doubts import judge, staleness, unshown_phrases
 from pgrecall.code.filters import allowed_files
@@ -18,7 +19,6 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, NotFound
 from pgrecall.search.fusion import Weights
-from pgrecall.text import budget_for, framing, plural, total_cost
 
 GUESSES = 3
 """The most hits for a query none of whose words occurs."""

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 
+from pgrecall.base.text import shorten
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.code.stamps import has_changed
-from pgrecall.text import shorten
 
 
 def changed_paths(checkout: Checkout, snapshot: Snapshot, files: Iterable[int] | None = None) -> list[str]:

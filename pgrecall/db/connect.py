@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.db.migrations import migrate
 from pgrecall.db.opening import open_address, open_url
 from pgrecall.errors import DatabaseUnavailable
-from pgrecall.progress import SILENT, Progress
 
 
 def connect(settings: Settings, progress: Progress = SILENT) -> Database:

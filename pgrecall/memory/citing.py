@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from pgrecall.base.text import shorten, storable
 from pgrecall.code.symbols import VALUE_KINDS
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.indexed_code import CodeFile, IndexedCode
 from pgrecall.memory.records import Citation
-from pgrecall.text import shorten, storable
 
 MOST_MENTIONS = 16
 LANDMARKS = 3

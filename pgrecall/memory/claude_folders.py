@@ -11,8 +11,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.decoding import decode
 from pgrecall.code import git
-from pgrecall.decoding import decode
 
 LONGEST_SLUG = 200
 """A longer one is cut here, and gets a hash that differs between builds of Claude Code."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from pgrecall.base.text import clip, total_cost
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.listing import Page, ranked_page
 from pgrecall.memory.records import as_json
@@ -10,7 +11,6 @@ from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summa
 from pgrecall.memory.request import MemoryRequest
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.tasks import Task, list_tasks, render_tasks
-from pgrecall.text import clip, total_cost
 
 MOST_MEMORIES, MOST_GLOBALS, MOST_DECISIONS, MOST_TASKS = 40, 15, 10, 10
 NOTHING_SAVED = "Nothing has been saved here yet."

@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+from pgrecall.base.text import one_line
 from pgrecall.db.database import Database
 from pgrecall.memory.records import SHORT_ID, as_json
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.store import all_memories, events_of
 from pgrecall.memory.tasks import tasks_of
-from pgrecall.text import one_line
 
 Record: TypeAlias = dict[str, Any]
 

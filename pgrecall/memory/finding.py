@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from pgrecall.base.text import storable
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
@@ -15,7 +16,6 @@ from pgrecall.memory.rendering import Viewpoint, render_hits, render_whole
 from pgrecall.memory.request import STATES, MemoryRequest
 from pgrecall.memory.scopes import read_scopes
 from pgrecall.memory.store import events_of
-from pgrecall.text import storable
 
 if TYPE_CHECKING:
     from pgrecall.memory.vectors import Patience

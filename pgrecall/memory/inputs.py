@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
+from pgrecall.base.text import shorten, storable
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.records import CATEGORIES
-from pgrecall.text import shorten, storable
 
 LONGEST_TEXT = 20_000
 LONGEST_TITLE = 500
@@ -29,7 +29,7 @@ Record = TypeVar("Record", bound=_Identified)
 
 def cleaned(text: str, notes: list[str]) -> str:
     """Safe to store: with plain line ends, and without secrets."""
-    from pgrecall.redaction import redact
+    from pgrecall.base.redaction import redact
 
     text = re.sub(r"\r\n?", "\n", storable(text)).lstrip("\ufeff").strip()
     if (redacted := redact(text)) != text and REDACTED not in notes:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pgrecall.decoding import decode, looks_binary
+from pgrecall.base.decoding import decode, looks_binary
 
 LARGEST_NOTE = 2 << 20
 SUFFIXES = (".md", ".markdown")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING
 
+from pgrecall.base.text import clip, cost, fit_lines, one_line, plural, printable, shorten, total_cost
 from pgrecall.memory.recall import Recalled
 from pgrecall.memory.records import SHORT_ID, Event, Memory, as_json
-from pgrecall.text import clip, cost, fit_lines, one_line, plural, printable, shorten, total_cost
 
 if TYPE_CHECKING:
     from pgrecall.memory.related import Related

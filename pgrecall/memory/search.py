@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgrecall.base.text import storable
 from pgrecall.code.phrases import phrase_pattern
 from pgrecall.code.query import quoted_phrases
 from pgrecall.db.database import Database
@@ -17,7 +18,6 @@ from pgrecall.memory.vectors import EXACT_DOCUMENTS, Patience, QueryVector, quer
 from pgrecall.search.bm25 import Floats, Integers
 from pgrecall.search.fusion import Signals, Weights, best_first, fuse
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, stem, word_terms, words
-from pgrecall.text import storable
 
 WEIGHTS: Weights = {"keywords": 1.0, "coverage": 1.06, "context": 0.75, "similarity": 1.54}
 """Fitted by `python -m benchmarks.memory_quality`."""

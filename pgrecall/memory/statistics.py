@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from pgrecall.base.text import one_line
 from pgrecall.memory.caller import Caller
-from pgrecall.text import one_line
 
 _COUNTED = ("memories", "pinned", "citing", "decisions", "superseded", "expired", "forgotten")
 _SHOWN = ("pinned", "citing", "superseded", "expired", "forgotten")

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from pgrecall.base.text import fit_lines, one_line, shorten, total_cost
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.records import SHORT_ID, as_json, field_values, new_id, utc_now
-from pgrecall.text import fit_lines, one_line, shorten, total_cost
 
 OPEN = ("pending", "active", "blocked")
 STATUSES = (*OPEN, "done")

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.halfvec import as_text
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.memory.scopes import Scope
-from pgrecall.progress import SILENT, Progress
 from pgrecall.providers.batching import embed_all, embed_query
 from pgrecall.providers.embedder import Embedder
 from pgrecall.providers.local_files import is_downloaded

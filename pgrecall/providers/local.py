@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.processes import usable_cores
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.errors import DownloadFailed, EmbedderUnavailable
-from pgrecall.processes import usable_cores
-from pgrecall.progress import SILENT, Progress
 from pgrecall.providers.embedder import Limits, ModelSpec, Vectors
 from pgrecall.providers.local_files import REPOSITORY, ensure_model, is_downloaded, model_folder
 

@@ -5,8 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.progress import Progress
 from pgrecall.errors import DownloadFailed
-from pgrecall.progress import Progress
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.errors import EmbedderUnavailable, SettingError
-from pgrecall.progress import SILENT, Progress
 from pgrecall.providers import local
 from pgrecall.providers.embedder import Embedder, ModelSpec
 from pgrecall.providers.mistral import MistralEmbedder

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pgrecall.base.text import storable
 from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound
 from pgrecall.sessions.records import Session, Turn
 from pgrecall.sessions.scope import Scope, chosen_sessions
-from pgrecall.text import storable
 
 _SHORTEST_PREFIX = 4
 _LARGEST_NUMBER = 2**31 - 1

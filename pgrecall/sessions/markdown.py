@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from pgrecall.base.text import one_line, printable
 from pgrecall.sessions.records import Session, Turn
-from pgrecall.text import one_line, printable
 
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)$", re.M)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from pgrecall.base.text import is_plain
 from pgrecall.code.checkouts import machine_id
 from pgrecall.code.git import GitError
 from pgrecall.code.membership import Project, project_at
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.text import is_plain
 
 
 def project_of(db: Database, settings: Settings, folder: str) -> Project | None:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from pgrecall.base.text import storable
 from pgrecall.code.phrases import phrase_pattern
 from pgrecall.code.query import quoted_phrases
 from pgrecall.errors import InputError
 from pgrecall.search.terms import CJK, piece_terms, word_terms, words
 from pgrecall.sessions.keywords import is_indexed
-from pgrecall.text import storable
 
 LONGEST_QUERY = 2_000
 MOST_WORDS = 60

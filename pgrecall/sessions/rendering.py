@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from pgrecall.base.text import clip, cost, fit_lines, one_line, plural, printable, shorten, total_cost
 from pgrecall.sessions.browsing import Listing, Page
 from pgrecall.sessions.excerpts import excerpt
 from pgrecall.sessions.records import Session, Turn
 from pgrecall.sessions.search import Hit
-from pgrecall.text import clip, cost, fit_lines, one_line, plural, printable, shorten, total_cost
 
 EXCERPT_WIDTH = 280
 JSON_TEXT_WIDTH = 2_000

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from pgrecall.base.text import storable
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.sessions.projects import attach_projects, split_projects
 from pgrecall.sessions.records import ROLES
-from pgrecall.text import storable
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _ROLE_ALIASES = {"human": "user", "assistant": "agent"}

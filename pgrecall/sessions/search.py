@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.search.terms import piece_terms, word_terms, words
@@ -17,7 +18,6 @@ from pgrecall.sessions.query import LONGEST_QUERY, MOST_WORDS, parse_query
 from pgrecall.sessions.ranking import gather, turn_weights
 from pgrecall.sessions.records import ROLES, Session, Turn
 from pgrecall.sessions.scope import EVERYTHING, Scope, chosen_sessions
-from pgrecall.text import shorten
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
+from pgrecall.base.text import one_line, plural
 from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database, Row
-from pgrecall.text import one_line, plural
 
 _FAILURES = ("needs_auth", "unsupported", "failed")
 

@@ -1,8 +1,8 @@
 import pytest
 
+from pgrecall.base.text import cost
 from pgrecall.code.codebase_map import draw_map
 from pgrecall.errors import NotFound
-from pgrecall.text import cost
 from tests.support.browsing import indexed_library
 
 

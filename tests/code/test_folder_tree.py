@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pgrecall.base.text import total_cost
 from pgrecall.code.folder_tree import FOLDED, SMALLEST_BUDGET, draw_tree
-from pgrecall.text import total_cost
 
 LAYOUTS = {
     "nested": lambda n: f"package_{n % 20}/module_{n % 500}/file_{n}.py",

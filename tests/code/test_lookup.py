@@ -1,7 +1,7 @@
 import pytest
 
+from pgrecall.base.text import cost
 from pgrecall.code.lookup import BY_NAME, find_symbol, render_symbol
-from pgrecall.text import cost
 from tests.support.browsing import indexed_library
 
 

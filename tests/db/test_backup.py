@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from pgrecall.base.progress import Progress
 from pgrecall.db.backup import archive, restoring, saving
 from pgrecall.db.migrations import schema_script
 from pgrecall.errors import InputError
-from pgrecall.progress import Progress
 from tests.support.databases import (
     another_database,
     every_row,

@@ -16,11 +16,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from pgrecall.base.progress import SILENT
 from pgrecall.config import Settings
 from pgrecall.db.embedded import download, lifecycle, log, pidfile, unprivileged
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DatabaseUnavailable
-from pgrecall.progress import SILENT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests read /proc")
 ROOT = sys.platform == "linux" and os.geteuid() == 0

@@ -15,11 +15,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import conda, download
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DownloadFailed
-from pgrecall.progress import SILENT, Progress
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the packages have the Unix layout")
 
@@ -166,7 +166,7 @@ def test_a_bad_answer_is_explained_and_a_later_try_works(channel, tmp_path, path
 
 def test_a_killed_download_is_finished_by_the_next(channel, tmp_path):
     code = (
-        "import sys, pathlib; from pgrecall.db.embedded import download; from pgrecall.progress import SILENT;"
+        "import sys, pathlib; from pgrecall.db.embedded import download; from pgrecall.base.progress import SILENT;"
         "download.CHANNEL = sys.argv[1]; download.ensure(pathlib.Path(sys.argv[2]), 18, SILENT)"
     )
     channel.on_package = lambda: process.kill()

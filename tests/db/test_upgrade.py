@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
+from pgrecall.base.progress import SILENT
 from pgrecall.db.embedded import download
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DownloadFailed, InputError
-from pgrecall.progress import SILENT
 from tests.support.databases import every_row, vector_indexes
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.in_process import InProcess

@@ -7,6 +7,7 @@ import sys
 import pytest
 import zstandard
 
+from pgrecall.base.setting_values import LARGEST_FILE_SIZE
 from pgrecall.code import request as code_request
 from pgrecall.code.filters import MOST_PATTERNS
 from pgrecall.config import LARGEST_PROJECT_FILE, Settings
@@ -16,7 +17,6 @@ from pgrecall.indexer.transcripts.readers import files as transcripts
 from pgrecall.memory import inputs
 from pgrecall.memory import request as memory_request
 from pgrecall.sessions import query as session_query
-from pgrecall.setting_values import LARGEST_FILE_SIZE
 from tests.support.history import History, user
 from tests.support.product import BIN
 from tests.support.repositories import commit, write

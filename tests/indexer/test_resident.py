@@ -8,9 +8,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from pgrecall.base.sockets import dial, listening, socket_path
 from pgrecall.indexer import resident
 from pgrecall.indexer.shortcut import NAME, is_repeatable
-from pgrecall.sockets import dial, listening, socket_path
 from tests.support.agent import eventually, is_alive
 from tests.support.databases import url_of
 from tests.support.repositories import commit, write
@@ -88,7 +88,7 @@ def test_it_ends_when_idle(app, monkeypatch):
 
 
 def test_no_socket_is_used_in_a_folder_that_others_can_enter(tmp_path, monkeypatch):
-    monkeypatch.setattr("pgrecall.sockets._LONGEST_PATH", 1000)
+    monkeypatch.setattr("pgrecall.base.sockets._LONGEST_PATH", 1000)
     assert socket_path(tmp_path, NAME) == tmp_path / "sockets" / NAME
     (tmp_path / "sockets").chmod(0o755)
     assert socket_path(tmp_path, NAME) is None

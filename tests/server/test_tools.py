@@ -2,7 +2,7 @@
 
 import pytest
 
-from pgrecall.text import cost
+from pgrecall.base.text import cost
 from tests.support.agent import TOOLS, TOOLSETS, serving
 from tests.support.repositories import commit, write
 

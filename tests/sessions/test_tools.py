@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from pgrecall.base.text import cost
 from pgrecall.server import syncing
 from pgrecall.server.session_tools import INSTRUCTIONS
-from pgrecall.text import cost
 from tests.support.agent import eventually, is_alive, serving
 from tests.support.databases import wait_until_blocked
 from tests.support.history import agent, call, user

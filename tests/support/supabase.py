@@ -14,9 +14,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from pgrecall.base.progress import SILENT
 from pgrecall.db.embedded import cluster, pidfile, programs, unprivileged
 from pgrecall.db.embedded.server import EmbeddedServer
-from pgrecall.progress import SILENT
 from tests.support.databases import skip_flushes, wait_until
 
 ADMIN = "supabase_admin"

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
-from pgrecall.setting_values import AgentSettings
 
 from ..agents import AGENTS, Found, canonical_name, options_of
 from ..sources import Source, digest, stamp_for

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import lru_cache, wraps
 from typing import IO, Any, TypeVar
 
-from pgrecall.decoding import decode
+from pgrecall.base.decoding import decode
 
 from ..sources import Unreadable, stamp_for
 from .values import Json, moment, parse

@@ -13,8 +13,8 @@ from typing import IO, cast
 
 import zstandard
 
+from pgrecall.base.whole_files import replacing
 from pgrecall.errors import InputError
-from pgrecall.whole_files import replacing
 
 FORMAT = 1
 _MANIFEST = "manifest.json"

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import psycopg
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.db.backup.archive import Backup, Manifest, SavedTable
 from pgrecall.db.backup.saving import write_backup
 from pgrecall.db.backup.tables import Table, Tally, copy_in, copy_out, tables_of
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import apply_script, migration_files, schema_steps
 from pgrecall.errors import DatabaseError, DatabaseUnavailable, InputError, did_you_mean
-from pgrecall.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.db.backup import archive
 from pgrecall.db.backup.archive import Manifest, SavedTable
 from pgrecall.db.backup.tables import Table, copy_out, tables_of
 from pgrecall.db.database import Database
 from pgrecall.db.opening import EMBEDDED
 from pgrecall.db.queries import query_text
-from pgrecall.progress import SILENT, Progress
 
 
 def back_up(db: Database, path: Path, machine: str | None, progress: Progress = SILENT) -> Manifest:

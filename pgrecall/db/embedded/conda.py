@@ -12,7 +12,7 @@ from rattler import exceptions
 from rattler.install import InstallerReporter
 from rattler.networking import Client, RetryMiddleware
 
-from pgrecall.progress import Progress
+from pgrecall.base.progress import Progress
 
 FAILURES = (
     exceptions.DetectVirtualPackageError,

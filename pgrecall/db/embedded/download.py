@@ -7,9 +7,9 @@ import sys
 import textwrap
 from pathlib import Path
 
+from pgrecall.base.progress import Progress
 from pgrecall.db.embedded.locking import exclusively
 from pgrecall.errors import DownloadFailed
-from pgrecall.progress import Progress
 
 CHANNEL = "conda-forge"
 _COMPLETE = ".complete"

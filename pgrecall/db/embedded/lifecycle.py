@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import cluster, log, pidfile, programs, upgrade
 from pgrecall.db.embedded.address import Address, address_of
@@ -15,7 +16,6 @@ from pgrecall.db.embedded.locking import exclusively
 from pgrecall.db.embedded.ping import Answer, ping
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
-from pgrecall.progress import SILENT, Progress
 
 if sys.platform == "win32":
     from pgrecall.db.embedded import windows as system

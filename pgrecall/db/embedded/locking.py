@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pgrecall.progress import Progress
+from pgrecall.base.progress import Progress
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import download, log
 from pgrecall.errors import DatabaseUnavailable
-from pgrecall.progress import Progress
 
 MAJOR = 18
 OLDEST_MAJOR = 17  # the first with the builtin C.UTF-8 locale, which no system update can reorder

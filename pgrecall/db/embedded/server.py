@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import log
 from pgrecall.db.embedded.address import Address, address_of
 from pgrecall.db.embedded.layout import upgrade_folder
-from pgrecall.progress import SILENT, Progress
 
 __all__ = ["Address", "EmbeddedServer"]
 

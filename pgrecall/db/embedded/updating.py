@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 
 import rattler
 
+from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import cluster, conda, download
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DownloadFailed
-from pgrecall.progress import Progress
 
 _PACKAGES = ("postgresql", "pgvector")
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
+from pgrecall.base.progress import Progress
 from pgrecall.db.embedded import cluster
 from pgrecall.db.embedded.address import Address
 from pgrecall.db.embedded.layout import upgrade_folder
 from pgrecall.db.embedded.programs import Programs
-from pgrecall.progress import Progress
 
 _BUILDING, _FINISHED = "building", "finished"
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pgrecall.base.progress import Progress
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.duplicates import by_topic
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
@@ -11,7 +12,6 @@ from pgrecall.memory.consolidation.previews import PreviewReplies
 from pgrecall.memory.consolidation.promotion import permitted
 from pgrecall.memory.consolidation.proposals import INSTRUCTIONS, Proposals, add_reply, question_data, shown
 from pgrecall.memory.records import Memory
-from pgrecall.progress import Progress
 from pgrecall.providers.llm.catalog import ChatModel, Usage, estimate_tokens
 from pgrecall.providers.llm.chat import Chat, estimate
 from pgrecall.providers.llm.replies import CutOffReply, LlmError, PromptTooLarge

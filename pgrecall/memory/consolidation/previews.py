@@ -5,12 +5,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.text import shorten
+from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.config import Settings
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.plan import Plan
 from pgrecall.memory.records import SHORT_ID
-from pgrecall.text import shorten
-from pgrecall.whole_files import read_json, write_json
 
 
 class PreviewReplies:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from pgrecall.base.redaction import REDACTED
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.citing import path_mentions
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
@@ -10,7 +11,6 @@ from pgrecall.memory.records import Memory
 from pgrecall.memory.related import related_to
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.statements import read_statement, restatement_digest
-from pgrecall.redaction import REDACTED
 
 _PROJECTS = r"(?:projects?|repos?|repositor(?:y|ies)|codebases?)"
 _EVERYWHERE = re.compile(

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
+from pgrecall.base.text import shorten
 from pgrecall.memory import inputs
 from pgrecall.memory.consolidation.plan import Merge, Verdict, is_protected
 from pgrecall.memory.records import Memory
 from pgrecall.memory.relations import relate
 from pgrecall.memory.statements import COMPARED_CHARACTERS, read_statement
 from pgrecall.providers.llm.replies import MalformedReply
-from pgrecall.text import shorten
 
 INSTRUCTIONS = """\
 You tidy the long-term memory that a coding agent keeps about one software project. You get one batch of it.

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
+from pgrecall.base.text import printable
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
 from pgrecall.memory.consolidation.restoring import Restored
 from pgrecall.memory.records import Memory
 from pgrecall.memory.rendering import summary_of
-from pgrecall.text import printable
 
 
 def render_plan(plan: Plan, is_applied: bool) -> str:

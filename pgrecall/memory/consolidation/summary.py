@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from pgrecall.base.text import cost
 from pgrecall.memory.consolidation.noise import PASSING
 from pgrecall.memory.records import Memory
-from pgrecall.text import cost
 
 LONGEST_SUMMARY = 1_000
 """By `cost`: about 150 words."""

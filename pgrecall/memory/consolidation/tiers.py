@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.errors import NotFound
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
@@ -11,7 +12,6 @@ from pgrecall.memory.consolidation.local_tier import plan_locally
 from pgrecall.memory.consolidation.plan import Plan
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.store import all_memories
-from pgrecall.progress import SILENT, Progress
 from pgrecall.providers.llm import consent
 from pgrecall.providers.llm.catalog import ChatModel, chosen_model
 from pgrecall.providers.llm.chat import Chat

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from pgrecall.base.text import cost, plural
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError
 from pgrecall.providers.endpoint import Endpoint, parse_endpoint
 from pgrecall.providers.llm.dialects import ANTHROPIC, COMPATIBLE, OPENAI, Dialect
-from pgrecall.text import cost, plural
 
 _BYTES_PER_TOKEN = 3
 

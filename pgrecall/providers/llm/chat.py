@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from pgrecall.base.redaction import redact
+from pgrecall.base.text import storable
 from pgrecall.config import Settings
 from pgrecall.providers.embedder import TimedOut, TooLarge, TryAgain
 from pgrecall.providers.llm.catalog import ChatModel, Usage, estimate_tokens
@@ -18,8 +20,6 @@ from pgrecall.providers.llm.replies import (
     json_object,
 )
 from pgrecall.providers.remote import Remote, Service
-from pgrecall.redaction import redact
-from pgrecall.text import storable
 
 TIMEOUT = 90.0
 BACKOFF = (1, 2, 4)

@@ -5,12 +5,12 @@ import sysconfig
 import pytest
 
 from pgrecall import config
+from pgrecall.base.progress import SILENT
 from pgrecall.code.projects import locate
 from pgrecall.indexer.setup.check_settings import shown_settings
 from pgrecall.indexer.setup.check_storage import check_pgvector
 from pgrecall.indexer.setup.launch import Launch
 from pgrecall.indexer.turns import turn
-from pgrecall.progress import SILENT
 from tests.support.embedding_server import KEY, PROVIDERS, EmbeddingServer
 from tests.support.product import BIN
 from tests.support.repositories import write

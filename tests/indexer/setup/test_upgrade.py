@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
+from pgrecall.base.progress import SILENT
 from pgrecall.config import Settings
 from pgrecall.db.embedded import download, updating
 from pgrecall.errors import DownloadFailed, NotFound
 from pgrecall.indexer.setup import installation
 from pgrecall.indexer.setup.installation import Installation
-from pgrecall.progress import SILENT
 from tests.support.product import BIN
 from tests.support.repositories import commit, git, write
 from tests.support.trees import snapshot

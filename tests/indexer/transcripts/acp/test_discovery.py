@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
 from pgrecall.indexer.transcripts.acp import registry
 from pgrecall.indexer.transcripts.acp.discovery import discover_acp
-from pgrecall.setting_values import AgentSettings
 from tests.support.formats import write
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
 from pgrecall.indexer.transcripts.acp import client
 from pgrecall.indexer.transcripts.acp.discovery import discover_acp
-from pgrecall.setting_values import AgentSettings
 from tests.support.archive import Archive
 from tests.support.formats import text, write
 

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 import pytest
 
+from pgrecall.base.setting_values import AgentSettings
 from pgrecall.code import stamps
 from pgrecall.config import Settings
 from pgrecall.errors import InputError
 from pgrecall.indexer.transcripts.agents import AGENTS, canonical_name, discover, resume_command, source_for_file
 from pgrecall.indexer.transcripts.locations import Machine
 from pgrecall.indexer.transcripts.records import Session
-from pgrecall.setting_values import AgentSettings
 from tests.support import formats
 from tests.support.archive import Archive
 from tests.support.formats import ANSWER, FOLDER, FORMATS, ID, OUTPUT, PROMPT, THOUGHT, write

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.paths import absolute_path
 from pgrecall.errors import did_you_mean
-from pgrecall.paths import absolute_path
 
 LARGEST_FILE_SIZE = 64 << 20
 

@@ -1,0 +1,1 @@
+"""What any part may use: text, paths, files, processes and redaction."""
