@@ -12,9 +12,9 @@ from pgrecall.memory.citing import mentioned_in, without_repeats
 from pgrecall.memory.indexed_code import IndexedCode
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, set_summary
-from pgrecall.memory.statements import named_entities
 from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory
 from pgrecall.memory.tasks import put_task
+from pgrecall.statements.words import named_entities
 
 from .incoming import Incoming
 from .planning import Plan

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from pgrecall.memory.statements import Statement, read_statement
+from pgrecall.statements.words import Statement, read_statement
 
 LONGEST = 600
 MOST = 400

@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 from typing import Literal
 
 from pgrecall.audit.claims import Claim
-from pgrecall.memory.relations import Relation, could_be_same, relate, settings_differ
-from pgrecall.memory.rivals import EXCLUSIVE_WORDS, are_rivals
-from pgrecall.memory.statements import Statement, Word, read_statement
+from pgrecall.statements.relations import Relation, could_be_same, relate, settings_differ
+from pgrecall.statements.rivals import EXCLUSIVE_WORDS, are_rivals
+from pgrecall.statements.words import Statement, Word, read_statement
 
 SAME_MEANING = 0.76
 SAME_MEANING_AND_VALUES = 0.68

@@ -13,8 +13,8 @@ from pgrecall.audit.comparing import SAME_SUBJECT, bearing, overlap
 from pgrecall.audit.meanings import Meanings
 from pgrecall.audit.records import Finding, Item, Pair
 from pgrecall.memory.claude_files import INDEX
-from pgrecall.memory.statements import read_statement, restatement_digest
 from pgrecall.providers.embedder import Vectors
+from pgrecall.statements.words import read_statement, restatement_digest
 
 NEIGHBOURS = 3
 LEAST_OVERLAP = 0.25

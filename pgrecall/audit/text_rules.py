@@ -9,7 +9,7 @@ from pgrecall.audit.claims import Claim
 from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
 from pgrecall.base.redaction import REDACTED
 from pgrecall.config import Settings
-from pgrecall.memory.statements import read_statement
+from pgrecall.statements.words import read_statement
 
 MINOR_IMPORTANCE = 0.2
 _LABEL_WORDS = 5

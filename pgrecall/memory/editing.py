@@ -11,9 +11,9 @@ from pgrecall.memory.listing import known_memory
 from pgrecall.memory.records import SHORT_ID, Memory
 from pgrecall.memory.saving import supersede
 from pgrecall.memory.scopes import writing
-from pgrecall.memory.statements import named_entities
 from pgrecall.memory.store import find_memory, rewrite_memory
 from pgrecall.memory.tying import citations_for
+from pgrecall.statements.words import named_entities
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from pgrecall.memory.caller import Caller
 from pgrecall.memory.citation_checks import Check, check_citation
 from pgrecall.memory.indexed_code import IndexedCode
 from pgrecall.memory.records import Memory
-from pgrecall.memory.relations import Relation, is_about_a_trial, relate_memories
+from pgrecall.memory.related import relate_memories
 from pgrecall.memory.request import MemoryRequest
-from pgrecall.memory.statements import read_statement
 from pgrecall.memory.store import memories_with_ids
+from pgrecall.statements.relations import Relation, is_about_a_trial
+from pgrecall.statements.words import read_statement
 
 DOUBT = 0.5
 """What is left of the score of a memory that is superseded, or whose code has changed."""

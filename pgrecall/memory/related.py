@@ -10,10 +10,10 @@ from pgrecall.db.database import Database
 from pgrecall.memory.keyword_scores import Documents, KeywordScores, Term
 from pgrecall.memory.postings import text_terms
 from pgrecall.memory.records import Decision, Memory
-from pgrecall.memory.relations import Relation, relate_memories
 from pgrecall.memory.scopes import Scope
-from pgrecall.memory.statements import COMPARED_CHARACTERS
 from pgrecall.search.fusion import best_first
+from pgrecall.statements.relations import Relation, relate
+from pgrecall.statements.words import COMPARED_CHARACTERS, restatement_digest
 
 CANDIDATES = 12
 MOST_TERMS = 30
@@ -23,6 +23,15 @@ MOST_TERMS = 30
 class Related:
     memory: Memory
     relation: Relation
+
+
+def relate_memories(newer: Memory, older: Memory) -> Relation | None:
+    """Two decisions under one title answer one question, whatever their words."""
+    new, old = newer.decision, older.decision
+    if new and old and restatement_digest(new.title) == restatement_digest(old.title):
+        is_same = relate(new.choice, old.choice) is Relation.DUPLICATES
+        return Relation.DUPLICATES if is_same else Relation.DIFFERS
+    return relate(newer.content, older.content)
 
 
 def related_to(

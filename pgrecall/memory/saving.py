@@ -13,9 +13,9 @@ from pgrecall.memory.listing import known_memory
 from pgrecall.memory.records import Decision, Memory
 from pgrecall.memory.related import Related, related_to
 from pgrecall.memory.scopes import Scope, writing
-from pgrecall.memory.statements import named_entities
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
 from pgrecall.memory.tying import citations_for
+from pgrecall.statements.words import named_entities
 
 STRENGTHENING = 0.2
 """The share of the way to 1 that importance moves with each restatement."""

@@ -10,7 +10,7 @@ from pgrecall.memory.inputs import id_prefix, only_match
 from pgrecall.memory.postings import add_documents, document_of, remove_document
 from pgrecall.memory.records import Event, Memory, as_json, memory_from_json
 from pgrecall.memory.scopes import Scope
-from pgrecall.memory.statements import restatement_digest
+from pgrecall.statements.words import restatement_digest
 
 _BATCH = 2_048
 

@@ -7,8 +7,8 @@ from math import ceil
 
 from pgrecall.memory.consolidation.plan import Merge
 from pgrecall.memory.records import Memory
-from pgrecall.memory.relations import DUPLICATE_OVERLAP, Relation, could_be_same, relate
-from pgrecall.memory.statements import Statement, read_statement, restatement_digest, word_set
+from pgrecall.statements.relations import DUPLICATE_OVERLAP, Relation, could_be_same, relate
+from pgrecall.statements.words import Statement, read_statement, restatement_digest, word_set
 
 _RELATED_OVERLAP = 0.4
 _MOST_PER_WORD = 40

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from pgrecall.memory.records import Memory
-from pgrecall.memory.statements import word_set
+from pgrecall.statements.words import word_set
 
 PASSING_DAYS = 14
 _LONGEST_NOISE = 200

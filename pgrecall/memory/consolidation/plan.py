@@ -6,7 +6,7 @@ from datetime import datetime
 from pgrecall.memory import inputs
 from pgrecall.memory.citing import without_repeats
 from pgrecall.memory.records import Memory
-from pgrecall.memory.statements import named_entities
+from pgrecall.statements.words import named_entities
 
 
 @dataclass(frozen=True)

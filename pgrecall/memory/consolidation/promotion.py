@@ -10,7 +10,7 @@ from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
 from pgrecall.memory.records import Memory
 from pgrecall.memory.related import related_to
 from pgrecall.memory.scopes import Scope
-from pgrecall.memory.statements import read_statement, restatement_digest
+from pgrecall.statements.words import read_statement, restatement_digest
 
 _PROJECTS = r"(?:projects?|repos?|repositor(?:y|ies)|codebases?)"
 _EVERYWHERE = re.compile(

@@ -9,9 +9,9 @@ from pgrecall.base.text import shorten
 from pgrecall.memory import inputs
 from pgrecall.memory.consolidation.plan import Merge, Verdict, is_protected
 from pgrecall.memory.records import Memory
-from pgrecall.memory.relations import relate
-from pgrecall.memory.statements import COMPARED_CHARACTERS, read_statement
 from pgrecall.providers.llm.replies import MalformedReply
+from pgrecall.statements.relations import relate
+from pgrecall.statements.words import COMPARED_CHARACTERS, read_statement
 
 INSTRUCTIONS = """\
 You tidy the long-term memory that a coding agent keeps about one software project. You get one batch of it.

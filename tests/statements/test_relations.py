@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.memory.relations import Relation, relate
-from pgrecall.memory.statements import named_entities, restatement_digest
+from pgrecall.statements.relations import Relation, relate
+from pgrecall.statements.words import named_entities, restatement_digest
 
 NEVER_THE_SAME = [
     ("Deploys use blue-green", "Deploys don't use blue-green"),

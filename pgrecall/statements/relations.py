@@ -6,18 +6,16 @@ The rules know English, and only negation and numbers in Chinese. They err towar
 from difflib import SequenceMatcher
 from enum import Enum
 
-from pgrecall.memory.changes import reports_change
-from pgrecall.memory.differences import gives_another_value
-from pgrecall.memory.records import Memory
-from pgrecall.memory.statements import (
+from pgrecall.search.terms import stem
+from pgrecall.statements.changes import reports_change
+from pgrecall.statements.differences import gives_another_value
+from pgrecall.statements.words import (
     COMPARED_CHARACTERS,
     Statement,
     Word,
     main_clause,
     read_statement,
-    restatement_digest,
 )
-from pgrecall.search.terms import stem
 
 DUPLICATE_OVERLAP = 0.75
 """The share of their content words that two likely duplicates have in common."""
@@ -65,15 +63,6 @@ def relate(newer_text: str, older_text: str) -> Relation | None:
     if _is_reworded(newer, older):
         return Relation.DUPLICATES if _same_beyond_comparison(newer_text, older_text) else None
     return Relation.DIFFERS if any(gives_another_value(*reading) for reading in readings) else None
-
-
-def relate_memories(newer: Memory, older: Memory) -> Relation | None:
-    """Two decisions under one title answer one question, whatever their words."""
-    new, old = newer.decision, older.decision
-    if new and old and restatement_digest(new.title) == restatement_digest(old.title):
-        is_same = relate(new.choice, old.choice) is Relation.DUPLICATES
-        return Relation.DUPLICATES if is_same else Relation.DIFFERS
-    return relate(newer.content, older.content)
 
 
 def could_be_same(one_text: str, other_text: str) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import dropwhile, takewhile
 
-from pgrecall.memory.differences import COPULAS, PLACING
-from pgrecall.memory.statements import Statement, Word, word_set
+from pgrecall.statements.differences import COPULAS, PLACING
+from pgrecall.statements.words import Statement, Word, word_set
 
 _ENDINGS = word_set("dropped removed retired deprecated decommissioned discontinued gone replaced")
 _MOVES = word_set("moved migrated relocated")

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from pgrecall.memory.rivals import are_rivals, has_rivals
-from pgrecall.memory.statements import Statement, Word, stem_set, word_set
+from pgrecall.statements.rivals import are_rivals, has_rivals
+from pgrecall.statements.words import Statement, Word, stem_set, word_set
 
 COPULAS = word_set("is are am was were be been : = 是 为")
 PLACING = stem_set("run live host store keep kept go deploy serve send sent listen bind point locate")

@@ -1,0 +1,1 @@
+"""Whether two sentences agree, differ or conflict."""
