@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pgrecall.base.locks import Busy
 from pgrecall.base.processes import exit_with_parent, limit_blas_threads
 from pgrecall.code.models import can_embed_unasked
 from pgrecall.config import load_settings
@@ -22,7 +23,6 @@ from .binding import Request
 from .collection import collect_unused
 from .reporting import ReportedProgress, report_to_parent
 from .run import IndexRun
-from .turns import Busy
 from .watch_list import watch_list
 
 

@@ -3,9 +3,13 @@
 Each half has its own lock, so that a long embedding never holds up the indexing of an edit.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
+from pgrecall.base.locks import FOREVER, is_locked, locked
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.code import git
 from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id, reload
@@ -19,13 +23,23 @@ from pgrecall.providers.registry import configured_model, open_embedder
 
 from .binding import Request, bind, claim_new_remote
 from .scan import recipe_for, rules_for, scan
-from .turns import FOREVER, is_embedding, turn
 
 if TYPE_CHECKING:
     from .repo.parsers import ParserPool
 
 _ATTEMPTS = 3
 _FOREIGN_KEY_VIOLATION = "23503"
+Half = Literal["keywords", "vectors"]
+
+
+def checkout_lock(settings: Settings, checkout: Checkout, half: Half) -> Path:
+    """A file, since a folder is on one machine."""
+    name = sha256(f"{checkout.project_id} {checkout.folder}".encode()).hexdigest()[:16]
+    return settings.data_dir / "locks" / f"{name}.{half}"
+
+
+def is_embedding(settings: Settings, checkout: Checkout) -> bool:
+    return is_locked(checkout_lock(settings, checkout, "vectors"))
 
 
 @dataclass
@@ -67,7 +81,7 @@ class IndexRun:
         from .file_list import update_file_list
         from .removal import drop_vanished_checkouts
 
-        with turn(self.settings, self.checkout, "keywords", wait, self._progress) as waited:
+        with self._locked("keywords", wait) as waited:
             if clear:
                 self._db.rows("checkouts.next_generation", project=self.checkout.project_id)
             before, checkout = self.checkout, self._reload()
@@ -106,7 +120,7 @@ class IndexRun:
             return
         from .publishing import publish
 
-        with turn(self.settings, self.checkout, "keywords", FOREVER, self._progress):
+        with self._locked("keywords", FOREVER):
             checkout = self._reload()
             # git saw the folder later than the index did, so check that nothing came between.
             now = scan(self.folder, rules_for(checkout, self.settings), recipe_for(checkout))
@@ -182,7 +196,7 @@ class IndexRun:
             if self._reload().pending:
                 self.tally.notes.append(obstacle)
             return
-        with turn(self.settings, self.checkout, "vectors", wait, self._progress):
+        with self._locked("vectors", wait):
             # Edits may be indexed meanwhile by a run that finds this lock taken and leaves their vectors to us.
             version = None
             while self._reload().pending and version != self.checkout.version and not self.obstacle():
@@ -220,6 +234,9 @@ class IndexRun:
         if needs_consent(self.settings, self.checkout):
             return f"Run `pgrecall index` here to send this folder's text to {self.settings.embedder} for vectors."
         return None
+
+    def _locked(self, half: Half, wait: float) -> AbstractContextManager[bool]:
+        return locked(checkout_lock(self.settings, self.checkout, half), wait, self._progress, "another indexer")
 
     def _reload(self) -> Checkout:
         self.checkout = reload(self._db, self._machine, self.checkout.id)

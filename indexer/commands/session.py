@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from pgrecall.base.locks import Busy
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.models import can_embed_unasked
 from pgrecall.code.projects import Target, existing_folder, locate
@@ -20,7 +21,6 @@ from pgrecall.providers.local_files import is_downloaded
 from ..background import start_embedding
 from ..binding import Request
 from ..run import IndexRun
-from ..turns import Busy
 from .output import TerminalProgress, print_notes
 
 WAIT_SECONDS = 5

@@ -60,10 +60,10 @@ def _scope(given: dict[str, Any]) -> "Scope":
 
 def sync_first(session: "Session", everything: bool = False) -> list[str]:
     """Bring the history up to agents' files. Returns notes on why it may be behind."""
+    from pgrecall.base.locks import Busy
     from pgrecall.sessions.consent import refusal
 
     from ..transcripts.sync import Sync
-    from ..turns import Busy
 
     notes = list(filter(None, [refusal(session.settings)]))
     try:

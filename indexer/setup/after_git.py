@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from pgrecall.base.locks import Busy
 from pgrecall.code import git
 from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.code.models import can_embed_unasked
@@ -12,7 +13,6 @@ from pgrecall.db.database import Database
 
 from ..binding import Request
 from ..run import IndexRun
-from ..turns import Busy
 
 
 def checkouts_in(db: Database, settings: Settings, root: Path) -> list[Checkout]:

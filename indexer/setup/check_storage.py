@@ -26,9 +26,9 @@ from pgrecall.providers.registry import configured_model, open_embedder
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses
 
+from ..run import is_embedding
 from ..scan import recipe_for, rules_for, scan
 from ..transcripts.agents import discover
-from ..turns import is_embedding
 from .after_git import checkouts_in
 from .findings import Finding, attempt, from_message
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.locks import locked
 from pgrecall.base.own_folders import config_folder
 
 from . import files
@@ -73,10 +74,7 @@ def read_ledger() -> Ledger:
 @contextmanager
 def open_ledger() -> Iterator[Ledger]:
     """For one process at a time, which calls `save`."""
-    from filelock import FileLock
-
-    config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(ledger_path().with_suffix(".lock")):
+    with locked(ledger_path().with_suffix(".lock")):
         yield read_ledger()
 
 

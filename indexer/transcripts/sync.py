@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
+from pgrecall.base.locks import FOREVER, locked
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural
 from pgrecall.code.checkouts import machine_id
@@ -13,7 +14,6 @@ from pgrecall.errors import SettingError
 from pgrecall.sessions.consent import is_nested, refusal
 from pgrecall.sessions.projects import attach_projects
 
-from ..turns import FOREVER, locked
 from .agents import Found, discover
 from .planning import Job, Tally, new_acp_agents, plan, record_agents
 from .sources import Reading
@@ -126,4 +126,6 @@ class Sync:
 
     def _turn(self, backend: str) -> AbstractContextManager[bool]:
         """One lock for each, so that a slow ACP agent never holds up a search."""
-        return locked(self.settings, f"transcripts.{backend}", self.wait, self.progress)
+        return locked(
+            self.settings.data_dir / "locks" / f"transcripts.{backend}", self.wait, self.progress, "another sync"
+        )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from pgrecall.base.locks import Busy
 from pgrecall.code.checkouts import Checkout
 from pgrecall.code.models import can_embed_unasked
 from pgrecall.config import Settings
@@ -15,7 +16,6 @@ from pgrecall.errors import PgrecallError
 
 from ..collection import collect_unused
 from ..run import IndexRun
-from ..turns import Busy
 from .access import as_it_is_now, connect_if_running
 from .alarm import Alarm
 

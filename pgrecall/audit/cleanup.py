@@ -16,15 +16,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from pgrecall.audit.index_file import IndexFile
 from pgrecall.audit.inventory import fingerprint_of, take_inventory
 from pgrecall.audit.previews import Shown, discard_preview, previewed
 from pgrecall.audit.records import Item
 from pgrecall.audit.storage import audit_folder
+from pgrecall.base.locks import locked
 from pgrecall.base.whole_files import read_json, write_json
-from pgrecall.errors import NotFound, PgrecallError
+from pgrecall.errors import NotFound
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import INDEX
 from pgrecall.memory.records import SHORT_ID
@@ -107,12 +106,8 @@ def _journals(caller: Caller) -> Path:
 
 @contextmanager
 def _one_at_a_time(caller: Caller) -> Iterator[Path]:
-    audit_folder(caller.settings).mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        with FileLock(audit_folder(caller.settings) / "cleanup.lock", timeout=LOCK_SECONDS):
-            yield _journals(caller)
-    except Timeout:
-        raise PgrecallError("Another cleanup or restore is under way. Try again when it has finished.") from None
+    with locked(audit_folder(caller.settings) / "cleanup.lock", LOCK_SECONDS, holder="another cleanup or restore"):
+        yield _journals(caller)
 
 
 def _why_not(entry: Shown, items: dict[str, Item]) -> str | None:

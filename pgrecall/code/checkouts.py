@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from pgrecall.base.locks import locked
+from pgrecall.base.whole_files import write_private
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import NotFound, SettingError
 from pgrecall.providers.embedder import ModelSpec
@@ -78,14 +80,9 @@ def machine_id(data_dir: Path) -> str:
     path = data_dir / "machine-id"
     try:
         if not path.exists():
-            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            from filelock import FileLock
-
-            with FileLock(data_dir / "machine-id.lock"):
+            with locked(data_dir / "machine-id.lock"):
                 if not path.exists():
-                    draft = data_dir / "machine-id.new"
-                    draft.write_text(os.urandom(16).hex())
-                    draft.replace(path)
+                    write_private(path, os.urandom(16).hex().encode())
         return path.read_text().strip()
     except OSError as error:
         raise SettingError(

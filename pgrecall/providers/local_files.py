@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.locks import locked
 from pgrecall.base.progress import Progress
 from pgrecall.errors import DownloadFailed
 
@@ -29,12 +30,10 @@ def ensure_model(cache_dir: Path, progress: Progress) -> Path:
     folder = model_folder(cache_dir)
     if is_downloaded(cache_dir):
         return folder
-    from filelock import FileLock
-
     progress.stage("Downloading the embedding model", _TOTAL_BYTES, "bytes")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "download.lock"):
+        with locked(folder / "download.lock"):
             for name, (remote_name, expected) in _FILES.items():
                 if not (folder / name).is_file():
                     _download(remote_name, expected, folder / name, progress)

@@ -1,6 +1,5 @@
 """The public list of ACP agents. It is fetched at most once a day, and the last copy serves when it can't be."""
 
-import os
 import platform
 import re
 import sys
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 
 from ..readers.files import companion
@@ -53,10 +53,7 @@ def load_registry(settings: Settings, now: float, may_fetch: bool = True) -> lis
     with suppress(ValueError):
         fetched = _entries(parse(data))
     with suppress(OSError):
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        partial = copy.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(data if fetched else b"")
-        partial.replace(copy if fetched else tried)
+        write_private(copy if fetched else tried, data if fetched else b"")
     return fetched or entries
 
 

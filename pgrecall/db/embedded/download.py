@@ -7,8 +7,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+from pgrecall.base.locks import locked
 from pgrecall.base.progress import Progress
-from pgrecall.db.embedded.locking import exclusively
 from pgrecall.errors import DownloadFailed
 
 CHANNEL = "conda-forge"
@@ -27,7 +27,7 @@ def ensure(cache_dir: Path, major: int, progress: Progress) -> Path:
         return folder
     try:
         cache_dir.mkdir(parents=True, exist_ok=True)
-        with exclusively(cache_dir / f"{prefix.name}.lock", progress, "Waiting for another download of Postgres"):
+        with locked(cache_dir / f"{prefix.name}.lock", progress=progress, holder="another download of Postgres"):
             if not installed():
                 _install(prefix, major, progress)
     except OSError as error:

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from pgrecall.base.locks import locked
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import cluster, log, pidfile, programs, upgrade
 from pgrecall.db.embedded.address import Address, address_of
-from pgrecall.db.embedded.locking import exclusively
 from pgrecall.db.embedded.ping import Answer, ping
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
@@ -63,7 +63,7 @@ def _halt(data_dir: Path, log_file: Path) -> bool:
 def _in_charge(home: Path, progress: Progress) -> Iterator[None]:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with exclusively(home / "postgres.lock", progress, "Waiting for another process to start Postgres"):
+        with locked(home / "postgres.lock", progress=progress, holder="another process to start Postgres"):
             yield
     except OSError as error:
         cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error

@@ -5,12 +5,12 @@ import sysconfig
 import pytest
 
 from pgrecall import config
-from pgrecall.base.progress import SILENT
+from pgrecall.base.locks import locked
 from pgrecall.code.projects import locate
+from pgrecall.indexer.run import checkout_lock
 from pgrecall.indexer.setup.check_settings import shown_settings
 from pgrecall.indexer.setup.check_storage import check_pgvector
 from pgrecall.indexer.setup.launch import Launch
-from pgrecall.indexer.turns import turn
 from tests.support.embedding_server import KEY, PROVIDERS, EmbeddingServer
 from tests.support.product import BIN
 from tests.support.repositories import write
@@ -42,7 +42,7 @@ def test_missing_vectors_are_a_warning_only_while_nobody_makes_them(user, shop):
         db.connection.execute("UPDATE pgrecall.checkouts SET embedded = 0")
         checkout = locate(db, local.settings, shop).checkout
     assert "still lacks" in checks(local, "warning")["index"]["detail"]
-    with turn(local.settings, checkout, "vectors", 0, SILENT):
+    with locked(checkout_lock(local.settings, checkout, "vectors")):
         assert "being made" in checks(local, "ok")["index"]["detail"]
 
 
