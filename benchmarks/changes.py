@@ -4,8 +4,8 @@ import random
 from collections.abc import Callable
 from pathlib import Path
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database, Row
+from pgrecall.projects.checkouts import Checkout
 
 from .workspace import git
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from pgrecall.code.checkouts import Checkout, find_checkouts
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.indexer.binding import Request
-from pgrecall.indexer.run import IndexRun
+from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.run import IndexRun
+from pgrecall.projects.checkouts import Checkout, find_checkouts
 
 from .datasets import Corpus
 from .workspace import Workspace

@@ -13,9 +13,9 @@ from statistics import median, quantiles
 
 from mcp import Client, StdioServerParameters
 
-from pgrecall.code.projects import locate
 from pgrecall.db.database import Row
 from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.projects.identity import locate
 
 from .changes import Changer, indexed
 from .django import DJANGO

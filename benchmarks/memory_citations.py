@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pgrecall.indexer.binding import Request
-from pgrecall.indexer.run import IndexRun
+from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.memory.citation_checks import check_citation
 from pgrecall.memory.citing import cite
 from pgrecall.memory.indexed_code import IndexedCode

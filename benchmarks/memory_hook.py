@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from pgrecall.indexer.binding import Request
-from pgrecall.indexer.run import IndexRun
+from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.saving import Draft, save_memory
 

@@ -8,12 +8,12 @@ from statistics import median
 import numpy as np
 from mcp import StdioServerParameters
 
-from pgrecall.code.membership import ensure_project_named
 from pgrecall.db.halfvec import as_binary
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import read_scopes, writing
 from pgrecall.memory.store import add_memories
 from pgrecall.memory.vectors import embed_pending
+from pgrecall.projects.identity import ensure_project_named
 from pgrecall.providers.batching import embed_all
 from pgrecall.providers.embedder import Vectors
 from pgrecall.providers.local import MODEL, LocalEmbedder

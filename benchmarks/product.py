@@ -13,11 +13,11 @@ from statistics import median
 from mcp import StdioServerParameters
 
 from pgrecall.base.progress import SILENT
-from pgrecall.code.projects import locate
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.projects.identity import locate
 from pgrecall.providers.local_files import ensure_model
 
 from .measuring import PeakMemory, call_times, environment_at, timed

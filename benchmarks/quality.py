@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import fmean
 
 from pgrecall.base.text import budget_for
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.ranking import MEANING, WEIGHTS_FILE
 from pgrecall.code.request import SearchRequest
 from pgrecall.code.results import render_reply
@@ -18,6 +17,7 @@ from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.summaries import summarise
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
 
 from .datasets import SETS, Case, load_cases

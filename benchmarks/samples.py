@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 import pgrecall.code
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.query import parse_query
 from pgrecall.code.query_vector import QueryVectors
 from pgrecall.code.ranking import final_signals, gather
@@ -17,6 +16,7 @@ from pgrecall.code.request import SearchRequest
 from pgrecall.code.search import build_scopes
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
 
 from .datasets import Case, Corpus
 from .fitting import PENALTIES, Sample

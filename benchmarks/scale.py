@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 from statistics import fmean
 
-from pgrecall.code.projects import locate
 from pgrecall.code.ranking import NEAREST_WINDOWS
 from pgrecall.db.halfvec import as_text
 from pgrecall.indexer.repo.listing import list_files
 from pgrecall.indexer.repo.selection import FileRules, Source, read_source
+from pgrecall.projects.identity import locate
 from pgrecall.providers.batching import embed_query
 from pgrecall.providers.registry import open_embedder
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from statistics import median
 
 from pgrecall.base.processes import usable_cores
-from pgrecall.code.projects import locate
 from pgrecall.code.request import SearchRequest
 from pgrecall.code.search import search_code
 from pgrecall.config import Settings
@@ -23,9 +22,10 @@ from pgrecall.db.migrations import migrate
 from pgrecall.db.opening import open_address
 from pgrecall.db.queries import parse_queries
 from pgrecall.db.vector_index import build_vector_index
-from pgrecall.indexer.binding import Request
+from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.indexer.repo.listing import list_files
-from pgrecall.indexer.run import IndexRun
+from pgrecall.projects.identity import locate
 
 from . import django
 from .product import WARM_UP, fresh_product

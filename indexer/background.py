@@ -2,7 +2,7 @@
 
 from pgrecall.base.processes import refresh_command, start_detached
 
-from .run import IndexRun
+from .pipeline.run import IndexRun
 
 
 def start_embedding(run: IndexRun) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import shell_word
 from pgrecall.base.whole_files import write_private
-from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.backup import archive, restoring, saving
 from pgrecall.db.backup.archive import Manifest
@@ -17,6 +16,7 @@ from pgrecall.db.backup.restoring import Restored
 from pgrecall.db.connect import connect_as_is
 from pgrecall.db.migrations import applied_versions, migrate
 from pgrecall.errors import InputError
+from pgrecall.projects.checkouts import machine_id
 
 
 def back_up(settings: Settings, file: Path, replace: bool, progress: Progress) -> tuple[Manifest, list[str]]:

@@ -14,15 +14,15 @@ from pathlib import Path
 
 from pgrecall.base.locks import Busy
 from pgrecall.base.processes import exit_with_parent, limit_blas_threads
-from pgrecall.code.models import can_embed_unasked
 from pgrecall.config import load_settings
 from pgrecall.db.connect import connect
 from pgrecall.errors import PgrecallError, explain
+from pgrecall.projects.models import can_embed_unasked
 
-from .binding import Request
-from .collection import collect_unused
+from .pipeline.binding import Request
+from .pipeline.garbage import collect_unused
+from .pipeline.run import IndexRun
 from .reporting import ReportedProgress, report_to_parent
-from .run import IndexRun
 from .watch_list import watch_list
 
 

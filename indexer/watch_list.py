@@ -12,10 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgrecall.code import git
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.stamps import UNTRUSTED, trusted_stamp
 from pgrecall.db.database import Database
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 
 MOST_BARE_FOLDERS = 500
 """Folders with no listed file. Outside git, a build's output can't be told from the others, and may be vast."""

@@ -80,7 +80,7 @@ class Calls:
         return NotReady(self._connections.describe() or "Waiting for the database or the embedder")
 
     def _run(self, given: str, work: Callable[[Call], str], started: float, writes: bool, seconds: float) -> str:
-        from pgrecall.code.projects import existing_folder
+        from pgrecall.projects.identity import existing_folder
 
         home = os.environ.get("CLAUDE_PROJECT_DIR") or "."
         cwd = existing_folder(os.path.join(home, os.path.expanduser(given)) if given else home)

@@ -17,7 +17,7 @@ from .arguments import Cwd, Project, Tokens, tokens_for
 from .calls import Call, Calls
 
 if TYPE_CHECKING:
-    from pgrecall.code.checkouts import Checkout
+    from pgrecall.projects.checkouts import Checkout
 
 INSTRUCTIONS = """\
 pgrecall searches this repository by meaning and by keyword, and keeps its index current by itself.
@@ -135,7 +135,7 @@ def _base(call: Call, checkout: "Checkout", path: str) -> Path | None:
 
 
 def _checkouts(call: Call, project: str) -> "list[Checkout]":
-    from pgrecall.code.projects import enclosing_folders, list_projects
+    from pgrecall.projects.identity import enclosing_folders, list_projects
 
     from .freshness import current
 

@@ -24,8 +24,8 @@ def _watch(env_file: Path | None) -> None:
         # No checkout has ever been locked on this machine, so there is none, and no reason to download Postgres.
         if not (settings.watch and (settings.data_dir / "locks").is_dir()) or "code" in settings.hidden_toolsets:
             return
-        from pgrecall.code.projects import locate
         from pgrecall.db.connect import connect
+        from pgrecall.projects.identity import locate
 
         from .watching import keep_watched
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pgrecall.base.processes import refresh_command
 from pgrecall.base.text import one_line, plural
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.models import can_embed_unasked
-from pgrecall.code.projects import locate
 from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.staleness import changed_notes, changed_paths
 from pgrecall.code.watchers import Post
 from pgrecall.errors import PgrecallError
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.identity import locate
+from pgrecall.projects.models import can_embed_unasked
 
 from .calls import Call, NotReady
 from .child import Child

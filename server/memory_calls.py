@@ -14,8 +14,8 @@ from .arguments import tokens_for
 from .calls import Call, Calls, NotReady
 
 if TYPE_CHECKING:
-    from pgrecall.code.checkouts import Checkout
     from pgrecall.memory.caller import Caller
+    from pgrecall.projects.checkouts import Checkout
 
 GATHER_SECONDS = 0.5
 """So that a burst of saves is embedded together."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgrecall.code.snapshot import Snapshot
-from pgrecall.code.stamps import all_unchanged, is_unchanged
 from pgrecall.config import Settings
+from pgrecall.projects.freshness import all_unchanged, is_unchanged
 
 ALWAYS_CHECKED = 1_000
 """With more paths than this, a check that passed holds for a moment, so that a burst of searches pays for one."""

@@ -68,8 +68,8 @@ def _database(call: Call) -> str:
 
 
 def _index(call: Call, project: str | None) -> list[str]:
-    from pgrecall.code.models import mismatch
-    from pgrecall.code.projects import locate
+    from pgrecall.projects.identity import locate
+    from pgrecall.projects.models import mismatch
 
     from .freshness import describe
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from pgrecall.base.processes import module_command
 from pgrecall.base.sockets import dial
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.watchers import NOTHING_TO_WATCH, Post, indexing_digest
 from pgrecall.config import Settings
+from pgrecall.projects.checkouts import Checkout
 
 MOST_WATCHED = 3
 """A watcher takes memory, and an agent may visit any number of worktrees."""

@@ -10,7 +10,7 @@ from pgrecall.config import load_settings
 
 def guess_folder(path: str | None = None) -> None:
     """Start listing the folder that will probably be scanned, if git can do that on another core."""
-    from pgrecall.code.git import find_root
+    from pgrecall.projects.git import find_root
 
     from ..head_start import start_listing
 

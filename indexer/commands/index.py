@@ -16,7 +16,7 @@ from .options import json_option, project_option
 from .output import echo, print_json, print_notes
 
 if TYPE_CHECKING:
-    from ..run import IndexRun
+    from ..pipeline.run import IndexRun
 
 
 def _extensions(context: click.Context, option: click.Parameter, value: str | None) -> tuple[str, ...] | None:
@@ -69,12 +69,12 @@ def index(
     The project name, --extensions, --max-file-size and --force-include are remembered for the folder.
     """
     guess_folder(path_option or path)
-    from pgrecall.code.projects import existing_folder
+    from pgrecall.projects.identity import existing_folder
 
     from ..background import start_embedding
-    from ..binding import Request
-    from ..collection import collect_unused
-    from ..run import IndexRun
+    from ..pipeline.binding import Request
+    from ..pipeline.garbage import collect_unused
+    from ..pipeline.run import IndexRun
     from .session import current_folder, open_session, settings_for
 
     if path is not None and path_option is not None and path != path_option:
@@ -169,7 +169,7 @@ def _summary(run: "IndexRun", in_background: bool, skipped: list[tuple[str, ...]
 @json_option
 def remove(name: str, as_json: bool) -> None:
     """Delete a project's index. Its files are not touched."""
-    from ..removal import remove_project
+    from ..pipeline.garbage import remove_project
     from .session import open_session
 
     with open_session() as session:

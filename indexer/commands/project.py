@@ -19,7 +19,7 @@ def project() -> None:
 @json_option
 def rename(old: str, new: str, as_json: bool) -> None:
     """Rename a project. Its index, memories, tasks and transcripts go with it."""
-    from ..merging import rename_project
+    from ..pipeline.merging import rename_project
     from .session import open_session
 
     with open_session() as session:
@@ -33,7 +33,7 @@ def rename(old: str, new: str, as_json: bool) -> None:
 @json_option
 def merge(source: str, target: str, as_json: bool) -> None:
     """Move the memories, tasks, transcripts and folders of SOURCE to TARGET."""
-    from ..merging import merge_projects
+    from ..pipeline.merging import merge_projects
     from .session import open_session
 
     with open_session() as session:

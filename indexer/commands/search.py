@@ -42,8 +42,8 @@ def search(
     text = decode(_ends_of_stdin()) if query == ("-",) else " ".join(query)
     guess_folder()
     guess_model()
-    from pgrecall.code.projects import list_projects, target_for
     from pgrecall.code.results import hit_as_json, render_hits
+    from pgrecall.projects.identity import list_projects, target_for
     from pgrecall.reports.search_report import report_on_search
 
     from .session import open_session

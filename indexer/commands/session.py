@@ -9,18 +9,18 @@ from pathlib import Path
 import click
 
 from pgrecall.base.locks import Busy
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.models import can_embed_unasked
-from pgrecall.code.projects import Target, existing_folder, locate
 from pgrecall.config import Settings, load_settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound, PgrecallError
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.identity import Target, existing_folder, locate
+from pgrecall.projects.models import can_embed_unasked
 from pgrecall.providers.local_files import is_downloaded
 
 from ..background import start_embedding
-from ..binding import Request
-from ..run import IndexRun
+from ..pipeline.binding import Request
+from ..pipeline.run import IndexRun
 from .output import TerminalProgress, print_notes
 
 WAIT_SECONDS = 5

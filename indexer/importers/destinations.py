@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import count
 
 from pgrecall.base.text import is_plain, one_line
-from pgrecall.code.git import GitError
-from pgrecall.code.membership import ensure_project_at, ensure_project_named, unused_name
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.tasks import tasks_of
+from pgrecall.projects.git import GitError
+from pgrecall.projects.identity import ensure_project_at, ensure_project_named, unused_name
 
 from .incoming import HERE, Bundle, Destination, Source
 from .traces import Traces

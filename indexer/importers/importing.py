@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgrecall.base.progress import SILENT, Progress
-from pgrecall.code.checkouts import find_checkouts, machine_id
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_folders import MemoryFolder
 from pgrecall.memory.scopes import writing
+from pgrecall.projects.checkouts import find_checkouts, machine_id
 
 from .cleaning import cleaned_source
 from .destinations import choose_projects

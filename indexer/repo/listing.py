@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
-from pgrecall.code import git
 from pgrecall.errors import InputError
+from pgrecall.projects import git
 
 from .ignore import IgnoreTree
 from .reading import Refused, read_inside

@@ -11,15 +11,15 @@ from pathlib import Path
 from pgrecall.base.own_folders import config_folder
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural
-from pgrecall.code import git
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
+from pgrecall.projects import git
 from pgrecall.sessions.consent import refusal
 
 from ..background import start_embedding
-from ..binding import Request
-from ..run import IndexRun
+from ..pipeline.binding import Request
+from ..pipeline.run import IndexRun
 from . import claude_settings, instructions
 from .check_settings import shell_only_settings
 from .choices import Choices

@@ -4,15 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from pgrecall.base.locks import Busy
-from pgrecall.code import git
-from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
-from pgrecall.code.models import can_embed_unasked
-from pgrecall.code.projects import drop_replaced, locate
 from pgrecall.config import Settings, load_settings
 from pgrecall.db.database import Database
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.identity import drop_replaced, locate
+from pgrecall.projects.models import can_embed_unasked
 
-from ..binding import Request
-from ..run import IndexRun
+from ..pipeline.binding import Request
+from ..pipeline.run import IndexRun
 
 
 def checkouts_in(db: Database, settings: Settings, root: Path) -> list[Checkout]:

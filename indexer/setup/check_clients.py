@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from pgrecall.base.text import plural
-from pgrecall.code import git
+from pgrecall.projects import git
 
 from . import claude_settings
 from .clients import CLAUDE_CODE, CLIENTS, NAME, Client

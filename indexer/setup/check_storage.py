@@ -7,15 +7,15 @@ from pathlib import Path
 
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural, shell_word
-from pgrecall.code import git
-from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
-from pgrecall.code.models import mismatch
-from pgrecall.code.projects import bound_checkout, enclosing_folders
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import latest_version
 from pgrecall.errors import EmbedderUnavailable
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.identity import bound_checkout, enclosing_folders
+from pgrecall.projects.models import mismatch
 from pgrecall.providers.embedder import TooLarge, TryAgain
 from pgrecall.providers.local_files import is_downloaded
 from pgrecall.providers.mistral import MistralEmbedder
@@ -26,8 +26,8 @@ from pgrecall.providers.registry import configured_model, open_embedder
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses
 
-from ..run import is_embedding
-from ..scan import recipe_for, rules_for, scan
+from ..pipeline.run import is_embedding
+from ..pipeline.scan import recipe_for, rules_for, scan
 from ..transcripts.agents import discover
 from .after_git import checkouts_in
 from .findings import Finding, attempt, from_message

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pgrecall.base.whole_files import PRIVATE
-from pgrecall.code.git import find_root
+from pgrecall.projects.git import find_root
 
 from . import files
 from .ledger import Change, EditedFile, backups_folder, open_ledger, read_ledger

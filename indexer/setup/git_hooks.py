@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pgrecall.code import git
 from pgrecall.errors import InputError
+from pgrecall.projects import git
 
 from . import files
 from .launch import Launch

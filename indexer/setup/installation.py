@@ -18,8 +18,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from pgrecall.base.processes import module_command
-from pgrecall.code import git
 from pgrecall.errors import NotFound, PgrecallError
+from pgrecall.projects import git
 
 _BY_HAND = "Give your installer the repository's path or git URL."
 _TOOL_RECEIPTS = {"pipx": "pipx_metadata.json", "uv tool": "uv-receipt.toml"}

@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 
 from pgrecall.base.redaction import redact
 from pgrecall.base.text import storable
-from pgrecall.code.checkouts import machine_id
-from pgrecall.code.stamps import UNTRUSTED
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import machine_id
+from pgrecall.projects.freshness import UNTRUSTED
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.sessions.projects import project_of, split_projects
 from pgrecall.sessions.segments import SEGMENT_TEXT

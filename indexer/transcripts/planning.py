@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 
 from pgrecall.base.text import storable
-from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import machine_id
 
 from .agents import AGENTS, Found, canonical_name
 from .sources import Source

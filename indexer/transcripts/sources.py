@@ -15,7 +15,7 @@ from importlib import import_module
 from typing import ClassVar
 
 from pgrecall.base.text import one_line, shorten
-from pgrecall.code.stamps import UNTRUSTED, trusted_stamp
+from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 
 from .records import Batch, Damage, Status
 

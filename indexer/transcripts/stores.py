@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from operator import attrgetter
 
-from pgrecall.code.stamps import UNTRUSTED
+from pgrecall.projects.freshness import UNTRUSTED
 
 from .sources import Source, digest, stamp_for
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pgrecall.base.locks import FOREVER, locked
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural
-from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import SettingError
+from pgrecall.projects.checkouts import machine_id
 from pgrecall.sessions.consent import is_nested, refusal
 from pgrecall.sessions.projects import attach_projects
 

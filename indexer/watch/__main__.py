@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 from pgrecall.base.processes import collect_garbage_rarely, exit_with_parent, limit_blas_threads
-from pgrecall.code.checkouts import machine_id, reload
 from pgrecall.code.watchers import NOTHING_TO_WATCH
 from pgrecall.config import load_settings
 from pgrecall.errors import NotFound, PgrecallError
+from pgrecall.projects.checkouts import machine_id, reload
 
 
 def _watch(folder: Path, checkout_id: int, env_file: Path | None) -> None:

@@ -2,13 +2,13 @@
 
 import os
 
-from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
-from pgrecall.code.projects import drop_replaced
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DatabaseUnavailable, NotFound
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.identity import drop_replaced
 
 
 class Gone(NotFound):

@@ -9,13 +9,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from pgrecall.base.locks import Busy
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.models import can_embed_unasked
 from pgrecall.config import Settings
 from pgrecall.errors import PgrecallError
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.models import can_embed_unasked
 
-from ..collection import collect_unused
-from ..run import IndexRun
+from ..pipeline.garbage import collect_unused
+from ..pipeline.run import IndexRun
 from .access import as_it_is_now, connect_if_running
 from .alarm import Alarm
 

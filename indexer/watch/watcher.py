@@ -8,17 +8,17 @@ import time
 from contextlib import ExitStack, closing
 from itertools import chain
 
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.stamps import all_unchanged
 from pgrecall.code.watchers import Post, indexing_digest
 from pgrecall.config import Settings, load_settings
 from pgrecall.db.connect import connect
 from pgrecall.errors import PgrecallError
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import all_unchanged
 
-from ..contents import CHUNK_FILES
+from ..pipeline.contents import CHUNK_FILES
+from ..pipeline.run import IndexRun
 from ..repo.parsers import ParserPool
 from ..reporting import ReportedProgress
-from ..run import IndexRun
 from ..watch_list import WatchList, watch_list
 from .access import Gone, as_it_is_now, connect_if_running
 from .alarm import Alarm

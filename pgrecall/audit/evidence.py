@@ -9,10 +9,10 @@ from pgrecall.audit.records import Finding, Item, Shelf
 from pgrecall.audit.testimony import testimony
 from pgrecall.audit.text_rules import age_findings, text_findings
 from pgrecall.audit.wording import Wording
-from pgrecall.code import git
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.projects import git
 
 
 def findings_on(caller: Caller, shelf: Shelf, say: Wording) -> dict[str, list[Finding]]:

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from pgrecall.audit.definitions import is_code
 from pgrecall.base.decoding import decode
-from pgrecall.code import git
+from pgrecall.projects import git
 from pgrecall.search.terms import words
 
 EARLIER_COMMITS = 200

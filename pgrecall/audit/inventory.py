@@ -10,9 +10,6 @@ from pgrecall.audit.records import Finding, IndexUse, Item, Shelf
 from pgrecall.audit.storage import digest
 from pgrecall.audit.text_rules import secret_finding
 from pgrecall.base.redaction import redact
-from pgrecall.code.checkouts import find_checkouts, machine_id
-from pgrecall.code.membership import project_named
-from pgrecall.code.projects import existing_folder
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import Index, MemoryFile, index_entry, read_memory_folder
@@ -20,6 +17,8 @@ from pgrecall.memory.claude_folders import MemoryFolder, find_memory_folders, fo
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids
+from pgrecall.projects.checkouts import find_checkouts, machine_id
+from pgrecall.projects.identity import existing_folder, project_named
 from pgrecall.sessions.projects import project_of
 
 EVERYWHERE = "*"

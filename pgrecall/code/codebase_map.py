@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from pgrecall.base.text import clip, cost, one_line, plural, shorten, total_cost
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.folder_tree import SMALLEST_BUDGET, draw_tree
 from pgrecall.code.given_paths import not_found, readings
 from pgrecall.code.paths import paths_of
 from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.usage import usage_of
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
 
 MOST_USED_SHARE = 0.35
 NAMES_A_FILE = 4

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pgrecall.base.text import shorten, storable
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound, did_you_mean
+from pgrecall.projects.checkouts import Checkout
 
 
 def readings(given: str, checkout: Checkout, cwd: Path | None) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgrecall.base.text import plural
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.excerpts import Wanted, fetch_excerpts
 from pgrecall.code.fields import window_of
 from pgrecall.code.given_paths import indexed_file
@@ -13,6 +12,7 @@ from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.symbols import VALUE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound
+from pgrecall.projects.checkouts import Checkout
 
 _MOST_LINES = 60
 

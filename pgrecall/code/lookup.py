@@ -9,13 +9,13 @@ import numpy as np
 
 from pgrecall.base.text import clip, fit_lines, one_line, plural, shorten, storable, total_cost
 from pgrecall.code import fields
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.matches import Matches, Postings
 from pgrecall.code.paths import paths_of
 from pgrecall.code.snapshot import Snapshot, snapshot_of
 from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import term_id, word_terms
 
 BY_NAME = "References match by name, so they may include other things of the same name."

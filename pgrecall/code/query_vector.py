@@ -4,11 +4,11 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.models import mismatch, needs_consent
 from pgrecall.config import Settings
 from pgrecall.db.halfvec import as_text
 from pgrecall.errors import EmbedderUnavailable
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.models import mismatch, needs_consent
 from pgrecall.providers.batching import embed_query
 from pgrecall.providers.embedder import Embedder, ModelSpec, Vectors
 from pgrecall.providers.local_files import is_downloaded

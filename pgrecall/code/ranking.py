@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.evidence import RELATIVE, Evidence, wanted_terms, weigh_evidence
 from pgrecall.code.matches import Postings
 from pgrecall.code.paths import paths_of
@@ -20,6 +19,7 @@ from pgrecall.code.priors import measure_priors, prior_terms
 from pgrecall.code.query import Query
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.db.database import Database, Request
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.search.bm25 import Floats
 from pgrecall.search.fusion import Signals, Weights, best_first, fuse

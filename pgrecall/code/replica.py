@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import applied_versions, migration_files
 from pgrecall.db.opening import open_url
 from pgrecall.errors import DatabaseError, DatabaseUnavailable
+from pgrecall.projects.checkouts import Checkout
 
 ANSWER_SECONDS = 2
 REST_SECONDS = 30

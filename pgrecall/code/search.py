@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from pgrecall.base.text import budget_for, framing, plural, total_cost
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.doubts import judge, staleness, unshown_phrases
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.hits import cut_hits
@@ -18,6 +17,7 @@ from pgrecall.code.snapshot import snapshot_of
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, NotFound
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.fusion import Weights
 
 GUESSES = 3

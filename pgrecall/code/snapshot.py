@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database, Row
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.bm25 import Floats, Integers
 
 CACHED_FILES = 200_000

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 
 from pgrecall.base.text import shorten
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.snapshot import Snapshot
-from pgrecall.code.stamps import has_changed
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import has_changed
 
 
 def changed_paths(checkout: Checkout, snapshot: Snapshot, files: Iterable[int] | None = None) -> list[str]:

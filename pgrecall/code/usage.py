@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.paths import paths_of
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.code.symbols import TYPE_KINDS
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.bm25 import Floats
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pgrecall import __version__
-from pgrecall.code.checkouts import Checkout
 from pgrecall.config import Settings
+from pgrecall.projects.checkouts import Checkout
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

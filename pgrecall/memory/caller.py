@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id
-from pgrecall.code.membership import ensure_project_called, existing_project
-from pgrecall.code.projects import locate
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
 from pgrecall.memory.records import utc_now
 from pgrecall.memory.scopes import Scope, read_scopes
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.identity import ensure_project_called, existing_project, locate
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pgrecall.base.decoding import decode
-from pgrecall.code import git
+from pgrecall.projects import git
 
 LONGEST_SLUG = 200
 """A longer one is cut here, and gets a hash that differs between builds of Claude Code."""

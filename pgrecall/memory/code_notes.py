@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database
 from pgrecall.memory.citation_checks import Check, check_citation
 from pgrecall.memory.indexed_code import IndexedCode
 from pgrecall.memory.recall import Recalled
 from pgrecall.memory.records import memory_from_json, utc_now
 from pgrecall.memory.rendering import Viewpoint, fit_entries
+from pgrecall.projects.checkouts import Checkout
 
 BUDGET_SHARE = 0.25
 _HEADING = "Remembered about this code:"

@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from pgrecall.code import fields
-from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import term_id
 
 _LAYOUT = re.compile(r"\s+|,(?=\s*[)\]}])")

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pgrecall.base.text import total_cost
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.summaries import Summary, render_summary, summarise
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.memory.code_notes import Shown, memories_citing, note_lines
 from pgrecall.memory.recall import Recalled
 from pgrecall.memory.rendering import hit_as_json
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.sessions.file_history import Change, change_as_json, last_changes, render_changes
 
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgrecall.base.text import clip, one_line, total_cost
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.project_list import project_as_json, render_projects
-from pgrecall.code.projects import list_projects
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout, project_as_json, render_projects
+from pgrecall.projects.identity import list_projects
 
 
 @dataclass(frozen=True)

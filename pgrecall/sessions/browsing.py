@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgrecall.base.text import storable
-from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound
+from pgrecall.projects.checkouts import machine_id
 from pgrecall.sessions.records import Session, Turn
 from pgrecall.sessions.scope import Scope, chosen_sessions
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from pgrecall.base.text import clip, one_line, shorten, total_cost
-from pgrecall.code.checkouts import Checkout
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.records import Session
 from pgrecall.sessions.scope import EVERYTHING, chosen_sessions

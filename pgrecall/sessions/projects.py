@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from pgrecall.base.text import is_plain
-from pgrecall.code.checkouts import machine_id
-from pgrecall.code.git import GitError
-from pgrecall.code.membership import Project, project_at
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import machine_id
+from pgrecall.projects.git import GitError
+from pgrecall.projects.identity import Project, project_at
 
 
 def project_of(db: Database, settings: Settings, folder: str) -> Project | None:

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from pgrecall.base.text import one_line, plural
-from pgrecall.code.checkouts import machine_id
 from pgrecall.config import Settings
 from pgrecall.db.database import Database, Row
+from pgrecall.projects.checkouts import machine_id
 
 _FAILURES = ("needs_auth", "unsupported", "failed")
 

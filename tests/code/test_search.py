@@ -12,8 +12,8 @@ from pgrecall.code.request import SearchRequest
 from pgrecall.code.results import render_reply
 from pgrecall.code.search import search_code
 from pgrecall.errors import InputError, NotFound
-from pgrecall.indexer.binding import Request
-from pgrecall.indexer.run import IndexRun
+from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.run import IndexRun
 from tests.support.repositories import write
 from tests.support.shop import FILES
 

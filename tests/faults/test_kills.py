@@ -15,11 +15,11 @@ import pytest
 from mcp import MCPError
 
 from benchmarks.changes import Changer, indexed
-from pgrecall.code.projects import locate
 from pgrecall.code.request import SearchRequest
 from pgrecall.code.search import search_code
 from pgrecall.db.embedded import pidfile
 from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.projects.identity import locate
 from tests.support.agent import eventually, is_alive, serving
 from tests.support.product import BIN
 from tests.support.relay import relaying

@@ -11,8 +11,8 @@ from pgrecall.base.setting_values import LARGEST_FILE_SIZE
 from pgrecall.code import request as code_request
 from pgrecall.code.filters import MOST_PATTERNS
 from pgrecall.config import LARGEST_PROJECT_FILE, Settings
+from pgrecall.indexer.pipeline.scan import LONGEST_PATH
 from pgrecall.indexer.repo.symbols.extract import DEEPEST_BRACKETS
-from pgrecall.indexer.scan import LONGEST_PATH
 from pgrecall.indexer.transcripts.readers import files as transcripts
 from pgrecall.memory import inputs
 from pgrecall.memory import request as memory_request

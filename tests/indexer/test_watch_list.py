@@ -3,8 +3,8 @@
 import shutil
 import time
 
-from pgrecall.code.projects import locate
 from pgrecall.indexer.watch_list import watch_list
+from pgrecall.projects.identity import locate
 from tests.support.repositories import commit, write
 
 FILES = {"src/a.py": "a = 1\n", "lib/b.py": "b = 1\n", ".gitignore": "build/\n", "build/out/c.py": ""}

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from pgrecall.code.projects import locate
+from pgrecall.projects.identity import locate
 from tests.support.repositories import commit
 
 METHODS = "".join(f"    def step_{n}(self, first_argument, second_argument): ...\n" for n in range(4))

@@ -9,7 +9,7 @@ from itertools import count
 from acp import RequestError
 
 from pgrecall import __version__
-from pgrecall.code.stamps import UNTRUSTED
+from pgrecall.projects.freshness import UNTRUSTED
 
 from ..readers.draft import Draft
 from ..readers.values import Json, dig, identifier, mappings, moment, string

@@ -6,11 +6,11 @@ import pytest
 
 from pgrecall import config
 from pgrecall.base.locks import locked
-from pgrecall.code.projects import locate
-from pgrecall.indexer.run import checkout_lock
+from pgrecall.indexer.pipeline.run import checkout_lock
 from pgrecall.indexer.setup.check_settings import shown_settings
 from pgrecall.indexer.setup.check_storage import check_pgvector
 from pgrecall.indexer.setup.launch import Launch
+from pgrecall.projects.identity import locate
 from tests.support.embedding_server import KEY, PROVIDERS, EmbeddingServer
 from tests.support.product import BIN
 from tests.support.repositories import write

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from pgrecall.code.projects import locate
 from pgrecall.indexer.watch import events, watcher
 from pgrecall.indexer.watch.access import Gone
+from pgrecall.projects.identity import locate
 from tests.support.agent import eventually
 from tests.support.product import BIN
 from tests.support.repositories import commit, git, write

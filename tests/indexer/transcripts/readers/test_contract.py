@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import pytest
 
 from pgrecall.base.setting_values import AgentSettings
-from pgrecall.code import stamps
 from pgrecall.config import Settings
 from pgrecall.errors import InputError
 from pgrecall.indexer.transcripts.agents import AGENTS, canonical_name, discover, resume_command, source_for_file
 from pgrecall.indexer.transcripts.locations import Machine
 from pgrecall.indexer.transcripts.records import Session
+from pgrecall.projects import freshness
 from tests.support import formats
 from tests.support.archive import Archive
 from tests.support.formats import ANSWER, FOLDER, FORMATS, ID, OUTPUT, PROMPT, THOUGHT, write
@@ -52,7 +52,9 @@ def test_each_voice_is_read_once_and_the_store_is_left_alone(format, home, archi
 
 @every_format
 def test_an_unchanged_source_is_not_read_again(format, home, archive, monkeypatch):
-    monkeypatch.setattr("pgrecall.indexer.transcripts.sources.trusted_stamp", lambda status, _: stamps.stamp_of(status))
+    monkeypatch.setattr(
+        "pgrecall.indexer.transcripts.sources.trusted_stamp", lambda status, _: freshness.stamp_of(status)
+    )
     format.plant(home, PROMPT)
     first = dict(archive.sync().readings)
     assert first and archive.sync().readings == first

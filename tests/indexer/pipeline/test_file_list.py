@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pgrecall.indexer import segments
+from pgrecall.indexer.pipeline import segments
 from tests.support.repositories import commit, git, write
 
 FILES = {"billing.py": "def charge_card():\n    pass\n", "mail.py": "def send_letter():\n    pass\n"}

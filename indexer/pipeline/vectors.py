@@ -1,23 +1,24 @@
 """Giving each window of a checkout its vector. A text is embedded once per project and model, and stored at once."""
 
+import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural
-from pgrecall.code.checkouts import Checkout
 from pgrecall.db.database import Database
 from pgrecall.db.halfvec import as_binary
 from pgrecall.db.vector_index import build_vector_index
-from pgrecall.errors import EmbedderUnavailable
+from pgrecall.errors import DatabaseError, EmbedderUnavailable
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.batching import embed_all, estimate_tokens
 from pgrecall.providers.embedder import Embedder, ModelSpec
 from pgrecall.search.terms import pieces, words
-
-from .leases import Lease
 
 PAID_PROVIDERS = ("mistral", "openai")
 PAGE_LINES = 100_000
@@ -26,6 +27,8 @@ SHARE = 512
 """How many texts an indexer leases at a time."""
 LOCAL_WRITE_SIZE = 256
 """The local model's batches are small, and free to redo, so several share a transaction."""
+LEASE_SECONDS = 30.0
+_POLL_SECONDS = 0.2
 _COLUMNS = {"project_id": "int4", "model_id": "int4", "digest": "bytea", "embedding": "bytea"}
 
 
@@ -73,6 +76,64 @@ def cost_estimate(embedder: Embedder, backlog: Backlog) -> str:
     dollars = tokens * (price or 0) / 1e6
     cost = "price unknown" if price is None else "under $0.01" if dollars < 0.01 else f"about ${dollars:,.2f}"
     return f"Embedding {plural(backlog.texts, 'text')} with {embedder.model.name}: about {tokens:,} tokens, {cost}."
+
+
+class Lease:
+    """An indexer's share of a project's texts, which indexers on any number of machines may want.
+
+    It is a row that expires unless it is renewed, so it needs no session and a dead indexer's share comes free. The row
+    is its checkout's, which has one indexer at a time: a rerun after a kill waits for nothing.
+    """
+
+    def __init__(self, db: Database, checkout: Checkout) -> None:
+        self._db, self._keys = db, checkout.keys
+        self._connection_turn = threading.Lock()
+        self._ended = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, name="lease", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._renewer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._renewer.join()
+        with suppress(DatabaseError):  # it will expire
+            self._release()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One in which no other indexer of the project takes a share or stores vectors."""
+        with self._connection_turn, self._db.transaction():
+            self._db.rows("database.lift_statement_timeout")  # it may wait for an index to be built
+            self._db.rows("vectors.lock", project=self._keys["project"])
+            yield
+            self._renew()
+
+    def held_elsewhere(self, digests: Iterable[bytes]) -> set[bytes]:
+        return {digest for (digest,) in self._db.rows("vectors.leased_elsewhere", **self._keys, digests=[*digests])}
+
+    def take(self, digests: Iterable[bytes]) -> None:
+        """In place of the last share."""
+        self._db.rows("vectors.take_lease", **self._keys, digests=[*digests], seconds=LEASE_SECONDS)
+
+    def wait_for(self, digests: set[bytes]) -> None:
+        """Until the indexers that hold these have stored them, given up or died."""
+        self._release()
+        while digests := self.held_elsewhere(digests):
+            time.sleep(_POLL_SECONDS)
+
+    def _release(self) -> None:
+        self._db.rows("vectors.release_lease", **self._keys)
+
+    def _renew(self) -> None:
+        self._db.rows("vectors.renew_lease", **self._keys, seconds=LEASE_SECONDS)
+
+    def _keep_renewing(self) -> None:
+        """A provider may take minutes to answer."""
+        while not self._ended.wait(LEASE_SECONDS / 4):
+            with self._connection_turn, suppress(DatabaseError):  # the indexer's next query reports it
+                self._renew()
 
 
 class VectorWriter:

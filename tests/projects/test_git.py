@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pgrecall.code.git import Commit, GitError, Identity, clean_default_commit, common_dir, find_root, identify
 from pgrecall.indexer.repo.listing import list_files
+from pgrecall.projects.git import Commit, GitError, Identity, clean_default_commit, common_dir, find_root, identify
 from tests.support.repositories import commit, git, write
 
 

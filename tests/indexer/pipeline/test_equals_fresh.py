@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from benchmarks.changes import Changer, indexed
-from pgrecall.code.projects import locate
+from pgrecall.projects.identity import locate
 from tests.support.repositories import commit, git, write
 
 FILES = {f"{folder}/{name}.py": f"def {folder}_{name}(value):\n    pass\n" for folder in ("a", "b") for name in "xy"}

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pgrecall.indexer import contents
-from pgrecall.indexer.collection import collect_unused
+from pgrecall.indexer.pipeline import contents
+from pgrecall.indexer.pipeline.garbage import collect_unused
 from pgrecall.search.postings import unpack
 from tests.support.databases import member
 from tests.support.repositories import commit, git, write

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
-from pgrecall.code.stamps import UNTRUSTED, trusted_stamp
 from pgrecall.config import Settings
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 
-from .head_start import take_listing
-from .repo.selection import FileRules, skip_by_name
+from ..head_start import take_listing
+from ..repo.selection import FileRules, skip_by_name
 
 READER_VERSION = 1
 """Raise it with any change to what is read from a file or derived from it. Each checkout then rebuilds itself."""

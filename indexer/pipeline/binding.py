@@ -4,18 +4,20 @@ import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from pgrecall.code import git
-from pgrecall.code.checkouts import Checkout, IndexOptions, find_checkouts, reload
-from pgrecall.code.membership import claim_keys, new_name, unused_name
-from pgrecall.code.projects import (
+from pgrecall.db.database import Database
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout, IndexOptions, find_checkouts, reload
+from pgrecall.projects.identity import (
     bound_checkout,
     checked_name,
+    claim_keys,
     drop_replaced,
     enclosing_folders,
     known_project,
+    new_name,
+    unused_name,
 )
-from pgrecall.code.repository import Repository, repository_at
-from pgrecall.db.database import Database
+from pgrecall.projects.repository import Repository, repository_at
 
 
 @dataclass(frozen=True)

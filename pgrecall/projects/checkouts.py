@@ -1,12 +1,13 @@
 """A checkout is one folder's list of files, as last indexed. Every search sees exactly one per project."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from pgrecall.base.locks import locked
+from pgrecall.base.text import fit_lines, one_line, plural
 from pgrecall.base.whole_files import write_private
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import NotFound, SettingError
@@ -130,3 +131,39 @@ def _checkout(row: Row, this_machine: str) -> Checkout:
     model = ModelSpec(provider, model_name, dimensions or None) if model_id else None
     fields: Row = (checkout_id, project_id, project, generation, published, here, options, *state, model_id, model)
     return Checkout(*fields)
+
+
+def project_as_json(checkout: Checkout) -> dict[str, object]:
+    return {
+        "name": checkout.project,
+        "path": checkout.folder and str(checkout.folder),
+        "published": checkout.published,
+        "complete": checkout.complete,
+        "files": checkout.files,
+        "windows": checkout.windows,
+        "pending": checkout.pending,
+        "embedder": checkout.model and checkout.model.provider,
+        "model": checkout.model and checkout.model.name,
+        "dimensions": checkout.model and checkout.model.dimensions,
+        "indexed_at": checkout.indexed_at.isoformat(timespec="seconds"),
+    }
+
+
+def render_projects(checkouts: Sequence[Checkout], budget: int | None = None) -> str:
+    lines = [one_line(_describe(checkout)) for checkout in checkouts]
+    if budget:
+        names = [one_line(checkout.project) for checkout in checkouts]
+        lines = lines if fit_lines(lines, budget, "") == lines else fit_lines(names, budget, "… {} more projects")
+    return "\n".join(lines) or "No project is indexed yet. Run `pgrecall index` in a repository."
+
+
+def _describe(checkout: Checkout) -> str:
+    facts = [
+        plural(checkout.files, "file"),
+        checkout.model.provider + " vectors" if checkout.model else "keywords only",
+    ]
+    if checkout.pending:
+        facts.append(f"{checkout.pending:,} pending")
+    if not checkout.complete:
+        facts.append("first index unfinished")
+    return f"{checkout.label}: {', '.join(facts)}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from pgrecall.code import git
+from pgrecall.projects import git
 
 _MOST_ROOTS = 8
 

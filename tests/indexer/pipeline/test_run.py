@@ -8,9 +8,9 @@ import pytest
 
 from pgrecall.base.progress import Progress
 from pgrecall.errors import NotFound
-from pgrecall.indexer import contents
-from pgrecall.indexer.binding import Request
-from pgrecall.indexer.run import IndexRun
+from pgrecall.indexer.pipeline import contents
+from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.run import IndexRun
 from tests.support.databases import wait_until_blocked
 from tests.support.product import BIN
 from tests.support.repositories import commit, git, write

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pgrecall.code.projects import locate
-from pgrecall.indexer.run import IndexRun
+from pgrecall.indexer.pipeline.run import IndexRun
+from pgrecall.projects.identity import locate
 from tests.support.databases import member, wait_until, wait_until_blocked
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.product import BIN
@@ -49,7 +49,7 @@ def start_indexer(person):
 
 @pytest.mark.parametrize("provider", ["mistral", "ollama"], indirect=True)
 def test_indexers_share_the_work_and_embed_nothing_twice(machines, provider, cli, monkeypatch):
-    monkeypatch.setattr("pgrecall.indexer.vectors.SHARE", 2)
+    monkeypatch.setattr("pgrecall.indexer.pipeline.vectors.SHARE", 2)
     before = len(provider.requests)
     provider.hang()
     with ThreadPoolExecutor(3) as threads:
@@ -64,7 +64,7 @@ def test_indexers_share_the_work_and_embed_nothing_twice(machines, provider, cli
 
 
 def test_a_slow_indexer_keeps_its_share(machines, provider, cli, monkeypatch):
-    monkeypatch.setattr("pgrecall.indexer.leases.LEASE_SECONDS", 1.2)
+    monkeypatch.setattr("pgrecall.indexer.pipeline.vectors.LEASE_SECONDS", 1.2)
     alice, bob, _ = machines
     provider.hang(times=1)
     with ThreadPoolExecutor(1) as threads:

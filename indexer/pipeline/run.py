@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Literal
 
 from pgrecall.base.locks import FOREVER, is_locked, locked
 from pgrecall.base.progress import SILENT, Progress
-from pgrecall.code import git
-from pgrecall.code.checkouts import Checkout, find_checkouts, machine_id, reload
-from pgrecall.code.models import mismatch, needs_consent, recipient, same_model
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, reload
+from pgrecall.projects.models import mismatch, needs_consent, recipient, same_model
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.providers.registry import configured_model, open_embedder
 
@@ -25,7 +25,7 @@ from .binding import Request, bind, claim_new_remote
 from .scan import recipe_for, rules_for, scan
 
 if TYPE_CHECKING:
-    from .repo.parsers import ParserPool
+    from ..repo.parsers import ParserPool
 
 _ATTEMPTS = 3
 _FOREIGN_KEY_VIOLATION = "23503"
@@ -79,7 +79,7 @@ class IndexRun:
                 self._db.rows("checkouts.make_latest", checkout=self.checkout.id)
             return
         from .file_list import update_file_list
-        from .removal import drop_vanished_checkouts
+        from .garbage import drop_vanished_checkouts
 
         with self._locked("keywords", wait) as waited:
             if clear:
@@ -118,7 +118,7 @@ class IndexRun:
             return
         if (commit := git.clean_default_commit(self.folder)) is None:
             return
-        from .publishing import publish
+        from .file_list import publish
 
         with self._locked("keywords", FOREVER):
             checkout = self._reload()
@@ -243,7 +243,7 @@ class IndexRun:
         return self.checkout
 
     def _collect_garbage(self) -> None:
-        from .removal import collect_garbage
+        from .garbage import collect_garbage
 
         collect_garbage(self._db, self.checkout.project_id, recipe_for(self.checkout))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pgrecall.indexer.segments import MERGE_WIDTH
+from pgrecall.indexer.pipeline.segments import MERGE_WIDTH
 from tests.support.databases import ensure_role, member, url_of
 from tests.support.repositories import commit, git, write
 

@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pgrecall.base.progress import Progress
-from pgrecall.code.checkouts import REMOVED
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
+from pgrecall.projects.checkouts import REMOVED
 from pgrecall.search.postings import Entries, TermArray
 
-from .repo.parsers import ParserPool
-from .repo.selection import FileRules, Skip, Source, read_source
+from ..repo.parsers import ParserPool
+from ..repo.selection import FileRules, Skip, Source, read_source
 from .scan import content_hash
 from .segments import FULL_SEGMENT, merge_small_segments, write_segment
 
 if TYPE_CHECKING:
-    from .repo.parse import Parsed
+    from ..repo.parse import Parsed
 
 CHUNK_FILES = 100
 CHUNK_CHARACTERS = 400_000

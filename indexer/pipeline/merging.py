@@ -3,18 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from pgrecall.code.checkouts import find_checkouts, machine_id
-from pgrecall.code.membership import Project, new_name, project_named
-from pgrecall.code.projects import unknown_project
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, InputError
 from pgrecall.memory.records import utc_now
 from pgrecall.memory.scopes import set_summary, writing
 from pgrecall.memory.store import all_memories, rewrite_memory
+from pgrecall.projects.checkouts import find_checkouts, machine_id
+from pgrecall.projects.identity import Project, new_name, project_named, unknown_project
 
 from .binding import rebind
-from .removal import collect_garbage
+from .garbage import collect_garbage
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pgrecall.base.progress import Progress
-from pgrecall.code.checkouts import Checkout
-from pgrecall.code.stamps import UNTRUSTED
+from pgrecall.code.languages import language_of
 from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import UNTRUSTED
+from pgrecall.projects.git import Commit
 
-from .repo.selection import FileRules, Skip
-from .scan import Scan, recipe_for
-from .siblings import same_as_in_sibling
+from ..repo.reading import read_inside
+from ..repo.selection import FileRules, Skip
+from .binding import options_json
+from .scan import Scan, content_hash, recipe_for
 
 if TYPE_CHECKING:
-    from .repo.parsers import ParserPool
+    from ..repo.parsers import ParserPool
 
 _COLUMNS = {
     "project_id": "int4",
@@ -77,7 +80,7 @@ def update_file_list(
         progress.advance(len(known))
     parsed = 0
     if unread:
-        from .contents import ContentWriter  # with numpy, which would be a sixth of a new worktree's time
+        from .contents import ContentWriter
 
         writer = ContentWriter(db, checkout.project_id, recipe, folder, rules, progress, parsers)
         for outcomes in writer.store(unread):
@@ -123,3 +126,49 @@ def _write(
         del listed[path]
     listed.update(updates)
     updates.clear()
+
+
+def same_as_in_sibling(
+    db: Database, checkout: Checkout, folder: Path, rules: FileRules, scan: Scan
+) -> dict[str, bytes]:
+    """The content hash of each file whose bytes are the text that a sibling indexed at its path, by the same rules."""
+    recipe, same = recipe_for(checkout), {}
+    for path, digest, stamp in db.rows("checkouts.sibling_files", **checkout.keys):
+        rules_here = scan.stamps.get(path, "").partition("/")[2]
+        if path in scan.skips or not rules_here or rules_here != stamp.partition("/")[2]:
+            continue
+        try:
+            data = read_inside(folder, path, rules.max_file_size)
+        except OSError:
+            continue  # the full reading gives the reason
+        if content_hash(recipe, language_of(path) or "text", data) == digest:
+            same[path] = digest
+    return same
+
+
+def publish(db: Database, checkout: Checkout, commit: Commit) -> None:
+    """Share a clean commit of the default branch with teammates, and with readers that have no clone."""
+    from .segments import merge_small_segments, share_segments
+
+    project = checkout.project_id
+    with db.transaction():
+        db.rows("checkouts.lock_project", project=project)
+        published = db.value(
+            "checkouts.claim_published",
+            project=project,
+            options=options_json(checkout.options),
+            committed_at=commit.committed_at,
+        )
+        if published is not None:
+            db.rows("checkouts.unpublish_differing_files", **checkout.keys, published=published)
+            db.rows("checkouts.publish_missing_files", **checkout.keys, published=published)
+            db.rows(
+                "checkouts.copy_state",
+                source=checkout.id,
+                published=published,
+                committed_at=commit.committed_at,
+                sha=commit.sha,
+            )
+            share_segments(db, project, {content for (content,) in db.rows("checkouts.content_ids", **checkout.keys)})
+            merge_small_segments(db, project)
+        db.rows("checkouts.record_commit", checkout=checkout.id, sha=commit.sha, committed_at=commit.committed_at)

@@ -1,7 +1,7 @@
 """A project remembers its embedder. These rules say when the current settings may stand in for it."""
 
-from pgrecall.code.checkouts import Checkout
 from pgrecall.config import Settings
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.providers.endpoint import parse_endpoint
 from pgrecall.providers.prose import sends_text

@@ -1,0 +1,1 @@
+"""Updating a checkout: files, contents, postings, vectors, publishing; and deleting what is no longer used."""
