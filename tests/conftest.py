@@ -1,5 +1,6 @@
 import os
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -8,7 +9,7 @@ from hypothesis import settings as hypothesis_settings
 
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.indexer.repo.parsers import ParserPool
-from tests.support.databases import skip_flushes
+from tests.support.databases import clone_template, keep_as_template, migrate_afresh, skip_flushes
 from tests.support.embedding_server import KEY, EmbeddingServer
 from tests.support.in_process import InProcess
 from tests.support.product import Product
@@ -33,6 +34,7 @@ def scratch_home(tmp_path_factory):
             personal |= name.startswith(("CLINE_", "CURSOR_", "KILO_", "AIDER_", "FLATPAK_XDG_", "ACP_MEMORY_"))
             if personal or name.endswith(("_API_KEY", "_TOKEN")):
                 patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each command would compile the product again
         patch.setenv("HOME", str(home))
         patch.setenv("PGRECALL_CACHE_DIR", str(DOWNLOADS))
         patch.setenv("PGRECALL_ISOLATED", "1")  # a developer's `.env` may name a real database and key
@@ -80,15 +82,21 @@ def running(scratch_home, tmp_path_factory, request):
     product = _new_product(tmp_path_factory)
     with product.connect() as db:
         skip_flushes(db.connection)
+    keep_as_template(product)
     yield product
     EmbeddedServer(product.settings).stop()
 
 
+@pytest.fixture(scope="session")
+def empty_database(running, request):
+    """Call it to leave `running` with today's schema and no rows."""
+    return partial(migrate_afresh if request.config.getoption("--supabase") else clone_template, running)
+
+
 @pytest.fixture
-def product(running, tmp_path):
+def product(running, empty_database, tmp_path):
     """The commands on an empty database, with embedding off, in an empty folder."""
-    with running.connect() as db:
-        db.connection.execute("DROP SCHEMA pgrecall CASCADE")
+    empty_database()
     return running.at(tmp_path)
 
 

@@ -39,9 +39,8 @@ class Index:
 
 
 @pytest.fixture(scope="module")
-def index(running, tmp_path_factory):
-    with running.connect() as db:
-        db.connection.execute("DROP SCHEMA pgrecall CASCADE")
+def index(running, empty_database, tmp_path_factory):
+    empty_database()
     with running.connect() as db:
         yield Index(db, replace(running.settings, embedder="local"), tmp_path_factory.mktemp("projects"))
 

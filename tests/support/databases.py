@@ -3,6 +3,7 @@
 import subprocess
 import time
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ import psycopg
 
 from pgrecall.db.embedded.server import EmbeddedServer
 
+TEMPLATE = "migrated"
 MEMBER_GRANTS = "SELECT pgrecall.grant_access('{role}', 'member')"
 
 
@@ -73,6 +75,32 @@ def skip_flushes(connection):
     """They guard against a power cut alone: what a killed process has written still reaches the disk."""
     connection.execute("ALTER SYSTEM SET fsync = off")
     connection.execute("SELECT pg_reload_conf()")
+
+
+@contextmanager
+def _aside(product):
+    """A connection to the embedded server, though not to the product's database. The last test may have stopped it."""
+    address = EmbeddedServer(product.settings).start()
+    with psycopg.connect(**asdict(address) | {"dbname": "template1"}, autocommit=True) as connection:
+        yield connection
+
+
+def keep_as_template(product):
+    with _aside(product) as connection:
+        connection.execute(f"CREATE DATABASE {TEMPLATE} TEMPLATE postgres ALLOW_CONNECTIONS false")
+
+
+def clone_template(product):
+    """Replaces the product's database, and ends every connection to the old one."""
+    with _aside(product) as connection:
+        connection.execute("DROP DATABASE postgres WITH (FORCE)")
+        connection.execute(f"CREATE DATABASE postgres TEMPLATE {TEMPLATE} STRATEGY file_copy")
+
+
+def migrate_afresh(product):
+    """For a pooler's client, which can't replace its database."""
+    product.sql("DROP SCHEMA pgrecall CASCADE")
+    product.connect().connection.close()
 
 
 def wait_until(condition):
