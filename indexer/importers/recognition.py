@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
-from pgrecall.base.paths import absolute_path
+from pgrecall.base.environment import absolute_path
 from pgrecall.errors import InputError, NotFound
 from pgrecall.memory.claude_folders import folders_under
 from pgrecall.memory.exporting import MARKDOWN_START

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from pgrecall.base.paths import absolute_path
+from pgrecall.base.environment import absolute_path
 from pgrecall.errors import NotFound
 
 COMMAND, SERVER = "pgrecall", "pgrecall-mcp"

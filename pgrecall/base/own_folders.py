@@ -6,7 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
-from pgrecall.base.paths import absolute_path
+from pgrecall.base.environment import absolute_path
 
 
 def config_folder(environ: Mapping[str, str] = os.environ) -> Path:

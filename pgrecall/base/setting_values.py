@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pgrecall.base.paths import absolute_path
+from pgrecall.base.environment import absolute_path
 from pgrecall.errors import did_you_mean
 
 LARGEST_FILE_SIZE = 64 << 20
