@@ -8,7 +8,7 @@ from collections.abc import Set
 from difflib import SequenceMatcher
 from typing import Literal
 
-from pgrecall.audit.claims import Claim
+from pgrecall.statements.claims import Claim
 from pgrecall.statements.relations import Relation, could_be_same, relate, settings_differ
 from pgrecall.statements.rivals import EXCLUSIVE_WORDS, are_rivals
 from pgrecall.statements.words import Statement, Word, read_statement

@@ -3,15 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from pgrecall.audit.claims import Claim
 from pgrecall.audit.history import Change
-from pgrecall.audit.records import SAME_SITTING, Item
-
-_TELLS_OF_REMOVAL = re.compile(
-    r"\b(?:removed|deleted|dropped|renamed|replace[ds]|moved|gone|no longer|formerly|used to)\b|删除|移除|改名|不再",
-    re.I,
-)
-_WARNS = re.compile(r"\b(?:never|don't|do not|avoid|instead of|old|legacy|deprecated)\b|不要", re.IGNORECASE)
+from pgrecall.audit.records import Item
+from pgrecall.statements.claims import Claim
+from pgrecall.statements.lapses import knows_of_removal, speaks_of_the_past
 
 
 @dataclass(frozen=True)
@@ -50,19 +45,15 @@ class Mention:
 
     def knows_of(self, removal: Change) -> bool:
         """Whether the memory was written in the knowledge that the thing had gone."""
-        since = removal.at - self.item.written_at
-        return (since < SAME_SITTING and self._says(_TELLS_OF_REMOVAL)) or (since.days < 0 and self._says(_WARNS))
+        return knows_of_removal(self.claim.text, self.item.written_at, removal.at)
 
     def gone(self, removal: Change, is_certain: bool) -> Fate:
         """An edit that is not committed and merged may yet be taken back, and so proves nothing."""
         if not removal.commit:
             return self.fate("code_gone")
-        is_subject = self.claim.role == "lead" and not (self._says(_TELLS_OF_REMOVAL) or self._says(_WARNS))
+        is_subject = self.claim.role == "lead" and not speaks_of_the_past(self.claim.text)
         is_proof = is_certain and is_subject and removal.is_final and removal.at > self.item.written_at
         return Fate("code_removed", self.name, self.is_path, when(removal), is_proof)
-
-    def _says(self, cues: re.Pattern[str]) -> bool:
-        return bool(cues.search(re.sub(r"`[^`]*`|(?<![\w./-])[\w-]*+[/.][\w./-]*\w", " ", self.claim.text)))
 
 
 def when(change: Change) -> dict[str, str]:

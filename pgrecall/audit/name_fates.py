@@ -10,9 +10,9 @@ from pathlib import PurePosixPath
 from pgrecall.audit.definitions import bodies, defines, new_name, without_layout
 from pgrecall.audit.history import Change, History
 from pgrecall.audit.mentions import Fate, Mention, when
-from pgrecall.audit.records import SAME_SITTING
 from pgrecall.memory.indexed_code import IndexedCode
 from pgrecall.search.terms import STOP_WORDS, words
+from pgrecall.statements.lapses import SAME_SITTING
 
 
 class NameFates:

@@ -8,12 +8,12 @@ from itertools import chain, islice
 
 import numpy as np
 
-from pgrecall.audit.claims import Claim
 from pgrecall.audit.comparing import SAME_SUBJECT, bearing, overlap
 from pgrecall.audit.meanings import Meanings
 from pgrecall.audit.records import Finding, Item, Pair
 from pgrecall.memory.claude_files import INDEX
 from pgrecall.providers.embedder import Vectors
+from pgrecall.statements.claims import Claim
 from pgrecall.statements.words import read_statement, restatement_digest
 
 NEIGHBOURS = 3

@@ -3,21 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pgrecall.audit.claims import Claim, claims_in
 from pgrecall.memory.claude_files import INDEX_BYTES, INDEX_LINES
 from pgrecall.memory.records import SHORT_ID, Memory
+from pgrecall.statements.claims import Claim, claims_in
 
 Action = Literal["keep", "review", "delete"]
 ACTIONS: tuple[Action, ...] = ("delete", "review", "keep")
 PERSONAL_TYPES = ("user", "feedback", "preference")
 """They say who the person is and what they want."""
-SAME_SITTING = timedelta(hours=12)
-"""A memory is often written about work that is committed, or summed up, a little later."""
 _BRIEF_CLAIMS, _BRIEF_CHARACTERS = 3, 700
 
 

@@ -6,9 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pgrecall.audit.claims import Claim, sentences_in
 from pgrecall.audit.comparing import contradiction
-from pgrecall.audit.records import PERSONAL_TYPES, SAME_SITTING, Finding, Item, Shelf
+from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item, Shelf
 from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
@@ -21,6 +20,8 @@ from pgrecall.sessions.matches import Mask, Matches
 from pgrecall.sessions.outline import current_outline
 from pgrecall.sessions.records import ROLES, Session, Turn
 from pgrecall.sessions.scope import Scope, chosen_sessions
+from pgrecall.statements.claims import Claim, sentences_in
+from pgrecall.statements.lapses import SAME_SITTING
 
 SAYS = 0.6
 """The share of a sentence's terms that a passage must hold to say it."""

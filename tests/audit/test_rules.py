@@ -6,7 +6,6 @@ from string import Formatter
 
 import pytest
 
-from pgrecall.audit.claims import Claim, claims_in
 from pgrecall.audit.comparing import bearing
 from pgrecall.audit.records import Finding, Item, Scores
 from pgrecall.audit.scoring import EFFECTS, Level, Opinion, Scale, conclude
@@ -14,6 +13,7 @@ from pgrecall.audit.text_rules import text_findings
 from pgrecall.audit.wording import wording_for, wording_in
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError
+from pgrecall.statements.claims import Claim, claims_in
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 SCALE = Scale.of(Settings(None, None))
