@@ -3,12 +3,12 @@
 A file's first window is mostly licence and imports, so its card describes the whole file.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
+from pgrecall.base.text import split_sentences
 from pgrecall.code.symbols import VALUE_KINDS, Symbol
 from pgrecall.search.terms import STOP_WORDS, pieces, words
 
@@ -21,7 +21,6 @@ _KEYWORDS = STOP_WORDS | frozenset(
     """self return def class function const let var else import public private static void int true false none null new
     end string str pub mut val fun local nil try catch final override internal func struct char type""".split()  # noqa: SIM905
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 
 
 def write_cards(windows: Sequence[Window], symbols: Sequence[Symbol], description: str) -> list[str]:
@@ -50,7 +49,7 @@ def _window_card(window: Window, symbols: Sequence[Symbol]) -> list[str]:
 
 
 def _first_sentence(texts: Iterable[str], limit: int) -> list[str]:
-    return _SENTENCE_END.split(next(filter(None, texts), ""), maxsplit=1)[0].split()[:limit]
+    return "".join(split_sentences(next(filter(None, texts), ""))[:1]).split()[:limit]
 
 
 def _name_words(symbols: Sequence[Symbol]) -> list[str]:

@@ -9,6 +9,9 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
 _UNSAFE_IN_TEXT = re.compile(f"[{_CONTROLS}]")
 _UNSAFE_IN_LINE = re.compile(f"[{_CONTROLS}\t\n]")
+_ABBREVIATIONS = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in ("e.g", "i.e", "vs", "cf", "approx"))
+# Not after the dot of `git add .`, nor inside "call save! in jobs".
+_SENTENCE_END = re.compile(rf"(?<=\S\.){_ABBREVIATIONS}\s+|(?<=\S[!?])\s+(?![\sa-z])|(?<=[。！？])")
 
 
 def storable(text: str) -> str:
@@ -42,6 +45,10 @@ def shell_word(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def split_sentences(paragraph: str) -> list[str]:
+    return [sentence for part in _SENTENCE_END.split(paragraph) if (sentence := part.strip())]
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from pgrecall.base.text import split_sentences
 from pgrecall.statements.words import Statement, read_statement
 
 LONGEST = 600
@@ -14,7 +15,6 @@ _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.D
 _HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+>]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?|\s*(?=\||\*\*[^*]+(?::\*\*|\*\*:))")
 _LABEL = re.compile(r"(?:(why|alternatives|原因)|how to apply|如何应用)\s*[:：]\s*", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+(?=[A-Z`\"(])|(?<=[。！？])")
 _LINK = re.compile(r"\[([^][]*)\]\([^()\s]*\)")
 
 Role = Literal["lead", "body", "why", "how", "description"]
@@ -67,4 +67,4 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _split(block: str) -> list[str]:
-    return [part.strip()[:LONGEST] for part in _SENTENCE_END.split(block) if re.search(r"\w", part)]
+    return [sentence[:LONGEST] for sentence in split_sentences(block) if re.search(r"\w", sentence)]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from pgrecall.base.text import cost
+from pgrecall.base.text import cost, split_sentences
 from pgrecall.memory.consolidation.noise import PASSING
 from pgrecall.memory.records import Memory
 
@@ -15,7 +15,6 @@ _LONGEST_SENTENCE = 240
 _MOST_TRIED = 60
 _SHARES = {"architecture": 4, "decision": 3, "convention": 3, "preference": 2, "pattern": 1, "gotcha": 2, "fact": 2}
 """The most sentences from each category, in the order in which they are given."""
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s|(?<=[。！？])")
 
 
 def extract_summary(memories: Iterable[Memory], now: datetime, is_doubtful: Callable[[Memory], bool]) -> str:
@@ -42,7 +41,7 @@ def _opening(text: str) -> str | None:
     """Past any headings, and without Markdown's bullets."""
     prose = re.sub(r"\A(?:\s*#+ .*\n)+\s*", "", text[: 4 * _LONGEST_SENTENCE] + "\n")
     paragraph = re.split(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+\.) |Why: |Alternatives: )", prose)[0]
-    sentence = _SENTENCE_END.split(" ".join(paragraph.split()).removeprefix("- "))[0]
+    sentence = next(iter(split_sentences(" ".join(paragraph.split()).removeprefix("- "))), "")
     if not 10 <= cost(sentence) <= _LONGEST_SENTENCE or sentence.endswith(":") or sentence.startswith(("```", "|")):
         return None
     return sentence if sentence[-1] in ".!?。！？" else f"{sentence}."
