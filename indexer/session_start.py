@@ -14,11 +14,6 @@ from pgrecall.errors import PgrecallError
 DEADLINE_SECONDS = 1.6
 """Of the two seconds promised, the rest is for starting Python."""
 STDIN_SECONDS = 0.2
-BUDGET = 8_000
-"""Claude Code drops a hook's output above 10,000 characters."""
-TAG = "pgrecall-context"
-"""Marks the output in transcripts, so that it is not indexed again."""
-_REMINDER = "These are saved notes. memory_search finds more, or a cut one by id. Use memory_save as you learn."
 
 
 def print_context_and_exit(env_file: Path | None) -> NoReturn:
@@ -66,14 +61,10 @@ def _context(folder: Path, env_file: Path | None) -> str:
     from pgrecall.db.connect import connect
     from pgrecall.db.embedded.server import EmbeddedServer
     from pgrecall.memory.caller import Caller
-    from pgrecall.memory.context import NOTHING_SAVED, read_context, render_context
+    from pgrecall.memory.context import hook_block
 
     settings = load_settings(folder, env_file)
-    heading, body = "pgrecall", NOTHING_SAVED
-    if settings.database_url or EmbeddedServer(settings).data_dir.is_dir():
-        with connect(settings) as db:
-            context = read_context(Caller(db, settings, folder))
-        heading += f", project {one_line(context.project)}" if context.project else ""
-        body = render_context(context, BUDGET)
-    inside = f"[{heading}]\n{body}\n{_REMINDER}".replace(f"{TAG}>", f"{TAG}›")
-    return f"<{TAG}>\n{inside}\n</{TAG}>"
+    if not (settings.database_url or EmbeddedServer(settings).data_dir.is_dir()):
+        return hook_block(None)
+    with connect(settings) as db:
+        return hook_block(Caller(db, settings, folder))

@@ -11,7 +11,7 @@ from pgrecall.audit.overview import Overview
 from pgrecall.audit.records import IndexUse, Item, Pair, Report, Verdict
 from pgrecall.audit.scoring import EFFECTS, Level
 from pgrecall.audit.wording import Wording
-from pgrecall.base.text import clip, cost, fit_lines, one_line, total_cost
+from pgrecall.base.text import clip, cost, fit_lines, inert_line, total_cost
 from pgrecall.memory.claude_files import INDEX_BYTES, INDEX_LINES
 
 REASONS_SHOWN = 3
@@ -128,7 +128,7 @@ def fit_preview(
     """Those that fit, and their text. What is not shown must not be removed."""
     if not chosen:
         return [], say("cleanup.nothing")
-    lines = [one_line(_verdict_line(verdict, report, say)) for verdict in chosen]
+    lines = [inert_line(_verdict_line(verdict, report, say)) for verdict in chosen]
     count = sum(total <= budget - _PREVIEW_FRAME for total in accumulate(cost(line) + 1 for line in lines)) or 1
     head = say("cleanup.preview", count=count, how=say(f"cleanup.how_{front_end}"))
     rest = [say("cleanup.not_shown", count=len(chosen) - count)] if count < len(chosen) else []
@@ -153,8 +153,8 @@ def index_lines(index: IndexUse, say: Wording) -> list[str]:
 
 def _fitted(head: Sequence[str], sections: Sequence[Sequence[str]], say: Wording, budget: int) -> str:
     """Each section gets an equal share of what is left, and passes on what it doesn't need."""
-    lines, more = [one_line(line) for line in head], say("report.more", count="{}")
-    plain = [[one_line(line) for line in section] for section in sections if section]
+    lines, more = [inert_line(line) for line in head], say("report.more", count="{}")
+    plain = [[inert_line(line) for line in section] for section in sections if section]
     room, fitted = budget - total_cost(lines), {}
     for place, number in enumerate(sorted(range(len(plain)), key=lambda number: total_cost(plain[number]))):
         fitted[number] = fit_lines(plain[number], room // (len(plain) - place), more)

@@ -6,9 +6,22 @@ from collections.abc import Iterable
 CHARACTERS_PER_TOKEN = 4
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
+_CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+"""With those that reorder the text around them."""
 _UNSAFE_IN_TEXT = re.compile(f"[{_CONTROLS}]")
 _UNSAFE_IN_LINE = re.compile(f"[{_CONTROLS}\t\n]")
+# Joiners and direction marks belong in emoji and in some scripts, but next to ASCII alone they only hide something.
+_INVISIBLE = re.compile(
+    "[\u200b\u2060-\u2064\ufeff\U000e0000-\U000e007f]|(?<![^\0-\x7f])[\xad\u034f\u200c-\u200f\ufe00-\ufe0e]+(?![^\0-\x7f])"
+)
+_TAG_START = re.compile(
+    r"[<\uff1c\ufe64](?=(?P<lead>\s*+/?\s*+\|?)(?P<name>[A-Za-z]\w*+(?:[:-]\w++)*+)(?:(?P<end>\s*+[/|]?[>\uff1e\ufe65])|\s|$))"
+)
+_FRAMING_WORDS = re.compile(
+    r"(?:^|[-_:])(?:pgrecall|system|user|human|assistant|developer|admin|instructions?|important|reminder|prompt"
+    r"|context|memory|function|tool|invoke|thinking|im|inst|sys|endoftext)(?:$|[-_:])",
+    re.IGNORECASE,
+)
 _ABBREVIATIONS = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in ("e.g", "i.e", "vs", "cf", "approx"))
 # Not after the dot of `git add .`, nor inside "call save! in jobs".
 _SENTENCE_END = re.compile(rf"(?<=\S\.){_ABBREVIATIONS}\s+|(?<=\S[!?])\s+(?![\sa-z])|(?<=[。！？])")
@@ -35,6 +48,26 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """For names and paths, where a line break could pass for the start of another entry."""
     return _UNSAFE_IN_LINE.sub(_escape, text)
+
+
+def inert(text: str) -> str:
+    """Recalled text for a model: printable, with nothing hidden, and with no tag that could pass for its host's."""
+    return _TAG_START.sub(_defuse, _INVISIBLE.sub(_escape, printable(text)))
+
+
+def inert_line(text: str) -> str:
+    return inert(one_line(text))
+
+
+def _defuse(tag: re.Match[str]) -> str:
+    """Hosts name their tags for a role, or in several words. `List<int>`, `a < b`, `<div>` and `<Button>` stay."""
+    name, is_framing = tag["name"], _FRAMING_WORDS.search(tag["name"])
+    follows_a_word = tag.string[tag.start() - 1 : tag.start()].isalnum()
+    if "/" not in tag["lead"] and (tag["lead"].isspace() or follows_a_word):  # a comparison or a type argument?
+        is_tag = is_framing and (re.search("-[A-Za-z]", name) or (tag["end"] and not name.istitle()))
+    else:
+        is_tag = is_framing or re.search("[-_:][A-Za-z]", name)
+    return "‹" if is_tag else tag[0]
 
 
 def shell_word(text: str) -> str:
@@ -91,6 +124,6 @@ def budget_for(max_tokens: int) -> int:
 
 def framing(subject: str, notes: Iterable[str], budget: int) -> list[str]:
     """A reply's first lines: what it is about, then its notes. They take at most half of the budget."""
-    lines = [clip(one_line(f"[{subject}]"), budget // 6)]
-    noted = [clip(one_line(f"Note: {note}"), budget // 4) for note in dict.fromkeys(notes)]
+    lines = [clip(inert_line(f"[{subject}]"), budget // 6)]
+    noted = [clip(inert_line(f"Note: {note}"), budget // 4) for note in dict.fromkeys(notes)]
     return lines + fit_lines(noted, budget // 3, "… {} more notes")

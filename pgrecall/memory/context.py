@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pgrecall.base.text import clip, total_cost
+from pgrecall.base.text import clip, inert, inert_line, total_cost
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.listing import Page, ranked_page
 from pgrecall.memory.records import as_json
@@ -16,6 +16,11 @@ MOST_MEMORIES, MOST_GLOBALS, MOST_DECISIONS, MOST_TASKS = 40, 15, 10, 10
 NOTHING_SAVED = "Nothing has been saved here yet."
 SUMMARY = 320
 """Characters. Nobody looks up the rest of a note that they didn't ask for, so a few sentences are shown whole."""
+HOOK_BUDGET = 8_000
+"""Claude Code drops a hook's output above 10,000 characters."""
+_TAG = "pgrecall-context"
+"""Marks the hook's output in transcripts, so that it is not indexed again."""
+_REMINDER = "These are saved notes. memory_search finds more, or a cut one by id. Use memory_save as you learn."
 _NOTHING = Page([], 0)
 
 _Part = Callable[[int], list[str]]
@@ -23,7 +28,7 @@ _Part = Callable[[int], list[str]]
 
 
 @dataclass(frozen=True)
-class Context:
+class StartContext:
     project: str | None
     role: str
     summary: str
@@ -34,7 +39,7 @@ class Context:
     total_tasks: int
 
 
-def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> Context:
+def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> StartContext:
     scopes = caller.scopes()
     own = [scope for scope in scopes if scope.project]
 
@@ -43,7 +48,7 @@ def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> Context:
             ranked_page(caller, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
         )
 
-    return Context(
+    return StartContext(
         caller.project(),
         caller.db.role,
         own[0].summary if own else "",
@@ -54,7 +59,7 @@ def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> Context:
     )
 
 
-def render_context(context: Context, budget: int) -> str:
+def render_context(context: StartContext, budget: int) -> str:
     def listed(page: Page, finder: str, project: str | None) -> _Part:
         viewpoint = Viewpoint(project, context.role, is_dated=False, summary=SUMMARY)
         more = f"… {{}} more left out; see {finder}"
@@ -76,6 +81,17 @@ def render_context(context: Context, budget: int) -> str:
     return clip("\n".join(_sharing(parts, budget)), budget) or NOTHING_SAVED
 
 
+def hook_block(caller: Caller | None) -> str:
+    """All that the start hook prints. None is for a machine that has no database yet."""
+    heading, lines = "pgrecall", [NOTHING_SAVED]
+    if caller:
+        start = read_context(caller)
+        heading += f", project {start.project}" if start.project else ""
+        lines = [render_context(start, HOOK_BUDGET)]
+    inside = inert("\n".join([f"[{inert_line(heading)}]", *lines, _REMINDER]))
+    return f"<{_TAG}>\n{inside}\n</{_TAG}>"
+
+
 def _headed(heading: str, part: _Part) -> _Part:
     return lambda room: [heading, *lines] if (lines := part(room - len(heading) - 1)) else []
 
@@ -89,7 +105,7 @@ def _sharing(weights: Mapping[_Part, int], budget: int) -> list[str]:
     return [line for part in weights for line in lines[part]]
 
 
-def context_as_json(context: Context) -> dict[str, object]:
+def context_as_json(context: StartContext) -> dict[str, object]:
     pages = {"memories": context.memories, "decisions": context.decisions, "globals": context.globals}
     return {
         "project": context.project,

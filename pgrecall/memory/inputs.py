@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
-from pgrecall.base.text import shorten, storable
+from pgrecall.base.text import inert_line, shorten, storable
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.records import CATEGORIES
 
@@ -125,6 +125,6 @@ def only_match(prefix: str, matches: Sequence[Record], what: str) -> Record:
 class UnknownId(NotFound):
     def offering(self, known: Sequence[tuple[str, str]], total: int) -> "UnknownId":
         """The same error, with some valid ids and their texts."""
-        listed = ", ".join(f"{short_id} ({shorten(text, 30)})" for short_id, text in known)
+        listed = ", ".join(f"{short_id} ({inert_line(shorten(text, 30))})" for short_id, text in known)
         more = f", and {total - len(known):,} more" if total > len(known) else ""
         return UnknownId(f"{self} Valid here: {listed}{more}." if known else f"{self} There are none here yet.")

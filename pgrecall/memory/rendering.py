@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING
 
-from pgrecall.base.text import clip, cost, fit_lines, one_line, plural, printable, shorten, total_cost
+from pgrecall.base.text import clip, cost, fit_lines, inert, inert_line, plural, shorten, total_cost
 from pgrecall.memory.recall import Recalled
 from pgrecall.memory.records import SHORT_ID, Event, Memory, as_json
 
@@ -34,15 +34,15 @@ def where(memory: Memory) -> str:
 
 
 def summary_of(text: str, limit: int = SUMMARY) -> str:
-    return printable(shorten(" ".join(text.split(maxsplit=limit)), limit))
+    return inert(shorten(" ".join(text.split(maxsplit=limit)), limit))
 
 
 def entry(hit: Recalled, viewpoint: Viewpoint, limit: int | None = None) -> str:
     """One line, or with no limit the whole text, its further lines indented so that none can pass for an entry."""
-    text = summary_of(hit.memory.content, limit) if limit else printable(hit.memory.content).replace("\n", "\n  ")
-    if remarks := one_line(_remarks(hit)):
+    text = summary_of(hit.memory.content, limit) if limit else inert(hit.memory.content).replace("\n", "\n  ")
+    if remarks := inert_line(_remarks(hit)):
         text += f"\n {remarks}" if "\n" in text else remarks  # or they would seem to be about its last line
-    return f"{hit.memory.short_id} [{one_line(', '.join(_labels(hit, viewpoint)))}] {text}"
+    return f"{hit.memory.short_id} [{inert_line(', '.join(_labels(hit, viewpoint)))}] {text}"
 
 
 def _labels(hit: Recalled, viewpoint: Viewpoint) -> list[str]:
@@ -116,7 +116,7 @@ def render_whole(hit: Recalled, events: Sequence[Event], budget: int) -> str:
     details += [f"Also put as: {wording}" for wording in memory.wordings] + [_event_line(event) for event in events]
     if cost(text := entry(hit, Viewpoint(""))) > budget - 100:
         return f"{clip(text, budget - 100)}\nCut: it takes {cost(text) // 4 + 100:,} tokens. Raise the token budget."
-    return "\n".join([text, *fit_lines(list(map(one_line, details)), budget - cost(text) - 1, "… {} more lines")])
+    return "\n".join([text, *fit_lines(list(map(inert_line, details)), budget - cost(text) - 1, "… {} more lines")])
 
 
 def _event_line(event: Event) -> str:
@@ -150,7 +150,7 @@ def render_saved(saved: "Saved", to_supersede: str) -> str:
     lines += [f"Seems to conflict with {_quoted(item)}" for item in saved.conflicts]
     lines += [f"Likely a duplicate of {_quoted(item)}" for item in saved.duplicates]
     lines += [f"If it replaces one: {to_supersede.format(memory.short_id)}"] * bool(saved.conflicts or saved.duplicates)
-    return "\n".join(map(one_line, lines))
+    return "\n".join(map(inert_line, lines))
 
 
 def render_change(done: str, memory: Memory) -> str:

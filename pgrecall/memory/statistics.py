@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pgrecall.base.text import one_line
+from pgrecall.base.text import inert_line
 from pgrecall.memory.caller import Caller
 
 _COUNTED = ("memories", "pinned", "citing", "decisions", "superseded", "expired", "forgotten")
@@ -24,7 +24,7 @@ class Statistics:
         kinds = ", ".join(f"{count:,} {category}" for category, count in self.categories.items())
         rest = [f"{self.counts[name]:,} {_LABELS.get(name, name)}" for name in _SHOWN if self.counts[name]]
         current = f"{total:,} {'memory' if total == 1 else 'memories'}" + (f" ({kinds})" if kinds else "")
-        return one_line(f"{self.project or 'global'}: {', '.join([current, *rest])}")
+        return inert_line(f"{self.project or 'global'}: {', '.join([current, *rest])}")
 
     def as_json(self) -> dict[str, object]:
         return {"project": self.project, **{n: self.counts[n] for n in _COUNTED}, "categories": self.categories}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from pgrecall.base.text import fit_lines, one_line, shorten, total_cost
+from pgrecall.base.text import fit_lines, inert_line, shorten, total_cost
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
@@ -99,7 +99,7 @@ def task_line(task: Task, longest: int | None = 100) -> str:
     """With its description and latest note cut to `longest`, or with no limit, all its notes."""
     texts = [" ".join(text.split()) for text in (task.description, *task.notes[-1 if longest else 0 :]) if text]
     details = [shorten(text, longest or len(text)) for text in texts]
-    return one_line(" | ".join([f"{task.short_id} [{task.status}, P{task.priority}] {task.title}", *details]))
+    return inert_line(" | ".join([f"{task.short_id} [{task.status}, P{task.priority}] {task.title}", *details]))
 
 
 def render_tasks(tasks: Sequence[Task], total: int, budget: int) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgrecall.base.text import clip, one_line, total_cost
+from pgrecall.base.text import clip, inert_line, total_cost
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout, project_as_json, render_projects
@@ -16,7 +16,7 @@ class Projects:
     unindexed: list[str]
 
     def render(self, budget: int | None = None, if_none: str | None = None) -> str:
-        names = one_line(f"With memories or tasks, but no index: {', '.join(self.unindexed)}")
+        names = inert_line(f"With memories or tasks, but no index: {', '.join(self.unindexed)}")
         others = [clip(names, budget // 3) if budget else names] if self.unindexed else []
         indexed = render_projects(self.checkouts, budget and budget - total_cost(others))
         return "\n".join([indexed if self.checkouts else if_none or indexed, *others])

@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pgrecall.base.text import clip, one_line, shorten, total_cost
+from pgrecall.base.text import clip, inert_line, shorten, total_cost
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
@@ -42,7 +42,7 @@ def render_changes(changes: list[Change], budget: int) -> list[str]:
     for change in changes:
         session, day = change.session, f"{change.at.astimezone():%Y-%m-%d}"
         title = shorten(session.title, 80)
-        line = clip(one_line(f'  {day} {session.agent} {session.session_id} #{change.turn} "{title}"'), 240)
+        line = clip(inert_line(f'  {day} {session.agent} {session.session_id} #{change.turn} "{title}"'), 240)
         if total_cost([*lines, line]) <= budget:
             lines.append(line)
     return lines if len(lines) > 1 else []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from pgrecall.base.text import clip, cost, fit_lines, one_line, plural, printable, shorten, total_cost
+from pgrecall.base.text import clip, cost, fit_lines, inert, inert_line, plural, shorten, total_cost
 from pgrecall.sessions.browsing import Listing, Page
 from pgrecall.sessions.excerpts import excerpt
 from pgrecall.sessions.records import Session, Turn
@@ -51,7 +51,7 @@ def render_listing(listing: Listing, budget: int) -> str:
 
 def render_page(page: Page, budget: int) -> str:
     """Long turns are cut to an even share, and what still doesn't fit is left for the next page."""
-    children = [f"  subagents: {one_line(shorten(', '.join(page.subagents), 200))}"] if page.subagents else []
+    children = [f"  subagents: {inert_line(shorten(', '.join(page.subagents), 200))}"] if page.subagents else []
     lines = [clip("\n".join([heading(page.session), *_resume(page.session), *children]), budget // 3)]
     room = budget - total_cost(lines) - _FOOTER
     texts = [_turn_text(turn) for turn in page.turns]
@@ -80,7 +80,7 @@ def _even_share(sizes: list[int], room: int) -> int:
 
 def _turn_text(turn: Turn) -> str:
     # Indented, so that no line of a turn can pass for another turn.
-    return f"#{turn.number} {turn.role}: " + printable(turn.text.replace("\r\n", "\n")).replace("\n", "\n  ")
+    return f"#{turn.number} {turn.role}: " + inert(turn.text.replace("\r\n", "\n")).replace("\n", "\n  ")
 
 
 def _footer(total: int, next_offset: int | None) -> str:
@@ -92,15 +92,15 @@ def heading(session: Session) -> str:
     facts += [f"subagent of {session.parent_id or 'another session'}"] if session.is_subagent else []
     facts += ["its log is gone"] if session.source_gone else []
     title = shorten(session.title, 70)
-    return one_line(f'{session.agent} {session.session_id} ({", ".join(filter(None, facts))}) "{title}"')
+    return inert_line(f'{session.agent} {session.session_id} ({", ".join(filter(None, facts))}) "{title}"')
 
 
 def _resume(session: Session) -> list[str]:
-    return [one_line(f"  resume: {session.resume}")] if session.resume else []
+    return [inert_line(f"  resume: {session.resume}")] if session.resume else []
 
 
 def _flat(text: str) -> str:
-    return one_line(" ".join(text.split()))
+    return inert_line(" ".join(text.split()))
 
 
 def session_as_json(session: Session) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pgrecall.base.text import printable
+from pgrecall.base.text import inert
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
 from pgrecall.memory.consolidation.restoring import Restored
 from pgrecall.memory.records import Memory
@@ -17,7 +17,7 @@ def render_plan(plan: Plan, is_applied: bool) -> str:
     lines += [f"Prune {_line(v.memory)} ({summary_of(v.reason, 300)})" for v in plan.prunes]
     lines += [f"Make global {_line(v.memory)} ({v.reason})" for v in plan.promotions]
     if plan.summary:
-        lines.append("Summary: " + printable(plan.summary).replace("\n", "\n  "))
+        lines.append("Summary: " + inert(plan.summary).replace("\n", "\n  "))
     staying = _staying(plan)
     categories = ", ".join(f"{number:,} {name}" for name, number in Counter(m.category for m in staying).most_common())
     counts = (
