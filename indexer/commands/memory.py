@@ -104,6 +104,7 @@ def list_command(**options: Any) -> None:
 @click.option("--content", metavar="TEXT", help="The same as TEXT.")
 @_fields
 @click.option("--global/--no-global", "is_global", default=None, help="Move it to your global memories, or back.")
+@click.option("--private/--no-private", default=None, help="Keep it from your teammates, or share it.")
 @project_option
 @json_option
 def edit(memory_id: str, text: tuple[str, ...], project: str | None, as_json: bool, **fields: Any) -> None:

@@ -10,6 +10,7 @@ from pgrecall.memory.records import CATEGORIES, Memory
 from .values import moment
 
 _TYPES = {"user": ("preference", 0.9), "feedback": ("preference", 0.9), "project": ("architecture", 0.8)}
+_PERSONAL_TYPES = ("user", "feedback")
 _CREATED = ("created", "created_at", "createdat", "created time", "date created", "date")
 _UPDATED = ("updated", "updated_at", "modified", "lastupdated", "last edited time", "date modified")
 _BOOKKEEPING = ("node_type", "originsessionid", "cssclasses")
@@ -25,6 +26,7 @@ def note_memory(document: Document, path: Path, modified_at: datetime, is_claude
     properties = {} if is_claudes else _notion_properties(document.body)
     created = _take_date(fields, _CREATED) or _take_date(properties, _CREATED)
     updated = _take_date(fields, _UPDATED) or _take_date(properties, _UPDATED) or created or modified_at
+    is_private = document.text("type").lower() in _PERSONAL_TYPES
     category, importance = _take_category(fields, is_claudes)
     if re.fullmatch(r"0?\.\d+|[01](\.0*)?", str(fields.get("importance"))):
         importance = float(str(fields.pop("importance")))
@@ -42,6 +44,7 @@ def note_memory(document: Document, path: Path, modified_at: datetime, is_claude
         importance=importance,
         tags=tags,
         pinned=is_pinned,
+        private=is_private,
         source="claude-code" if is_claudes else "markdown",
         provenance={"session": session} if session else {},
         created_at=created or updated,

@@ -7,7 +7,7 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, InputError
 from pgrecall.memory.records import utc_now
-from pgrecall.memory.scopes import set_summary, writing
+from pgrecall.memory.scopes import read_scopes, set_summary, writing
 from pgrecall.memory.store import all_memories, rewrite_memory
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.projects.identity import Project, new_name, project_named, unknown_project
@@ -42,9 +42,10 @@ def merge_projects(db: Database, settings: Settings, source_name: str, target_na
     with writing(db, source.name, target.name) as locked:
         db.rows("database.lift_statement_timeout")
         db.rows("checkouts.lock_bindings")
-        memories = all_memories(db, [locked[source.name]], forgotten=True)
+        memories = all_memories(db, [s for s in read_scopes(db, [source.name]) if s.project], forgotten=True)
         for memory in memories:
             rewrite_memory(db, locked, replace(memory, project=target.name), "moved", now, "The projects were merged.")
+        db.rows("projects.hand_over_memories", source=source.id, target=target.id)
         summaries = (locked[project.name].summary for project in (target, source))
         set_summary(db, locked[target.name], "\n".join(dict.fromkeys(filter(None, summaries))))
         set_summary(db, locked[source.name], "")

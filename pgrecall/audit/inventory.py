@@ -42,7 +42,7 @@ class _Place:
     label: str | None
     project: str | None = None
     folder: Path | None = None
-    scope: Scope | None = None
+    scopes: list[Scope] = field(default_factory=list)
     memory_folders: list[MemoryFolder] = field(default_factory=list)
 
 
@@ -58,7 +58,9 @@ def fingerprint_of(memory: Memory) -> str:
 
 def _places(caller: Caller) -> list[_Place]:
     db, settings = caller.db, caller.settings
-    places = {s.project: _Place(s.project, s.project, scope=s) for s in read_scopes(db, everywhere=True)}
+    places: dict[str | None, _Place] = {}
+    for scope in read_scopes(db, everywhere=True):
+        places.setdefault(scope.project, _Place(scope.project, scope.project)).scopes.append(scope)
     known = [c.folder for c in find_checkouts(db, machine_id(settings.data_dir), everything=True) if c.folder]
     strangers: dict[Path, _Place] = {}
     for memory_folder in find_memory_folders():
@@ -110,7 +112,7 @@ def _at(caller: Caller, folder: Path, places: Sequence[_Place]) -> list[_Place]:
 
 
 def _read(caller: Caller, place: _Place) -> Shelf:
-    items, indexes = _stored_items(caller, place.scope) if place.scope else [], []
+    items, indexes = _stored_items(caller, place.scopes) if place.scopes else [], []
     for folder in (memory_folder.path for memory_folder in place.memory_folders):
         contents = read_memory_folder(folder)
         listed = {entry.target for entry in contents.index.entries} if contents.index else set()
@@ -125,9 +127,9 @@ def _read(caller: Caller, place: _Place) -> Shelf:
     return Shelf(place.label, items, place.project, place.folder, indexes)
 
 
-def _stored_items(caller: Caller, scope: Scope) -> list[Item]:
+def _stored_items(caller: Caller, scopes: Sequence[Scope]) -> list[Item]:
     # A superseded decision is the record of why the choice changed.
-    memories = [m for m in all_memories(caller.db, [scope]) if not (m.decision and m.superseded_by)]
+    memories = [m for m in all_memories(caller.db, scopes) if not (m.decision and m.superseded_by)]
     successors = memories_with_ids(caller.db, {memory.superseded_by for memory in memories if memory.superseded_by})
     items = []
     for memory in memories:

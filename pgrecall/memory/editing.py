@@ -28,6 +28,7 @@ class Edit:
     cite: tuple[str, ...] | None = None
     pinned: bool | None = None
     is_global: bool | None = None
+    private: bool | None = None
     expires: str | None = None
     supersedes: str | None = None
     context: str | None = None
@@ -112,6 +113,7 @@ def _checked_fields(caller: Caller, memory: Memory, edit: Edit) -> dict[str, Any
         "tags": (edit.tags, lambda tags: inputs.checked_list(tags, "tag", notes)),
         "entities": (edit.entities, lambda names: inputs.checked_list(names, "entity", notes)),
         "pinned": (edit.pinned, bool),
+        "private": (edit.private, bool),
         "expires_at": (edit.expires, lambda text: inputs.parse_expiry(text, caller.now)),
         "provenance": (
             edit.context,

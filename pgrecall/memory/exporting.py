@@ -31,10 +31,10 @@ _SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 def export_records(db: Database, scopes: Sequence[Scope], projects: Iterable[str]) -> Iterator[Record]:
     """Project by project, then the global memories. A project may have tasks and no scope."""
-    by_project = {scope.project: scope for scope in scopes}
     for project in (*projects, None):
-        if scope := by_project.get(project):
-            yield from _scope_records(db, scope)
+        for scope in scopes:
+            if scope.project == project:
+                yield from _scope_records(db, scope)
         for task in tasks_of(db, project)[0] if project else ():
             yield {"kind": "task", **as_json(task)}
 

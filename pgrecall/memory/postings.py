@@ -1,4 +1,4 @@
-"""Writing the keyword index of memories. Entries are only appended: a document that has gone is marked as dead."""
+"""Writing the keyword index of memories. A document that has gone is marked as dead, and its terms are erased."""
 
 import struct
 from collections import Counter, defaultdict
@@ -58,8 +58,9 @@ def add_documents(db: Database, scope: Scope, documents: Sequence[Document]) -> 
     return numbers
 
 
-def remove_document(db: Database, scope: Scope, number: int, length: int) -> None:
-    db.rows("memories.count_documents", scope=scope.id, added=0, removed=1, terms=-length)
+def remove_document(db: Database, scope: Scope, number: int, document: Document) -> None:
+    db.rows("memories.count_documents", scope=scope.id, added=0, removed=1, terms=-document.length)
+    db.rows("memory_index.erase_postings", scope=scope.id, document=number, terms=[*document.terms])
     db.rows("memory_index.drop_vectors", scope=scope.id, document=number)
     _append(db, scope, {(DEAD, number // BLOCK_DOCUMENTS): _entry(number, 0, 0)})
 

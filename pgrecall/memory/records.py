@@ -84,6 +84,8 @@ class Memory:
     tags: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     pinned: bool = False
+    private: bool = False
+    """It describes a person, so their teammates can't read it."""
     wordings: tuple[str, ...] = ()
     """Other ways in which it has been put."""
     citations: tuple[Citation, ...] = ()

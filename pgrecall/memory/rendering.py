@@ -30,7 +30,7 @@ class Viewpoint:
 
 
 def where(memory: Memory) -> str:
-    return f"in {memory.project}" if memory.project else "as a global memory"
+    return f"in {memory.project}{', for you alone' * memory.private}" if memory.project else "as a global memory"
 
 
 def summary_of(text: str, limit: int = SUMMARY) -> str:
@@ -51,6 +51,7 @@ def _labels(hit: Recalled, viewpoint: Viewpoint) -> list[str]:
         memory.category: True,
         "to revisit": memory.decision_status == "revisit",
         memory.project or "global": memory.project != viewpoint.project,
+        "private": memory.private and memory.project,
         "pinned": memory.pinned,
         "STALE": hit.is_stale,
         "forgotten": memory.forgotten_at,

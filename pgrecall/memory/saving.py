@@ -53,12 +53,13 @@ def save_memory(caller: Caller, draft: Draft) -> Saved:
     replaced = known_memory(caller, draft.supersedes) if draft.supersedes else None
     project = None if draft.is_global else caller.ensure_project()
     # Before the write, so that a failure here can't leave a save that is stored but not acknowledged.
-    scopes = {scope.project: scope for scope in caller.scopes() if scope.project in (project, None)}
-    known = restated_by(caller.db, scopes[project], memory, caller.now) if project in scopes else None
+    scopes = [scope for scope in caller.scopes() if scope.project in (project, None)]
+    home = next((scope for scope in scopes if scope.project == project), None)
+    known = restated_by(caller.db, home, memory, caller.now) if home else None
     renewed = known.citations if known else ()  # to restate a memory is to confirm it
     citations = citations_for(caller, project, memory.content, draft.cite, renewed)
-    memory = replace(memory, project=project, citations=citations)
-    related = related_to(caller.db, [*scopes.values()], memory.content, caller.now, memory.decision)
+    memory = replace(memory, project=project, citations=citations, private=bool(replaced and replaced.private))
+    related = related_to(caller.db, scopes, memory.content, caller.now, memory.decision)
 
     with writing(caller.db, project, replaced.project if replaced else project) as locked:
         if earlier := restated_by(caller.db, locked[project], memory, caller.now):
@@ -90,6 +91,16 @@ def supersede(caller: Caller, locked: Mapping[str | None, Scope], old_id: str, s
         )
     if successor.project not in (old.project, None):
         raise InputError(f"{old.short_id} belongs to {old.project}. Supersede it from that project.")
+    if (
+        old.project
+        and not old.private
+        and old.author != caller.db.role
+        and (successor.private or not successor.project)
+    ):
+        raise InputError(
+            f"{old.short_id} was saved by {old.author}, who can't read what would replace it. "
+            "Supersede it with a memory that the project shares."
+        )
     return rewrite_memory(caller.db, locked, replace(old, superseded_by=successor.id), "superseded", caller.now)
 
 

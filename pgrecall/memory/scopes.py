@@ -1,4 +1,4 @@
-"""A scope is one project's memories, or the reader's global ones."""
+"""A scope is a project's shared memories, the reader's private ones in that project, or the reader's global ones."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,25 +16,36 @@ class Scope:
     last_document: int
     documents: int
     terms: int
+    is_shared: bool
+    """Teammates can read it. Only such a scope has a summary, and is consolidated."""
 
 
 def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = False) -> list[Scope]:
-    """Those that exist of the projects' scopes, by name, and then the global one."""
+    """Those that exist of the projects' scopes, by name and each shared one first, and then the global one."""
     return [Scope(*row) for row in db.rows("memories.scopes", projects=list(projects), all=everywhere)]
 
 
 @contextmanager
 def writing(db: Database, *projects: str | None) -> Iterator[dict[str | None, Scope]]:
-    """A transaction in which nobody else changes these scopes. None is the global one."""
+    """A transaction in which nobody else changes these projects' memories. It gives their shared scopes.
+
+    None is the global one.
+    """
     with db.transaction():
         # One order for all writers, so that none waits for another in a circle.
-        yield {project: _locked(db, project) for project in sorted(set(projects), key=lambda name: name or "")}
+        ordered = sorted(set(projects), key=lambda name: name or "")
+        yield {project: _locked(db, project, shared=bool(project)) for project in ordered}
 
 
-def _locked(db: Database, project: str | None) -> Scope:
-    if not (rows := db.rows("memories.lock_scope", project=project)):
-        db.rows("memories.add_scope", project=project)
-        if not (rows := db.rows("memories.lock_scope", project=project)):
+def private_scope(db: Database, locked: Scope) -> Scope:
+    """The writer's own counterpart of a scope from `writing`."""
+    return _locked(db, locked.project, shared=False) if locked.is_shared else locked
+
+
+def _locked(db: Database, project: str | None, shared: bool) -> Scope:
+    if not (rows := db.rows("memories.lock_scope", project=project, shared=shared)):
+        db.rows("memories.add_scope", project=project, shared=shared)
+        if not (rows := db.rows("memories.lock_scope", project=project, shared=shared)):
             raise NotFound(f"The project {project!r} was renamed or removed in the meantime. Try again.")
     return Scope(*rows[0])
 

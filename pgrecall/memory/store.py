@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from pgrecall.db.database import Database
+from pgrecall.errors import InputError
 from pgrecall.memory.inputs import id_prefix, only_match
 from pgrecall.memory.postings import add_documents, document_of, remove_document
 from pgrecall.memory.records import Event, Memory, as_json, memory_from_json
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import Scope, private_scope
 from pgrecall.statements.words import restatement_digest
 
 _BATCH = 2_048
@@ -50,12 +51,18 @@ def add_events(db: Database, events: Iterable[Event]) -> None:
 def add_memories(db: Database, scope: Scope, memories: Sequence[Memory]) -> list[Memory]:
     """Store new memories unchecked and unmerged. The scope must be locked by `writing`."""
     stored = [replace(memory, project=scope.project, author=memory.author or db.role) for memory in memories]
-    for start in range(0, len(stored), _BATCH):
-        batch = stored[start : start + _BATCH]
-        numbers = iter(add_documents(db, scope, [document_of(memory) for memory in batch if not memory.forgotten_at]))
-        rows = [_row(memory, scope, None if memory.forgotten_at else next(numbers)) for memory in batch]
-        db.rows("memories.add", records=json.dumps(rows))
+    _insert(db, scope, [memory for memory in stored if not memory.private])
+    if private := [memory for memory in stored if memory.private]:
+        _insert(db, private_scope(db, scope), private)
     return stored
+
+
+def _insert(db: Database, scope: Scope, memories: Sequence[Memory]) -> None:
+    for start in range(0, len(memories), _BATCH):
+        batch = memories[start : start + _BATCH]
+        numbers = iter(add_documents(db, scope, [document_of(memory) for memory in batch if not memory.forgotten_at]))
+        rows = [_row(memory, scope, None if memory.forgotten_at else next(numbers), db.role) for memory in batch]
+        db.rows("memories.add", records=json.dumps(rows))
 
 
 def rewrite_memory(
@@ -70,16 +77,37 @@ def rewrite_memory(
     old, new = as_json(earlier), as_json(replace(memory, updated_at=earlier.updated_at))
     if not (before := {name: value for name, value in old.items() if new[name] != value}):
         return earlier
-    memory, scope = replace(memory, updated_at=now), scopes[memory.project]
+    memory = replace(memory, updated_at=now)
+    source, target = _scope_of(db, scopes, earlier), _scope_of(db, scopes, memory)
+    leaves_the_team = source.is_shared and not target.is_shared
+    if leaves_the_team and earlier.author != db.role:
+        raise InputError(
+            f"{earlier.short_id} was saved by {earlier.author}, who would lose it. Nothing was changed. "
+            "For a copy of your own, save its text with --global."
+        )
     indexed, document = document_of(earlier), document_of(memory)
-    if document != indexed or before.keys() & {"project", "content", "forgotten_at"}:
+    if document != indexed or before.keys() & {"project", "private", "content", "forgotten_at"}:
         if number:
-            remove_document(db, scopes[earlier.project], number, indexed.length)
-        number = None if memory.forgotten_at else add_documents(db, scope, [document])[0]
-    db.rows("memories.replace", id=memory.id, record=json.dumps(_row(memory, scope, number)))
+            remove_document(db, source, number, indexed)
+        number = None if memory.forgotten_at else add_documents(db, target, [document])[0]
+    record = _row(memory, target, number, row["forgotten_by"] or db.role)
+    db.rows("memories.replace", id=memory.id, record=json.dumps(record))
     add_events(db, [Event(memory.id, now, db.role, action, reason, before)])
+    is_forgotten = source.is_shared and memory.forgotten_at and not earlier.forgotten_at
+    # A consolidation writes a new summary, and needs the old one whole for its undo.
+    if (leaves_the_team or is_forgotten) and action not in ("merged", "pruned", "made global"):
+        db.rows("memories.withdraw", scope=source.id, id=memory.id, text=earlier.content)
     return memory
 
 
-def _row(memory: Memory, scope: Scope, number: int | None) -> dict[str, object]:
-    return as_json(memory) | {"scope_id": scope.id, "document": number, "digest": restatement_digest(memory.content)}
+def _scope_of(db: Database, locked: Mapping[str | None, Scope], memory: Memory) -> Scope:
+    return private_scope(db, locked[memory.project]) if memory.private else locked[memory.project]
+
+
+def _row(memory: Memory, scope: Scope, number: int | None, forgetter: str) -> dict[str, object]:
+    return as_json(memory) | {
+        "scope_id": scope.id,
+        "document": number,
+        "digest": restatement_digest(memory.content),
+        "forgotten_by": forgetter if memory.forgotten_at else None,
+    }

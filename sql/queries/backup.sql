@@ -7,7 +7,7 @@ LOCK pgrecall.migrations IN ACCESS SHARE MODE;
 -- name: tables
 -- With the columns to copy, and those of them that name the role whose row it is. Unlogged tables are transient.
 SELECT c.relname::text, array_agg(a.attname::text ORDER BY a.attnum), coalesce(array_agg(a.attname::text) FILTER (
-    WHERE a.attname = 'owner' OR pg_get_expr(d.adbin, d.adrelid) ~* '^\(?current_user\)?(::text)?$'
+    WHERE a.attname IN ('owner', 'author', 'forgotten_by') OR pg_get_expr(d.adbin, d.adrelid) ~* '^\(?current_user\)?(::text)?$'
 ), '{}')
 FROM pg_class c
 JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = ''

@@ -1,25 +1,30 @@
 -- name: scopes
--- Those of the named projects, or of all, and the reader's global one.
-SELECT s.id, p.name, s.summary, s.last_document, s.documents, s.terms
+-- Those of the named projects, or of all, and the reader's global one. The test of the owner binds the tables' owner too.
+SELECT s.id, p.name, s.summary, s.last_document, s.documents, s.terms, s.owner IS NULL
 FROM pgrecall.memory_scopes s LEFT JOIN pgrecall.projects p ON p.id = s.project_id
-WHERE s.owner = current_user OR p.name = ANY (%(projects)s::text[]) OR %(all)s AND s.owner IS NULL
-ORDER BY p.name;
+WHERE (s.owner IS NULL OR s.owner = current_user) AND (p.id IS NULL OR p.name = ANY (%(projects)s::text[]) OR %(all)s)
+ORDER BY p.name, s.owner NULLS FIRST;
 
 -- name: add_scope
 INSERT INTO pgrecall.memory_scopes (project_id, owner)
-SELECT id, NULL FROM pgrecall.projects WHERE name = %(project)s
+SELECT id, CASE WHEN NOT %(shared)s THEN current_user END FROM pgrecall.projects WHERE name = %(project)s
 UNION ALL SELECT NULL, current_user WHERE %(project)s::text IS NULL
 ON CONFLICT DO NOTHING;
 
 -- name: lock_scope
-SELECT s.id, %(project)s::text, s.summary, s.last_document, s.documents, s.terms
+SELECT s.id, %(project)s::text, s.summary, s.last_document, s.documents, s.terms, s.owner IS NULL
 FROM pgrecall.memory_scopes s
-WHERE s.project_id = (SELECT id FROM pgrecall.projects WHERE name = %(project)s)
-    OR %(project)s::text IS NULL AND s.owner = current_user
+WHERE CASE WHEN %(shared)s THEN s.owner IS NULL ELSE s.owner = current_user END AND (
+    s.project_id = (SELECT id FROM pgrecall.projects WHERE name = %(project)s)
+    OR %(project)s::text IS NULL AND s.project_id IS NULL
+)
 FOR NO KEY UPDATE;
 
 -- name: set_summary
 UPDATE pgrecall.memory_scopes SET summary = %(summary)s WHERE id = %(scope)s;
+
+-- name: withdraw
+SELECT pgrecall.withdraw_memory(%(scope)s, %(id)s, %(text)s)::text;
 
 -- name: count_documents
 UPDATE pgrecall.memory_scopes
@@ -32,11 +37,11 @@ INSERT INTO pgrecall.memories SELECT * FROM jsonb_populate_recordset(NULL::pgrec
 -- name: replace
 UPDATE pgrecall.memories m SET (
     scope_id, document, digest, content, wordings, category, importance, tags, entities, pinned, citations, decision,
-    times_saved, source, provenance, updated_at, affirmed_at, expires_at, forgotten_at, superseded_by
+    times_saved, source, provenance, updated_at, affirmed_at, expires_at, forgotten_at, superseded_by, private, forgotten_by
 ) = (
     n.scope_id, n.document, n.digest, n.content, n.wordings, n.category, n.importance, n.tags, n.entities, n.pinned,
     n.citations, n.decision, n.times_saved, n.source, n.provenance, n.updated_at, n.affirmed_at, n.expires_at,
-    n.forgotten_at, n.superseded_by
+    n.forgotten_at, n.superseded_by, n.private, n.forgotten_by
 )
 FROM jsonb_populate_record(NULL::pgrecall.memories, %(record)s::jsonb) n WHERE m.id = %(id)s;
 
@@ -61,10 +66,13 @@ WHERE scope_id = ANY (%(scopes)s::integer[]) AND (%(forgotten)s OR forgotten_at 
 ORDER BY scope_id, created_at, document, id;
 
 -- name: restated
+-- Among the project's private memories too, or an agent that saves one again would publish it.
 SELECT record FROM pgrecall.memory_records
-WHERE scope_id = %(scope)s AND digest = %(digest)s AND forgotten_at IS NULL AND superseded_by IS NULL
+WHERE scope_id = ANY (%(scope)s::integer || ARRAY(
+    SELECT id FROM pgrecall.memory_scopes WHERE project_id = (SELECT project_id FROM pgrecall.memory_scopes WHERE id = %(scope)s)
+)) AND digest = %(digest)s AND forgotten_at IS NULL AND superseded_by IS NULL
     AND (expires_at IS NULL OR expires_at > %(now)s) AND (decision IS NOT NULL) = %(is_decision)s
-ORDER BY created_at LIMIT 1;
+ORDER BY private, created_at LIMIT 1;
 
 -- name: ranked
 -- Pins first, then importance times decay. `state` is current, superseded, forgotten (or expired), or kept: the first two.
@@ -114,7 +122,7 @@ WITH shown AS MATERIALIZED (
     WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND f.path = ANY (%(paths)s::text[])
 )
 SELECT record FROM pgrecall.memory_records
-WHERE scope_id = (SELECT id FROM pgrecall.memory_scopes WHERE project_id = %(project)s) AND citations <> '[]'
+WHERE scope_id IN (SELECT id FROM pgrecall.memory_scopes WHERE project_id = %(project)s) AND citations <> '[]'
     AND category IN ('gotcha', 'decision') AND forgotten_at IS NULL AND superseded_by IS NULL
     AND (expires_at IS NULL OR expires_at > %(now)s)
     AND EXISTS (

@@ -3,6 +3,9 @@ INSERT INTO pgrecall.memory_postings AS p (scope_id, term, block, entries)
 SELECT %(scope)s, * FROM unnest(%(terms)s::text[], %(blocks)s::integer[], %(entries)s::bytea[])
 ON CONFLICT (scope_id, term, block) DO UPDATE SET entries = p.entries || excluded.entries;
 
+-- name: erase_postings
+SELECT pgrecall.erase_memory_postings(%(scope)s, ARRAY[%(document)s::integer], %(terms)s::text[])::text;
+
 -- name: postings
 -- For each scope and each range of terms, all the entries as one value.
 SELECT scope, position - 1, (

@@ -15,5 +15,8 @@ folders AS (UPDATE pgrecall.session_folders SET project_id = %(target)s WHERE pr
 tasks AS (UPDATE pgrecall.tasks SET project_id = %(target)s WHERE project_id = %(source)s RETURNING id)
 SELECT count(*) FROM tasks;
 
+-- name: hand_over_memories
+SELECT pgrecall.hand_over_memories(%(source)s, %(target)s)::text;
+
 -- name: drop_empty_scope
 DELETE FROM pgrecall.memory_scopes WHERE id = %(scope)s;

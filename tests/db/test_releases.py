@@ -4,8 +4,9 @@ import pytest
 
 from pgrecall import __version__
 from pgrecall.db.backup import archive
-from pgrecall.db.migrations import latest_version
+from pgrecall.db.migrations import latest_version, migration_files
 from tests.db.freeze_database import RELEASES
+from tests.support.databases import member, readable_by
 from tests.support.history import hits
 
 
@@ -20,7 +21,8 @@ def test_a_released_database_opens_whole_answers_and_takes_writes(cli, mistral, 
     assert app.json("db", "status")["schema_version"] == latest_version()
     with archive.reading(file) as backup:
         saved = {table.name: table.rows for table in backup.manifest.tables}
-    assert {table: app.count(table) for table in saved} == saved
+    erased = {"memory_postings": 5}  # the words of the forgotten "The penguin is on loan"
+    assert {table: app.count(table) + erased.get(table, 0) for table in saved} == saved
 
     def ask(*command):
         return app.run(*command, "--project", "app").stdout
@@ -37,3 +39,40 @@ def test_a_released_database_opens_whole_answers_and_takes_writes(cli, mistral, 
     app.run("reflect", "app", "--restore")
     ask("memory", "save", "The narwhal eats at dusk")
     assert "narwhal" in ask("memory", "search", "dusk")
+
+
+TEAM = RELEASES / "0.1.0-team"
+"""Written by 0.1.0: alice and bob imported their Claude Code folders, bob consolidated, and alice forgot a memory."""
+ALICES, BOBS = ["colourblind", "tint", "phone", "tiny", "pairing", "ledger"], ["flamingo"]
+
+
+def readable_words(person):
+    text = readable_by(person).lower()
+    return [word for word in ALICES + BOBS if word in text]
+
+
+@pytest.mark.own_server
+@pytest.mark.parametrize("is_in_place", [True, False], ids=["database", "backup"])
+def test_a_released_teams_personal_imports_become_private(cli, monkeypatch, is_in_place):
+    alice, bob, viewer = member(cli, "alice"), member(cli, "bob"), member(cli, "viewer", "reader")
+    released = {version: file for version, file in migration_files().items() if version <= 7}
+    with monkeypatch.context() as patch:
+        if is_in_place:
+            cli.sql("DROP SCHEMA pgrecall CASCADE")
+            patch.setattr("pgrecall.db.migrations.migration_files", lambda: released)
+            member(cli, "alice"), member(cli, "bob"), member(cli, "viewer", "reader")
+        cli.run("db", "restore", TEAM / "backup.zip", "--replace")
+        assert readable_words(viewer) == (ALICES + BOBS if is_in_place else [])
+    assert cli.count("memories") == 9
+    assert (readable_words(alice), readable_words(bob), readable_words(viewer)) == (ALICES, BOBS, [])
+
+    def found(person, query):
+        return [hit["content"] for hit in person.json("memory", "search", query, "-p", "app")["memories"]]
+
+    for word in ("colourblind", "phone", "pairing", "Thursdays", "gateway", "sentence"):
+        (text,) = found(alice, word)
+        assert word in text and found(viewer, word) == ([] if word in ALICES else [text])
+    assert "Releases are cut on Thursdays." in viewer.json("context", "-p", "app")["summary"]
+    bob.run("reflect", "app", "--restore")
+    alice.run("memory", "save", "Alice is off on Fridays", "-p", "app")
+    assert found(bob, "Fridays") == ["Alice is off on Fridays"]

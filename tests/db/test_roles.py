@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.support.agent import eventually, serving
-from tests.support.databases import every_row, member, vector_indexes
+from tests.support.databases import every_row, member, readable_by, vector_indexes
 from tests.support.product import Product
 from tests.support.records import FILES, fill
 from tests.support.repositories import commit, git, write
@@ -92,11 +92,7 @@ def test_nothing_private_is_in_any_row_that_another_role_can_read(cli, alice, vi
     secrets = ("alpaca", "alice likes", "alice asked", "alice-chat", str(alice.cwd))
 
     def readable(person):
-        relations = (
-            "SELECT relname FROM pg_class WHERE relnamespace = 'pgrecall'::regnamespace AND relkind IN ('r', 'v')"
-        )
-        rows = " UNION ALL ".join(f"SELECT t::text FROM pgrecall.{name} t" for (name,) in cli.sql(relations))
-        text = str(person.sql(rows))
+        text = readable_by(person)
         return [secret for secret in secrets if secret in text]
 
     assert (readable(alice), readable(bob), readable(viewer)) == ([*secrets], [], [])

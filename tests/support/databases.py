@@ -1,5 +1,6 @@
 """Reaching the tests' Postgres as if it were a team's, and watching it from outside."""
 
+import re
 import subprocess
 import time
 from contextlib import contextmanager
@@ -52,9 +53,17 @@ def every_row(product):
     """Each table's rows as text, read without the backup's code, with its own name as an owner left out."""
     with product.connect() as db:
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'pgrecall' AND tablename <> 'migrations'"
-        rows, own = "SELECT to_jsonb(t)::text FROM pgrecall.{} t", f'"owner": "{db.role}"'
+        rows = "SELECT to_jsonb(t)::text FROM pgrecall.{} t"
+        own = re.compile(f'"(owner|author|forgotten_by)": "{db.role}"')
         names = [name for (name,) in db.execute(tables)]
-        return {name: sorted(row.replace(own, "mine") for (row,) in db.execute(rows.format(name))) for name in names}
+        return {name: sorted(own.sub("mine", row) for (row,) in db.execute(rows.format(name))) for name in names}
+
+
+def readable_by(person):
+    """All that a role can read with SQL, from every table and view, as one text."""
+    relations = "SELECT relname FROM pg_class WHERE relnamespace = 'pgrecall'::regnamespace AND relkind IN ('r', 'v')"
+    rows = " UNION ALL ".join(f"SELECT t::text FROM pgrecall.{name} t" for (name,) in person.sql(relations))
+    return str(person.sql(rows))
 
 
 def vector_indexes(product):

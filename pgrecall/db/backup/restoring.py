@@ -90,7 +90,7 @@ def _new_owners(manifest: Manifest, chosen: Mapping[str, str], restorer: str, pe
     has_own_rows = manifest.complete and restorer in manifest.owners and chosen.get(restorer, restorer) == restorer
     two_people = manifest.role in people or has_own_rows or restorer in chosen.values()
     default = {} if two_people else {manifest.role: restorer}
-    return {old: new for old, new in (default | dict(chosen)).items() if old != new and old in manifest.owners}
+    return {old: new for old, new in (default | dict(chosen)).items() if old != new}
 
 
 def _clear(db: Database, choices: Choices, progress: Progress) -> Path | None:

@@ -22,7 +22,7 @@ TIERS = {"auto": "auto", "llm": "llm", "local": "local", "haiku": "llm", "sqlite
 
 
 def own_scope(caller: Caller) -> Scope:
-    if not (scope := next((scope for scope in caller.scopes() if scope.project), None)):
+    if not (scope := next((scope for scope in caller.scopes() if scope.is_shared), None)):
         raise NotFound(f"{caller.project() or 'This folder'} has no memories. Name a project that has.")
     return scope
 
