@@ -13,8 +13,19 @@ from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 
 from ..transcripts.readers.database import Database
 from ..transcripts.readers.values import Json
-from .incoming import GLOBAL, Bundle, Destination, Incoming, Source, digest_of
-from .values import moment, parsed, share, text_of, texts
+from .incoming import (
+    GLOBAL,
+    Bundle,
+    Destination,
+    ImportSource,
+    Incoming,
+    digest_of,
+    moment,
+    parsed,
+    share,
+    text_of,
+    texts,
+)
 
 KIND = "ghost"
 UNKNOWN_SUCCESSOR = "0" * 32
@@ -22,7 +33,7 @@ _RESOLVED_IMPORTANCE = 0.2
 _TABLES = ("memories", "decisions", "tasks", "ghost_state", "memory_snapshots")
 
 
-def read_ghost(database: Database) -> Source:
+def read_ghost(database: Database) -> ImportSource:
     database.require("memories", "id", "project_id", "content")
 
     def rows(table: str) -> Iterable[Json]:
@@ -35,7 +46,7 @@ def read_ghost(database: Database) -> Source:
         for row in rows(table):
             by_project[row["project_id"]][table].append(row)
 
-    source = Source(KIND)
+    source = ImportSource(KIND)
     for project, tables in by_project.items():
         destination = GLOBAL if project == "_global" else projects.get(project, Destination(text_of(project)))
         _fill(source.bundle(destination), tables, successors)

@@ -1,29 +1,102 @@
 """An import from start to end. Its memories are stored in one transaction, so a failure leaves none half done."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from pgrecall.base.progress import SILENT, Progress
+from pgrecall.base.text import one_line, plural
+from pgrecall.errors import NotFound
+from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_folders import MemoryFolder
-from pgrecall.memory.scopes import writing
+from pgrecall.memory.citing import mentioned_in, without_repeats
+from pgrecall.memory.claude_files import MemoryFolder
+from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.records import Memory
+from pgrecall.memory.scopes import Scope, set_summary, writing
+from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory
+from pgrecall.memory.tasks import put_task
 from pgrecall.projects.checkouts import find_checkouts, machine_id
+from pgrecall.statements.words import named_entities
 
-from .cleaning import cleaned_source
-from .destinations import choose_projects
-from .folders import read_claude_folders
-from .incoming import Bundle, Destination, Source
-from .outcome import Counts, Outcome
-from .planning import plan_import
-from .storing import indexed_code, store
-from .traces import Traces
+from .incoming import Bundle, Destination, ImportSource, Incoming, cleaned_source
+from .notes import read_claude_folders
+from .planning import ImportPlan, Traces, choose_projects, plan_import
+
+_BATCH = 1_024
+_TOTALS = ("imported", "updated", "unchanged", "tasks")
+
+
+@dataclass(frozen=True)
+class Counts:
+    project: str | None
+    """None for the global memories."""
+    imported: int
+    """New memories, with the decisions and forgotten ones among them."""
+    decisions: int
+    forgotten: int
+    updated: int
+    unchanged: int
+    tasks: int
+    summary: bool
+
+    @classmethod
+    def of(cls, plan: ImportPlan) -> "Counts":
+        new = [item.memory for item in plan.new]
+        return cls(
+            plan.project,
+            imported=len(new),
+            decisions=sum(memory.decision is not None for memory in new),
+            forgotten=sum(memory.forgotten_at is not None for memory in new),
+            updated=len(plan.changed),
+            unchanged=plan.unchanged,
+            tasks=len(plan.tasks),
+            summary=bool(plan.summary),
+        )
+
+    def __str__(self) -> str:
+        among = {plural(self.decisions, "decision"): self.decisions, f"{self.forgotten:,} forgotten": self.forgotten}
+        kinds = ", ".join(label for label, number in among.items() if number)
+        parts = {
+            f"{self.imported:,} new" + (f" ({kinds})" if kinds else ""): True,
+            f"{self.updated:,} updated": self.updated,
+            f"{self.unchanged:,} already there": self.unchanged,
+            plural(self.tasks, "task"): self.tasks,
+            "the learned summary": self.summary,
+        }
+        return f"{self.project or 'global'}: " + ", ".join(label for label, applies in parts.items() if applies)
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    source: str
+    dry_run: bool
+    projects: Sequence[Counts]
+    skipped: Sequence[Skipped]
+
+    @property
+    def imported(self) -> int:
+        return sum(counts.imported for counts in self.projects)
+
+    def as_json(self) -> dict[str, object]:
+        projects = [asdict(counts) for counts in self.projects]
+        totals = {name: sum(counts[name] for counts in projects) for name in _TOTALS}
+        skipped = [{"path": path, "reason": reason} for path, reason, _ in self.skipped]
+        return {"source": self.source, "dry_run": self.dry_run, **totals, "projects": projects, "skipped": skipped}
+
+    def __str__(self) -> str:
+        done = "Would import" if self.dry_run else "Imported"
+        memories = f"{self.imported:,} {'memory' if self.imported == 1 else 'memories'}"
+        lines = [f"Skipped {path}: {reason}" for path, reason, _ in self.skipped]
+        lines += [f"{done} {memories} ({self.source}).", *(f"  {counts}" for counts in self.projects)]
+        return "\n".join(map(one_line, lines))
 
 
 def import_claude_folders(
     caller: Caller, folders: Iterable[MemoryFolder], dry_run: bool = False, progress: Progress = SILENT
-) -> Outcome:
+) -> ImportReport:
     """Each into the project of its own real folder, unless the caller names one. Remarks go to `caller.notes`."""
     return import_source(caller, read_claude_folders(folders, known_folders(caller)), dry_run, progress=progress)
 
@@ -34,8 +107,8 @@ def known_folders(caller: Caller) -> list[Path]:
 
 
 def import_source(
-    caller: Caller, source: Source, dry_run: bool = False, as_global: bool = False, progress: Progress = SILENT
-) -> Outcome:
+    caller: Caller, source: ImportSource, dry_run: bool = False, as_global: bool = False, progress: Progress = SILENT
+) -> ImportReport:
     db = caller.db
     caller.notes += source.notes
     source = cleaned_source(source, caller.notes)
@@ -53,10 +126,10 @@ def import_source(
             for plan in () if dry_run else plans:
                 store(caller, plan, locked, ids | plan.ids, code[plan.project], progress)
     skipped = [*source.skipped, *(skipped for plan in plans for skipped in plan.skipped)]
-    return Outcome(source.kind, dry_run, [Counts.of(plan) for plan in plans], skipped)
+    return ImportReport(source.kind, dry_run, [Counts.of(plan) for plan in plans], skipped)
 
 
-def _by_project(source: Source, projects: Mapping[Destination, str | None]) -> dict[str | None, Bundle]:
+def _by_project(source: ImportSource, projects: Mapping[Destination, str | None]) -> dict[str | None, Bundle]:
     bundles: dict[str | None, Bundle] = {}
     for destination, bundle in source.bundles.items():
         joined = bundles.setdefault(projects[destination], Bundle())
@@ -64,3 +137,77 @@ def _by_project(source: Source, projects: Mapping[Destination, str | None]) -> d
         joined.tasks += bundle.tasks
         joined.summary = "\n\n".join(filter(None, [joined.summary, bundle.summary]))
     return bundles
+
+
+def indexed_code(caller: Caller, project: str | None) -> IndexedCode | None:
+    """An import indexes nothing by itself."""
+    with suppress(NotFound):
+        if project and caller.is_indexed(project):
+            return IndexedCode(caller.db, caller.checkout(project))
+    return None
+
+
+def store(
+    caller: Caller,
+    plan: ImportPlan,
+    locked: Mapping[str | None, Scope],
+    ids: Mapping[str, str],
+    code: IndexedCode | None,
+    progress: Progress,
+) -> None:
+    db, scope = caller.db, locked[plan.project]
+    for start in range(0, len(plan.new), _BATCH):
+        batch = plan.new[start : start + _BATCH]
+        add_memories(db, scope, [_completed(item, ids, code) for item in batch])
+        add_events(db, [replace(event, memory_id=ids[item.memory.id]) for item in batch for event in item.history])
+        progress.advance(len(batch))
+    stored = memories_with_ids(db, [ids[item.memory.id] for item in plan.changed])
+    last_actions = {event.memory_id: event.action for event in events_of(db, stored)}
+    for item in plan.changed:
+        fresh = _completed(item, ids, code)
+        earlier = stored[fresh.id]
+        if item.is_ours:
+            memory = replace(fresh, project=earlier.project, author=earlier.author, created_at=earlier.created_at)
+        else:
+            memory = _reworded(earlier, fresh, was_merged=last_actions.get(earlier.id) == "merged")
+        rewrite_memory(db, locked, memory, "imported again", caller.now)
+        progress.advance()
+    for task in plan.tasks:
+        put_task(db, task)
+    if plan.summary:
+        set_summary(db, scope, plan.summary)
+
+
+def _completed(item: Incoming, ids: Mapping[str, str], code: IndexedCode | None) -> Memory:
+    given = item.memory
+    successor = given.superseded_by and ids.get(given.superseded_by, given.superseded_by)
+    memory = replace(given, id=ids[given.id], superseded_by=successor)
+    if item.is_ours and memory.id == given.id:
+        return memory
+    memory = replace(memory, provenance={**memory.provenance, "origin": item.origin, "digest": item.digest})
+    if item.is_ours:
+        return memory
+    citations = tuple(mentioned_in(code, memory.content)) if code and not memory.forgotten_at else ()
+    entities = inputs.merged(memory.entities, named_entities(memory.content))
+    return replace(memory, entities=entities, citations=memory.citations or citations)
+
+
+def _reworded(earlier: Memory, fresh: Memory, was_merged: bool) -> Memory:
+    """The source's new text, with what has been done here since: a pin, a category, a forgetting."""
+    provenance = {**earlier.provenance, **fresh.provenance}
+    if earlier.provenance.get("digest") == fresh.provenance["digest"]:  # it has only moved
+        return replace(earlier, provenance=provenance)
+    explicit = [citation for citation in earlier.citations if citation.explicit]
+    return replace(
+        earlier,
+        content=fresh.content,
+        decision=fresh.decision,
+        wordings=fresh.wordings,
+        entities=fresh.entities,
+        tags=inputs.merged(earlier.tags, fresh.tags),
+        citations=tuple(without_repeats([*explicit, *fresh.citations])) if earlier.project else earlier.citations,
+        provenance=provenance,
+        affirmed_at=max(earlier.affirmed_at, fresh.updated_at),
+        # The memory that absorbed its old text does not hold the new one.
+        forgotten_at=None if was_merged else earlier.forgotten_at,
+    )

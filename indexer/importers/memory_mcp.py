@@ -9,8 +9,7 @@ from pgrecall.memory.records import Event, Memory, utc_now
 
 from ..transcripts.readers.database import Database
 from ..transcripts.readers.values import Json
-from .incoming import HERE, Incoming, Source, digest_of
-from .values import moment, parsed, share, text_of, texts
+from .incoming import HERE, ImportSource, Incoming, digest_of, moment, parsed, share, text_of, texts
 
 KIND = "memory-mcp"
 _SCRIPTS = ("markdown-import", "claude-session")
@@ -18,7 +17,7 @@ _SCRIPTS = ("markdown-import", "claude-session")
 _ACTIONS = {"update": "edited", "delete": "forgotten", "restore": "restored"}
 
 
-def read_memory_mcp(database: Database) -> Source:
+def read_memory_mcp(database: Database) -> ImportSource:
     database.require("memories", "id", "content")
 
     def by_memory(table: str) -> dict[object, list[Json]]:
@@ -28,7 +27,7 @@ def read_memory_mcp(database: Database) -> Source:
         return grouped
 
     entities, trails = by_memory("memory_entities"), by_memory("provenance")
-    source = Source(KIND)
+    source = ImportSource(KIND)
     found = source.bundle(HERE).memories
     found += (_incoming(row, entities[row["id"]], trails[row["id"]]) for row in database.rows("memory_stores.memories"))
     if expiring := sum(bool(item.memory.expires_at and not item.memory.forgotten_at) for item in found):

@@ -8,16 +8,16 @@ from pathlib import Path
 from pgrecall.base.decoding import decode
 from pgrecall.base.environment import absolute_path
 from pgrecall.errors import InputError, NotFound
-from pgrecall.memory.claude_folders import folders_under
+from pgrecall.memory.claude_files import folders_under
 from pgrecall.memory.exporting import MARKDOWN_START
 from pgrecall.memory.note_files import SUFFIXES
 
 from ..transcripts.readers.database import opened
 from ..transcripts.sources import Unreadable
-from .folders import read_claude_folders, read_notes
 from .ghost import read_ghost
-from .incoming import Source
+from .incoming import ImportSource
 from .memory_mcp import read_memory_mcp
+from .notes import read_claude_folders, read_notes
 
 _DATABASES = {"ghost_state": read_ghost, "provenance": read_memory_mcp}
 """By the table that only it has."""
@@ -26,7 +26,7 @@ _JSON_LINES = re.compile(r"\s*(?:(?:#|//).*\n\s*)*\{")
 _ACCEPTED = "Give a folder of Markdown, Ghost's or memory-mcp's SQLite file, or an export of pgrecall."
 
 
-def read_source(given: Path, known_folders: Sequence[Path]) -> Source:
+def read_source(given: Path, known_folders: Sequence[Path]) -> ImportSource:
     """`known_folders` help to find the real folder behind a memory folder of Claude Code."""
     path = absolute_path(given)
     if not os.path.exists(path):
@@ -34,7 +34,7 @@ def read_source(given: Path, known_folders: Sequence[Path]) -> Source:
     return _read_folder(path, known_folders) if path.is_dir() else _read_file(path)
 
 
-def _read_folder(path: Path, known_folders: Sequence[Path]) -> Source:
+def _read_folder(path: Path, known_folders: Sequence[Path]) -> ImportSource:
     os.scandir(path).close()
     if folders := folders_under(path):
         is_one_project = path in (folders[0].path, folders[0].path.parent)
@@ -47,7 +47,7 @@ def _read_folder(path: Path, known_folders: Sequence[Path]) -> Source:
     return next((_read_database(path / name) for name in _USUAL_FILES if (path / name).is_file()), source)
 
 
-def _read_file(path: Path) -> Source:
+def _read_file(path: Path) -> ImportSource:
     is_pipe = not path.is_file()
     with path.open("rb") as file:
         start = file.read(16)
@@ -58,7 +58,7 @@ def _read_file(path: Path) -> Source:
         text = decode(start + file.read())
     is_note = path.suffix.lower() in SUFFIXES
     if text.lstrip().startswith(MARKDOWN_START) or (not is_note and (_JSON_LINES.match(text) or not text.strip())):
-        from .own_export import read_export
+        from .exports import read_export
 
         return read_export(path, text)
     if not is_note:
@@ -66,7 +66,7 @@ def _read_file(path: Path) -> Source:
     return read_notes(path.resolve())
 
 
-def _read_database(path: Path) -> Source:
+def _read_database(path: Path) -> ImportSource:
     try:
         with opened(str(path)) as database, database.snapshot():
             if read := next((read for table, read in _DATABASES.items() if table in database.tables), None):

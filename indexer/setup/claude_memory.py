@@ -9,12 +9,11 @@ from pgrecall.base.text import plural
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import INDEX, read_memory_folder
-from pgrecall.memory.claude_folders import find_memory_folders
+from pgrecall.memory.claude_files import INDEX, find_memory_folders, read_memory_folder
 from pgrecall.memory.note_files import Skipped
 
-from ..importers.folders import read_claude_folders
 from ..importers.importing import import_claude_folders
+from ..importers.notes import read_claude_folders
 from . import files
 from .choices import Choices
 from .claude_settings import BUILT_IN_MEMORY, settings_file

@@ -17,8 +17,8 @@ from pgrecall.base.text import storable
 from pgrecall.errors import InputError
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import TYPES
-from pgrecall.memory.frontmatter import split_frontmatter
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
+from pgrecall.memory.note_files import split_frontmatter
 from pgrecall.memory.records import CATEGORIES
 from pgrecall.providers.llm.catalog import chosen_model
 from pgrecall.providers.llm.consent import allow, is_allowed, question

@@ -12,8 +12,16 @@ from pgrecall.audit.text_rules import secret_finding
 from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import Index, MemoryFile, index_entry, read_memory_folder
-from pgrecall.memory.claude_folders import MemoryFolder, find_memory_folders, folders_of, real_folder
+from pgrecall.memory.claude_files import (
+    Index,
+    MemoryFile,
+    MemoryFolder,
+    find_memory_folders,
+    folders_of,
+    index_entry,
+    read_memory_folder,
+    real_folder,
+)
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids

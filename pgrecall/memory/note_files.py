@@ -1,16 +1,26 @@
-"""Listing and reading a folder of Markdown notes, without following a link out of it."""
+"""Markdown notes: listing a folder without following a link out of it, and reading each with its YAML header.
+
+People and models write headers by hand, so a broken one is read as far as it goes.
+"""
 
 import os
+import re
 import stat
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pgrecall.base.decoding import decode, looks_binary
 
 LARGEST_NOTE = 2 << 20
 SUFFIXES = (".md", ".markdown")
+Value: TypeAlias = str | tuple[str, ...]
+_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_OPENING = re.compile(r"\s*---[ \t]*\n((?:[ \t]*[\w-]+:.*\n?)+)")
+_FIELD = re.compile(r"[ \t]*([\w-]+):(?:[ \t]+(.*))?")
+_PROSE_WITH_HASH = re.compile(r"^(name|title|description):[ \t]+([^\s\"'|>].* #.*)$", re.MULTILINE)
+_LONGEST_YAML = 8_000  # libyaml recurses without a limit
 
 
 class Skipped(NamedTuple):
@@ -32,7 +42,7 @@ class NeedlessNote(UnreadableNote):
 
 
 @dataclass(frozen=True)
-class Listing:
+class NoteListing:
     notes: list[Path] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -47,9 +57,9 @@ class NoteFile:
         return decode(self.data)
 
 
-def list_notes(folder: Path) -> Listing:
+def list_notes(folder: Path) -> NoteListing:
     """In order, with subfolders. Hidden ones, such as `.trash` and `.obsidian`, are skipped whole."""
-    listing = Listing()
+    listing = NoteListing()
 
     def unlisted(error: OSError) -> None:
         listing.skipped.append(Skipped(str(error.filename), f"can't be read: {error.strerror}"))
@@ -89,3 +99,79 @@ def _skip(path: str, root: Path, is_folder: bool) -> Skipped | None:
         is_inside = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
         return Skipped(path, "a link within the folder" if is_inside else "a link that leaves the folder", is_inside)
     return None
+
+
+@dataclass(frozen=True)
+class ParsedNote:
+    body: str
+    fields: dict[str, Value] = field(default_factory=dict)
+    """By lower-case name. Those under `metadata` are lifted to the top, and other nested ones are `outer.inner`."""
+    problem: str | None = None
+
+    def text(self, *names: str) -> str:
+        """Of the first of these fields that has a value."""
+        value = next(filter(None, map(self.fields.get, names)), "")
+        return value if isinstance(value, str) else ", ".join(value)
+
+
+def split_frontmatter(text: str) -> ParsedNote:
+    """Whatever can't be read as a field stays in the body."""
+    if header := _HEADER.match(text):
+        body = text[header.end() :].strip()
+        if (fields := _from_yaml(header[1])) is not None:
+            return ParsedNote(body, fields)
+        # Otherwise the dashes are rules, with prose between them.
+        if _FIELD.fullmatch(header[1].lstrip().partition("\n")[0]):
+            return _from_lines(header[1], body, "its frontmatter is not valid YAML")
+    elif opening := _OPENING.match(text):
+        return _from_lines(opening[1], text[opening.end() :].strip(), "its frontmatter is never closed")
+    return ParsedNote(text.strip())
+
+
+def _from_yaml(header: str) -> dict[str, Value] | None:
+    import yaml
+
+    if not header.strip():
+        return {}
+    try:
+        # This loader builds nothing but strings, lists and dicts.
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        table = yaml.load(header, loader) if len(header) <= _LONGEST_YAML else None
+    except yaml.YAMLError:
+        return None
+    if not isinstance(table, dict):
+        return None
+    fields: dict[str, Value] = {}
+    for outer, value in table.items():
+        for inner, item in value.items() if isinstance(value, dict) else [("", value)]:
+            name = f"{outer}.{inner}".strip(".").lower().removeprefix("metadata.")
+            if (flat := _flat(item)) is None:
+                return None
+            fields[name] = fields.get(name) or flat
+    # YAML takes the end of "Fixed in PR #69" for a comment.
+    with_hash = ((name, line.strip()) for name, line in _PROSE_WITH_HASH.findall(header))
+    return fields | {name: line for name, line in with_hash if len(line) > len(fields.get(name, ""))}
+
+
+def _flat(value: object) -> Value | None:
+    if isinstance(value, str):
+        return "" if value in ("null", "~") else value.strip()
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return tuple(value)
+    # An unquoted [[link]] is a nested list to YAML.
+    match value:
+        case [[str(link)]]:
+            return f"[[{link}]]"
+    return None
+
+
+def _from_lines(header: str, body: str, problem: str) -> ParsedNote:
+    fields: dict[str, Value] = {}
+    unread = []
+    for line in header.split("\n"):
+        found = _FIELD.fullmatch(line)
+        if found and (found[2] or "").strip(" |>-") and found[1].lower() not in fields:
+            fields[found[1].lower()] = re.sub(r"^([\"'])(.*)\1$", r"\2", found[2].strip())
+        elif line.strip() not in ("", "metadata:"):
+            unread.append(line)
+    return ParsedNote("\n\n".join(filter(None, ["\n".join(unread), body])), fields, problem)

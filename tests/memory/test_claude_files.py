@@ -4,12 +4,13 @@ import subprocess
 
 import pytest
 
-from pgrecall.memory.claude_files import REDIRECT_MARKER, read_memory_folder
-from pgrecall.memory.claude_folders import (
+from pgrecall.memory.claude_files import (
+    REDIRECT_MARKER,
     MemoryFolder,
     find_memory_folders,
     folders_of,
     has_slug,
+    read_memory_folder,
     real_folder,
     slug_of,
 )

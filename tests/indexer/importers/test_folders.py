@@ -4,8 +4,7 @@ from pathlib import Path
 
 from pgrecall.indexer.importers.importing import import_claude_folders
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import REDIRECT_MARKER
-from pgrecall.memory.claude_folders import folders_under, slug_of
+from pgrecall.memory.claude_files import REDIRECT_MARKER, folders_under, slug_of
 from tests.support.notes import write
 from tests.support.repositories import commit
 

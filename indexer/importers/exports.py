@@ -21,8 +21,7 @@ from pgrecall.memory.records import Event, Memory
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 from pgrecall.projects.identity import checked_name
 
-from .incoming import GLOBAL, HERE, Bundle, Destination, Incoming, Source, digest_of
-from .values import in_utc
+from .incoming import GLOBAL, HERE, Bundle, Destination, ImportSource, Incoming, digest_of, in_utc
 
 KIND = "pgrecall"
 T = TypeVar("T", Memory, Event, Task)
@@ -30,8 +29,8 @@ _MEMORY, _EVENT, _TASK = TypeAdapter(Memory), TypeAdapter(Event), TypeAdapter(Ta
 _ID = re.compile("[0-9a-f]{32}")
 
 
-def read_export(path: Path, text: str) -> Source:
-    source = Source(KIND)
+def read_export(path: Path, text: str) -> ImportSource:
+    source = ImportSource(KIND)
     is_markdown = text.lstrip().startswith(MARKDOWN_START)
     lines = text.split("\n")
     for number, fields, body in _markdown_records(lines) if is_markdown else _jsonl_records(lines):
@@ -66,7 +65,7 @@ def _record(fields: str, body: str | None) -> Record:
     return record if body is None else record | {TEXT_FIELDS[kind]: body}
 
 
-def _add(source: Source, record: Record) -> None:
+def _add(source: ImportSource, record: Record) -> None:
     project = record.get("project", "")
     if not isinstance(project, str | None):
         raise InputError("`project` must be a name, or null for a global memory")
