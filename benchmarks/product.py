@@ -18,7 +18,7 @@ from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.projects.identity import locate
-from pgrecall.providers.local_files import ensure_model
+from pgrecall.providers.local import ensure_model
 
 from .measuring import PeakMemory, call_times, environment_at, timed
 

@@ -12,7 +12,7 @@ from pgrecall.indexer.repo.listing import list_files
 from pgrecall.indexer.repo.selection import FileRules, Source, read_source
 from pgrecall.projects.identity import locate
 from pgrecall.providers.batching import embed_query
-from pgrecall.providers.registry import open_embedder
+from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 
 from . import django
 from .datasets import Corpus, load_cases
@@ -91,7 +91,7 @@ def _recall(product: Product, folder: Path, queries: list[str]) -> dict[str, flo
     """`auto` is what a search uses; `hnsw` insists on trying the index first."""
     checkout = locate(product.db, product.settings, folder).checkout
     assert checkout
-    embedder = open_embedder(product.settings)
+    embedder = REMOTE_EMBEDDERS[product.settings.embedder](product.settings)
 
     def nearest(vector: str, method: str) -> list[float]:
         rows = product.db.rows(

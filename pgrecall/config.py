@@ -36,6 +36,8 @@ class Settings:
     read_database_url: str | None = field(default=None, repr=False)
     postgres_bin: Path | None = None
     embedder: str = "local"
+    embedder_is_inferred: bool = False
+    """Nobody named it: a key that happens to be set chose it."""
     embedding_url: str | None = field(default=None, repr=False)
     embedding_model: str | None = None
     embedding_dimensions: int | None = None
@@ -171,7 +173,8 @@ def load_settings(
             values[key] = PARSERS[key](value)
         except ValueError as error:
             raise SettingError(f"{name}{f' in {file}' if file else ''} {error}.") from None
-    values.setdefault("embedder", "mistral" if "mistral_api_key" in values else "local")
+    if "embedder" not in values and "mistral_api_key" in values:
+        values |= {"embedder": "mistral", "embedder_is_inferred": True}
     values.setdefault("cache_dir", platformdirs.user_cache_path("pgrecall", appauthor=False))
     values["sources"] = tuple((key, given.file) for key, given in found.items())
     return Settings(data_folder(environ), env_file=env_file and env_file.absolute(), warnings=tuple(warnings), **values)

@@ -22,16 +22,18 @@ def hooks() -> None:
 @json_option
 def install(as_json: bool) -> None:
     """Add the hooks to this repository, beside any that it has."""
+    from ..setup.check_settings import shell_only_settings
     from ..setup.git_hooks import HOOKS, GitHooks
     from ..setup.launch import COMMAND, Launch
     from .session import current_folder, settings_for
 
-    found = GitHooks.of(current_folder())
-    changed = found.install(Launch.current(COMMAND, settings_for(None).env_file))
+    found, settings = GitHooks.of(current_folder()), settings_for(None)
+    changed = found.install(Launch.current(COMMAND, settings.env_file))
     _report(
         found, changed, as_json, f"{'Added' if changed else 'Already there:'} {', '.join(HOOKS)} in {found.folder}."
     )
-    print_notes(filter(None, [found.caveat]))
+    warnings = [f"{warning.detail} {warning.fix}" for warning in shell_only_settings(settings)]
+    print_notes(filter(None, [found.caveat, *warnings]))
 
 
 @hooks.command()
@@ -49,15 +51,17 @@ def remove(as_json: bool) -> None:
 
 
 @hooks.command()
-def run() -> None:
-    """Do what the hooks do, in the foreground: update every indexed folder of this work tree."""
-    from ..setup.after_git import update_work_tree
-    from ..setup.git_hooks import GitHooks
-    from .session import current_folder, open_session
+@click.option("--background", is_flag=True, help="Return once keyword search is ready; vectors follow.")
+def run(background: bool) -> None:
+    """Do what the hooks do: update every indexed folder of this work tree.
 
-    root = GitHooks.of(current_folder()).root
-    with open_session(root) as session:
-        update_work_tree(session.db, session.settings, root)
+    This is the form for scripts. It never creates a database, and sends text only where `index` has sent it before.
+    """
+    from ..setup.after_git import update_work_tree
+    from .session import current_folder, settings_for
+
+    folder = current_folder()
+    print_notes(update_work_tree(settings_for(folder), folder, background))
 
 
 def _report(found: "GitHooks", changed: bool, as_json: bool, text: str) -> None:

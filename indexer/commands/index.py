@@ -90,6 +90,9 @@ def index(
         if run.folder != folder:
             run.settings = settings_for(run.folder, quiet=True)
         run.choose_model(switch=reembed)
+        # The two flags together are the line that 0.1.0 gave for scripts, which whole teams run unawares.
+        if not (background and quiet):
+            run.allow_sending()
         run.update_keywords(clear=clear)
         in_background = background and run.checkout.pending > 0 and not run.obstacle()
         run.publish()

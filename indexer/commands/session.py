@@ -16,7 +16,7 @@ from pgrecall.errors import NotFound, PgrecallError
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.identity import Target, existing_folder, locate
 from pgrecall.projects.models import can_embed_unasked
-from pgrecall.providers.local_files import is_downloaded
+from pgrecall.providers.local import is_downloaded
 
 from ..background import start_embedding
 from ..pipeline.binding import Request

@@ -15,11 +15,11 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
+from pgrecall.gate import allow_embedder, configured_model, configured_price, file_embedder, sends_text
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, reload
-from pgrecall.projects.models import mismatch, needs_consent, recipient, same_model
+from pgrecall.projects.models import mismatch, needs_consent, same_model
 from pgrecall.providers.embedder import ModelSpec
-from pgrecall.providers.registry import configured_model, open_embedder
 
 from .binding import Request, bind, claim_new_remote
 from .scan import recipe_for, rules_for, scan
@@ -134,22 +134,17 @@ class IndexRun:
         """By another worktree, say. It saves asking git whether this one is clean, which reads every new file."""
         return bool(self._db.value("checkouts.is_published", **self.checkout.keys, sha=commit))
 
-    def choose_model(self, *, switch: bool = False) -> None:
-        """Give the project the configured embedder, if it has none or `switch` is set.
-
-        The user's own run with the project's embedder is their consent to send it this folder's text.
-        """
-        configured = configured_model(self.settings)
-        self._adopt(configured, switch)
-        if (
-            self._by_user
-            and same_model(configured, self.checkout.model)
-            and needs_consent(self.settings, self.checkout)
-        ):
-            self._db.rows("checkouts.record_consent", checkout=self.checkout.id, send_to=recipient(self.settings))
+    def allow_sending(self) -> None:
+        """Record that the folder's text may go to the project's embedder. Only a person's own act may lead here."""
+        if not (sends_text(self.settings) and same_model(configured_model(self.settings), self.checkout.model)):
+            return
+        if (send_to := allow_embedder(self.settings)) != self.checkout.send_to:
+            self._db.rows("checkouts.record_consent", checkout=self.checkout.id, send_to=send_to)
             self._reload()
 
-    def _adopt(self, configured: ModelSpec | None, switch: bool) -> None:
+    def choose_model(self, *, switch: bool = False) -> None:
+        """Give the project the configured embedder, if it has none or `switch` is set."""
+        configured = configured_model(self.settings)
         remembered = self.checkout.model
         if configured is None:
             if switch:
@@ -203,7 +198,7 @@ class IndexRun:
                 version = self.checkout.version
                 writer = None
                 try:
-                    embedder = open_embedder(self.settings, self._progress)
+                    embedder = file_embedder(self.settings, self.checkout, self._progress)
                     writer = VectorWriter(self._db, self.checkout, embedder, self._progress)
                     writer.fill(patient)
                 except EmbedderUnavailable as error:
@@ -222,10 +217,17 @@ class IndexRun:
 
     def announce_cost(self) -> None:
         """The estimate that `update_vectors` gives, for when another process will do the embedding unseen."""
+        if estimate := self.cost():
+            self._progress.note(estimate)
+
+    def cost(self) -> str | None:
+        """Of the pending vectors, if the provider charges for any."""
         from .vectors import PAID_PROVIDERS, cost_estimate, reuse_vectors
 
-        if self.settings.embedder in PAID_PROVIDERS and (backlog := reuse_vectors(self._db, self.checkout)).texts:
-            self._progress.note(cost_estimate(open_embedder(self.settings), backlog))
+        model = self.checkout.model
+        if model and model.provider in PAID_PROVIDERS and (backlog := reuse_vectors(self._db, self.checkout)).texts:
+            return cost_estimate(model, configured_price(self.settings), backlog)
+        return None
 
     def obstacle(self) -> str | None:
         """Why this run may not embed, if it may not."""

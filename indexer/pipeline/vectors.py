@@ -15,9 +15,10 @@ from pgrecall.db.database import Database
 from pgrecall.db.halfvec import as_binary
 from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable
+from pgrecall.gate import GatedEmbedder
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.providers.batching import embed_all, estimate_tokens
-from pgrecall.providers.embedder import Embedder, ModelSpec
+from pgrecall.providers.batching import estimate_tokens
+from pgrecall.providers.embedder import ModelSpec
 from pgrecall.search.terms import pieces, words
 
 PAID_PROVIDERS = ("mistral", "openai")
@@ -71,11 +72,11 @@ def reuse_vectors(db: Database, checkout: Checkout) -> Backlog:
     return Backlog(len(sizes), sum(sizes.values()))
 
 
-def cost_estimate(embedder: Embedder, backlog: Backlog) -> str:
-    tokens, price = estimate_tokens(backlog.characters), embedder.dollars_per_million_tokens
+def cost_estimate(model: ModelSpec, price: float | None, backlog: Backlog) -> str:
+    tokens = estimate_tokens(backlog.characters)
     dollars = tokens * (price or 0) / 1e6
     cost = "price unknown" if price is None else "under $0.01" if dollars < 0.01 else f"about ${dollars:,.2f}"
-    return f"Embedding {plural(backlog.texts, 'text')} with {embedder.model.name}: about {tokens:,} tokens, {cost}."
+    return f"Embedding {plural(backlog.texts, 'text')} with {model.name}: about {tokens:,} tokens, {cost}."
 
 
 class Lease:
@@ -137,7 +138,7 @@ class Lease:
 
 
 class VectorWriter:
-    def __init__(self, db: Database, checkout: Checkout, embedder: Embedder, progress: Progress) -> None:
+    def __init__(self, db: Database, checkout: Checkout, embedder: GatedEmbedder, progress: Progress) -> None:
         self._db, self._checkout, self._embedder, self._progress = db, checkout, embedder, progress
         self.embedded = 0
 
@@ -149,7 +150,9 @@ class VectorWriter:
         backlog = reuse_vectors(self._db, self._checkout)
         if backlog.texts:
             if self._embedder.model.provider in PAID_PROVIDERS:
-                self._progress.note(cost_estimate(self._embedder, backlog))
+                self._progress.note(
+                    cost_estimate(self._embedder.model, self._embedder.dollars_per_million_tokens, backlog)
+                )
             self._progress.stage("Embedding", backlog.texts, "windows")
             with Lease(self._db, self._checkout) as lease:
                 while (elsewhere := self._drain(lease)) and patient:
@@ -197,7 +200,7 @@ class VectorWriter:
             self._store(lease, ready, [window for digest in ready for window in texts[digest]])
             ready.clear()
 
-        for positions, vectors in embed_all(self._embedder, [group[0].text for group in groups]):
+        for positions, vectors in self._embedder.embed_all([group[0].text for group in groups]):
             self._check_width(vectors.shape[1])
             ready.update(
                 (groups[at][0].digest, as_binary(vector)) for at, vector in zip(positions, vectors, strict=True)

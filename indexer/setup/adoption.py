@@ -14,7 +14,9 @@ from pgrecall.base.text import plural
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
+from pgrecall.gate import recipient, sends_text
 from pgrecall.projects import git
+from pgrecall.projects.models import mismatch, needs_consent
 from pgrecall.sessions.consent import refusal
 
 from ..background import start_embedding
@@ -156,21 +158,37 @@ class Adoption:
         if not (root := self._repository()):
             yield Finding("index", "skipped", "This folder is not a project's repository. `pgrecall index` takes any.")
         elif self.choices.dry_run:
-            yield Finding("index", "planned", f"{root}, with the embedder {self.settings.embedder}.")
+            sent = f" Its text goes to {recipient(self.settings)}." if sends_text(self.settings) else ""
+            yield Finding("index", "planned", f"{root}, with the embedder {self.settings.embedder}.{sent}")
         elif self._db is None:
             yield Finding("index", "skipped", "It needs the database.")
         else:
-            yield self._run_indexer(self._db)
+            yield from self._run_indexer(self._db)
 
-    def _run_indexer(self, db: Database) -> Finding:
+    def _run_indexer(self, db: Database) -> Iterator[Finding]:
         run = IndexRun.start(db, self.settings, Request(self.folder, exact=False), self.progress)
         run.choose_model()
         run.update_keywords()
         run.publish()
+        changed = bool(run.tally.changed or run.tally.removed)
         notes = [f"{run.checkout.project}, {plural(run.checkout.files, 'file')}.", *run.tally.notes]
-        if run.checkout.pending and not run.obstacle():
+        if reason := mismatch(self.settings, run.checkout):
+            notes += [reason] if run.checkout.pending else []
+        elif run.checkout.pending and not needs_consent(self.settings, run.checkout):
             run.announce_cost()
             start_embedding(run)
-        if run.checkout.pending:
-            notes.append(run.obstacle() or "Keyword search is ready, and vectors follow in the background.")
-        return Finding("index", self.choices.outcome(bool(run.tally.changed or run.tally.removed)), " ".join(notes))
+            notes.append("Keyword search is ready, and vectors follow in the background.")
+        yield Finding("index", self.choices.outcome(changed), " ".join(notes))
+        if not reason and needs_consent(self.settings, run.checkout):
+            yield self._offer_remote_vectors(run)
+
+    def _offer_remote_vectors(self, run: IndexRun) -> Finding:
+        to, cost = recipient(self.settings), run.cost()
+        question = f"Send the text of {run.folder}, with secrets redacted, to {to} for vectors? {cost or ''}".strip()
+        if not self.choices.agree(question):
+            ways = "`pgrecall index` sends it; with PGRECALL_EMBEDDER=local, that makes vectors on this machine."
+            return self.choices.declined("vectors", f"Search is by keyword, as nothing was sent to {to}. {ways}")
+        run.allow_sending()
+        run.announce_cost()
+        start_embedding(run)
+        return Finding("vectors", "done", f"They follow in the background, from {to}.")

@@ -53,7 +53,7 @@ def shell_only_settings(settings: Settings) -> Iterator[Finding]:
         yield Finding(
             "settings",
             "warning",
-            f"A client that is not started from this shell won't have {', '.join(names)}.",
+            f"An agent or a git client that is not started from this shell won't have {', '.join(names)}.",
             f"Put {'them' if names[1:] else 'it'} in {config_folder() / '.env'}.",
         )
 

@@ -5,24 +5,18 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from pgrecall import gate
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural, shell_word
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import latest_version
-from pgrecall.errors import EmbedderUnavailable
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.identity import bound_checkout, enclosing_folders
 from pgrecall.projects.models import mismatch
-from pgrecall.providers.embedder import TooLarge, TryAgain
-from pgrecall.providers.local_files import is_downloaded
-from pgrecall.providers.mistral import MistralEmbedder
-from pgrecall.providers.ollama import OllamaEmbedder
-from pgrecall.providers.openai import OpenAIEmbedder
-from pgrecall.providers.prose import sends_text
-from pgrecall.providers.registry import configured_model, open_embedder
+from pgrecall.providers.local import is_downloaded
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses
 
@@ -67,23 +61,13 @@ def check_pgvector(version: str, embedded: bool) -> Finding:
 
 
 def check_embedder(settings: Settings) -> Iterator[Finding]:
-    """Only a model on this machine is asked for a vector. Any other may charge for it."""
-    if (model := configured_model(settings)) is None:
+    if (model := gate.configured_model(settings)) is None:
         yield Finding("embedder", "ok", "None, so search is by keyword.")
         return
     if settings.embedder == "local" and not is_downloaded(settings.cache_dir):
         yield Finding("embedder", "warning", f"{model} is not downloaded yet.", "Run `pgrecall index`.")
         return
-    embedder = open_embedder(settings)
-    try:
-        if sends_text(settings) and isinstance(embedder, MistralEmbedder | OpenAIEmbedder | OllamaEmbedder):
-            embedder.check(EMBEDDER_SECONDS)
-            yield Finding("embedder", "ok", f"{model}: its server answers. No vector was asked for.")
-        else:
-            embedder.embed(["doctor"], EMBEDDER_SECONDS)
-            yield Finding("embedder", "ok", f"{model} gave a vector.")
-    except (TryAgain, TooLarge) as error:
-        raise EmbedderUnavailable(f"{error}. Check that server, then try again.") from None
+    yield Finding("embedder", "ok", gate.check_embedder(settings, EMBEDDER_SECONDS))
 
 
 def _check_index(db: Database, settings: Settings, folder: Path) -> Iterator[Finding]:

@@ -15,13 +15,13 @@ from pgrecall.audit.wording import Wording, wording_for
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import storable
 from pgrecall.errors import InputError
+from pgrecall.gate import allow_chat, chat_question, may_chat
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import TYPES
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
 from pgrecall.memory.note_files import split_frontmatter
 from pgrecall.memory.records import CATEGORIES
-from pgrecall.providers.llm.catalog import chosen_model
-from pgrecall.providers.llm.consent import allow, is_allowed, question
+from pgrecall.providers.chat_models import chosen_model
 
 
 @dataclass(frozen=True)
@@ -124,13 +124,13 @@ class _Audit:
         if not (batches := judge.batches(questions)):
             return
         settings, model, usage = self._caller.settings, judge.model, judge.usage(batches)
-        may_ask_user = spending.may_call and spending.confirm and not is_allowed(settings, model)
-        if may_ask_user and spending.confirm and spending.confirm(question(model, usage)):
-            allow(settings, model)
-        if spending.may_call and is_allowed(settings, model):
+        may_ask_user = spending.may_call and spending.confirm and not may_chat(settings, model)
+        if may_ask_user and spending.confirm and spending.confirm(chat_question(model, usage)):
+            allow_chat(settings, model)
+        if spending.may_call and may_chat(settings, model):
             judge.ask(batches, self._progress)
         else:
-            key = "notes.model_not_asked" if is_allowed(settings, model) else "notes.model_not_allowed"
+            key = "notes.model_not_asked" if may_chat(settings, model) else "notes.model_not_allowed"
             self._caller.notes.append(self._say(key, model=model, name=model.provider.name, cost=model.describe(usage)))
 
     def _ruled(self, pair: Pair) -> Pair:

@@ -14,9 +14,9 @@ from pgrecall.base.progress import Progress
 from pgrecall.base.text import clip, cost, shorten, storable
 from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.config import Settings
-from pgrecall.providers.llm.catalog import ChatModel, Usage
-from pgrecall.providers.llm.chat import Chat, estimate
-from pgrecall.providers.llm.replies import LateReply, LlmError, LlmUnavailable
+from pgrecall.gate import Chat, estimate
+from pgrecall.providers.chat_models import ChatModel, Usage
+from pgrecall.providers.chat_replies import LateReply, LlmError, LlmUnavailable
 
 LONGEST_TEXT = 1_400
 """Of one memory, in bytes. Ten of them and their reply fit a context of 8,000 tokens."""

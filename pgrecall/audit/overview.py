@@ -10,7 +10,7 @@ from pgrecall.audit.records import IndexUse, Item, Pair, Shelf
 from pgrecall.audit.text_rules import is_old
 from pgrecall.audit.wording import wording_for
 from pgrecall.memory.caller import Caller
-from pgrecall.providers.llm.catalog import ChatModel, Usage, chosen_model
+from pgrecall.providers.chat_models import ChatModel, Usage, chosen_model
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,24 @@
 """The query's vector, or the reason why a search must do without."""
 
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from pgrecall.config import Settings
 from pgrecall.db.halfvec import as_text
 from pgrecall.errors import EmbedderUnavailable
+from pgrecall.gate import query_embedder, with_local_embedder
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.models import mismatch, needs_consent
-from pgrecall.providers.batching import embed_query
-from pgrecall.providers.embedder import Embedder, ModelSpec, Vectors
-from pgrecall.providers.local_files import is_downloaded
-from pgrecall.providers.prose import with_local_embedder
-from pgrecall.providers.registry import open_embedder
-
-REST_SECONDS = 20
-"""After a provider hangs, searches go without it for this long rather than each wait for it."""
-_SLOW_FAILURE_SECONDS = 1.5
-
-_embedders: dict[Settings, Embedder] = {}
-_resting: dict[Settings, tuple[float, str]] = {}
+from pgrecall.providers.embedder import ModelSpec, Vectors
+from pgrecall.providers.local import is_downloaded
 
 
 class QueryVectors:
     """Embeds one query once per model, on a thread of its own, while the search weighs the keywords."""
 
-    def __init__(self, settings: Settings, text: str) -> None:
-        self._settings, self._text = settings, text
+    def __init__(self, settings: Settings, text: str, quoted: Checkout | None = None) -> None:
+        """`quoted` holds the file that the text was taken from, if any."""
+        self._settings, self._text, self._quoted = settings, text, quoted
         self._vectors: dict[ModelSpec, str] = {}
         self._thread = ThreadPoolExecutor(1)
         self.notes: list[str] = []
@@ -54,8 +45,10 @@ class QueryVectors:
                 raise EmbedderUnavailable(reason)
             if not checkout.embedded:
                 raise EmbedderUnavailable(_why_none_yet(settings, checkout))
+            if self._quoted and needs_consent(settings, self._quoted):
+                raise EmbedderUnavailable(f"the text of {self._quoted.project} may not go to {settings.embedder}.")
             if model not in self._vectors:
-                self._vectors[model] = as_text(_embed(settings, model, self._text))
+                self._vectors[model] = as_text(_embed(settings, checkout, model, self._text))
         except EmbedderUnavailable as error:
             self.notes.append(f"Keyword matches only: {error}")
             return None
@@ -72,20 +65,10 @@ def _why_none_yet(settings: Settings, checkout: Checkout) -> str:
     return f"the vectors of {checkout.project} are still pending."
 
 
-def _embed(settings: Settings, model: ModelSpec, text: str) -> Vectors:
+def _embed(settings: Settings, checkout: Checkout, model: ModelSpec, text: str) -> Vectors:
     if model.provider == "local" and not is_downloaded(settings.cache_dir):
         raise EmbedderUnavailable("the local model is not on this machine yet. `pgrecall index` downloads it.")
-    until, reason = _resting.get(settings, (0, ""))
-    if (started := time.monotonic()) < until:
-        raise EmbedderUnavailable(reason)
-    if settings not in _embedders:
-        _embedders[settings] = open_embedder(settings)
-    try:
-        vector = embed_query(_embedders[settings], text)
-    except EmbedderUnavailable as error:
-        if time.monotonic() - started > _SLOW_FAILURE_SECONDS:
-            _resting[settings] = time.monotonic() + REST_SECONDS, str(error)
-        raise
+    vector = query_embedder(settings, checkout).embed_query(text)
     if len(vector) != model.dimensions:
         raise EmbedderUnavailable(f"the embedder now gives {len(vector)} dimensions. Run `pgrecall index --reembed`.")
     return vector

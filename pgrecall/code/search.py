@@ -17,6 +17,7 @@ from pgrecall.code.snapshot import snapshot_of
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, NotFound
+from pgrecall.gate import outgoing_query
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.fusion import Weights
 
@@ -62,7 +63,8 @@ def _search(
     notes = [*notes, *(caveat for checkout in checkouts for caveat in checkout.caveats)]
 
     example = read_example(db, checkouts, request.like, request.cwd) if request.like else None
-    query = parse_query(f"{request.query}\n{example.text}", "issue") if example else parse_query(request.query)
+    text = outgoing_query(settings, request.query)
+    query = parse_query(f"{text}\n{example.text}", "issue") if example else parse_query(text)
     if not (query.terms or query.phrases):
         notes.append("The query has no words. To find punctuation, put it in double quotes.")
         return Results([], notes, searched, several, budget)
@@ -70,7 +72,7 @@ def _search(
         notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
 
     chosen = LIKENESS if example else (weights or fitted_weights())[query.kind]
-    with QueryVectors(settings, query.text if query.terms else "") as vectors:
+    with QueryVectors(settings, query.text if query.terms else "", example.checkout if example else None) as vectors:
         scopes = build_scopes(db, checkouts, request, vectors, example)
         pools = [gather(db, scope, query, chosen, max(POOL, 2 * request.limit)) for scope in scopes]
     notes += vectors.notes

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from pgrecall.base.text import storable
+from pgrecall.config import Settings
 from pgrecall.errors import InputError
+from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.listing import known_memory, ranked_page
@@ -36,7 +38,7 @@ class Found:
 
 
 def find_memories(caller: Caller, request: MemoryRequest, patience: "Patience") -> Found:
-    request = _checked(request)
+    request = _checked(request, caller.settings)
     if re.fullmatch(f"[0-9a-f]{{{SHORT_ID},32}}", request.query):
         with suppress(inputs.UnknownId):  # it may be a commit that a memory names
             return show_memory(caller, request.query)
@@ -63,8 +65,11 @@ def viewpoint_of(caller: Caller, everywhere: bool = False) -> Viewpoint:
     return Viewpoint("" if everywhere else caller.project() or "", caller.db.role)
 
 
-def _checked(request: MemoryRequest) -> MemoryRequest:
-    query, state = request.query.strip(), request.state and inputs.one_of(request.state, "state", STATES)
+def _checked(request: MemoryRequest, settings: Settings) -> MemoryRequest:
+    def outgoing(text: str) -> str:
+        return outgoing_query(settings, storable(text)).strip()
+
+    query, state = outgoing(request.query), request.state and inputs.one_of(request.state, "state", STATES)
     if query and state:
         raise InputError("A search covers the current and superseded memories. Leave out the query to list by state.")
     return replace(
@@ -72,7 +77,7 @@ def _checked(request: MemoryRequest) -> MemoryRequest:
         query=query,
         limit=inputs.checked_limit(request.limit),
         category=request.category and inputs.checked_category(request.category),
-        tags=inputs.merged(storable(tag).strip() for tag in request.tags),
-        entities=inputs.merged(storable(name).strip() for name in request.entities),
+        tags=inputs.merged(map(outgoing, request.tags)),
+        entities=inputs.merged(map(outgoing, request.entities)),
         state=state,
     )

@@ -11,12 +11,8 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.halfvec import as_text
 from pgrecall.errors import EmbedderUnavailable
+from pgrecall.gate import GatedEmbedder, memory_embedder
 from pgrecall.memory.scopes import Scope
-from pgrecall.providers.batching import embed_all, embed_query
-from pgrecall.providers.embedder import Embedder
-from pgrecall.providers.local_files import is_downloaded
-from pgrecall.providers.prose import prose_settings
-from pgrecall.providers.registry import open_embedder
 
 EXACT_DOCUMENTS = 1_000
 """Above this many memories in a scope, HNSW is faster than comparing with each."""
@@ -38,22 +34,14 @@ class QueryVector:
     text: str
 
 
-def memory_embedder(settings: Settings, patience: Patience) -> Embedder | None:
-    """None when embedding is off."""
-    settings = prose_settings(settings, settings.remote_memory_vectors)
-    if settings.embedder == "local" and not (patience.may_download or is_downloaded(settings.cache_dir)):
-        raise EmbedderUnavailable("the local model is not on this machine yet.")
-    return None if settings.embedder == "none" else open_embedder(settings, patience.progress)
-
-
 def query_vector(
     db: Database, settings: Settings, scopes: Sequence[Scope], query: str, patience: Patience, notes: list[str]
 ) -> QueryVector | None:
     """After making the vectors that are pending, for as long as patience lasts."""
     try:
-        if not (embedder := memory_embedder(settings, patience)):
+        if not (embedder := memory_embedder(settings, patience.may_download, patience.progress)):
             return None
-        vector = embed_query(embedder, query)
+        vector = embedder.embed_query(query)
     except EmbedderUnavailable as error:
         notes.append(f"Keyword matches only: {error}")
         return None
@@ -68,9 +56,9 @@ def query_vector(
 
 def embed_pending(db: Database, settings: Settings, scopes: Sequence[Scope], progress: Progress = SILENT) -> None:
     """All of them, and the HNSW index once a scope is large. Raises EmbedderUnavailable."""
-    if not (embedder := memory_embedder(settings, Patience(0, may_download=True, progress=progress))):
+    if not (embedder := memory_embedder(settings, may_download=True, progress=progress)):
         return
-    model_id = _model_id(db, embedder, embedder.model.dimensions or len(embed_query(embedder, "width")))
+    model_id = _model_id(db, embedder, embedder.model.dimensions or len(embedder.embed_query("width")))
     if (
         model_id
         and _fill(db, embedder, model_id, scopes, None)
@@ -83,7 +71,7 @@ def embed_pending(db: Database, settings: Settings, scopes: Sequence[Scope], pro
             db.rows("memory_index.create_vector_index", model=model_id)
 
 
-def _model_id(db: Database, embedder: Embedder, dimensions: int) -> int | None:
+def _model_id(db: Database, embedder: GatedEmbedder, dimensions: int) -> int | None:
     """None if it is new, and this role may only read."""
     spec = {"provider": embedder.model.provider, "name": embedder.model.name, "dimensions": dimensions}
     found: int | None = db.value("memory_index.model", **spec)
@@ -93,7 +81,9 @@ def _model_id(db: Database, embedder: Embedder, dimensions: int) -> int | None:
     return found
 
 
-def _fill(db: Database, embedder: Embedder, model_id: int, scopes: Sequence[Scope], deadline: float | None) -> bool:
+def _fill(
+    db: Database, embedder: GatedEmbedder, model_id: int, scopes: Sequence[Scope], deadline: float | None
+) -> bool:
     """Whether none is left."""
     ids = [scope.id for scope in scopes]
     while pending := db.rows("memory_index.pending", scopes=ids, model=model_id, limit=_BATCH):
@@ -101,7 +91,7 @@ def _fill(db: Database, embedder: Embedder, model_id: int, scopes: Sequence[Scop
             return False
         owners, numbers, texts = map(list, zip(*pending, strict=True))
         vectors = [""] * len(texts)
-        for indexes, rows in embed_all(embedder, texts, sleep=_give_up if deadline else time.sleep):
+        for indexes, rows in embedder.embed_all(texts, sleep=_give_up if deadline else time.sleep):
             for index, row in zip(indexes, rows, strict=True):
                 vectors[index] = as_text(row)
         db.rows("memory_index.add_vectors", model=model_id, scopes=owners, documents=numbers, vectors=vectors)

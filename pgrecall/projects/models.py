@@ -1,11 +1,9 @@
 """A project remembers its embedder. These rules say when the current settings may stand in for it."""
 
 from pgrecall.config import Settings
+from pgrecall.gate import configured_model, may_send_files
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
-from pgrecall.providers.endpoint import parse_endpoint
-from pgrecall.providers.prose import sends_text
-from pgrecall.providers.registry import configured_model
 
 
 def same_model(configured: ModelSpec | None, remembered: ModelSpec | None) -> bool:
@@ -28,17 +26,9 @@ def mismatch(settings: Settings, checkout: Checkout) -> str | None:
     )
 
 
-def recipient(settings: Settings) -> str:
-    """Who gets the text: the provider, and any URL that replaces its own, without the login or the query."""
-    if not settings.embedding_url:
-        return settings.embedder
-    endpoint = parse_endpoint(settings.embedding_url)
-    return f"{settings.embedder} {endpoint.origin}{endpoint.path}"
-
-
 def needs_consent(settings: Settings, checkout: Checkout) -> bool:
     """Whether embedding would send the folder's text somewhere that the user has not had `index` send it."""
-    return sends_text(settings) and checkout.send_to != recipient(settings)
+    return not may_send_files(settings, checkout)
 
 
 def can_embed_unasked(settings: Settings, checkout: Checkout) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.gate import outgoing_query
 from pgrecall.search.terms import piece_terms, word_terms, words
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.excerpts import Mark, find_marks
@@ -31,7 +32,7 @@ class Hit:
 
 def search_turns(db: Database, settings: Settings, text: str, scope: Scope = EVERYTHING, limit: int = 10) -> list[Hit]:
     """The best turns as last synced. Each holds at least one of the text's words, and all of its quoted phrases."""
-    query, outline = parse_query(text), current_outline(db)
+    query, outline = parse_query(outgoing_query(settings, text)), current_outline(db)
     pool = gather(db, outline, query, _allowed(db, settings, outline, scope))
     best = pool.best(limit, turn_weights())
     if not best:

@@ -74,7 +74,7 @@ def test_the_model_confirms_and_dismisses_possible_conflicts(noted, server):
 
 
 def test_a_bad_reply_is_reported_deletes_nothing_and_is_not_cached(noted, server, monkeypatch):
-    monkeypatch.setattr("pgrecall.providers.llm.chat.TIMEOUT", 0.3)
+    monkeypatch.setattr("pgrecall.providers.chat_client.TIMEOUT", 0.3)
     entry = {"id": 1, "importance": 1, "recency": 1, "credibility": 1, "accuracy": 1, "store": False, "reason": "x"}
     wrong = [
         {"memories": [entry | bad]} for bad in ({"importance": 0}, {"recency": "1"}, {"store": "no"}, {"reason": 3})
@@ -99,7 +99,7 @@ def test_a_bad_reply_is_reported_deletes_nothing_and_is_not_cached(noted, server
 
 def test_a_key_that_merely_sits_in_the_environment_waits_for_a_yes(noted, monkeypatch):
     asked = []
-    monkeypatch.setattr("pgrecall.providers.llm.chat.Chat.ask_json", lambda _, __, data, ___: asked.append(data) or {})
+    monkeypatch.setattr("pgrecall.gate.Chat.ask_json", lambda _, __, data, ___: asked.append(data) or {})
     report = noted.report(MINIMAX_API_KEY="test-key")
     assert not asked and report["model"] is None and "set PGRECALL_LLM=minimax" in report["notes"][-1]
     try:

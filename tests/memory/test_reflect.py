@@ -10,7 +10,7 @@ from pgrecall.memory.consolidation.duplicates import by_topic, find_merges
 from pgrecall.memory.consolidation.previews import PreviewReplies
 from pgrecall.memory.consolidation.tiers import make_plan
 from pgrecall.memory.records import Memory
-from pgrecall.providers.llm import catalog
+from pgrecall.providers import chat_models
 from tests.support.chat_server import ChatServer, CutOff
 from tests.support.databases import member
 from tests.support.embedding_server import KEY, Reply
@@ -265,8 +265,8 @@ def test_every_memory_is_seen_however_many_and_a_cut_batch_is_halved(app, model,
 def test_a_key_in_the_environment_is_used_only_after_a_yes(app, notebook, model, monkeypatch, tmp_path):
     notebook.save("The logo is blue")
     model.answer(NOTHING)
-    monkeypatch.setattr(catalog, "PROVIDERS", [replace(row, urls=(model.url,)) for row in catalog.PROVIDERS])
-    monkeypatch.setattr("pgrecall.providers.llm.consent._record", lambda *_: tmp_path / "allowed")
+    monkeypatch.setattr(chat_models, "PROVIDERS", [replace(row, urls=(model.url,)) for row in chat_models.PROVIDERS])
+    monkeypatch.setattr("pgrecall.gate._chat_record", lambda *_: tmp_path / "allowed")
     assert "No chat model" in app.error("reflect", "--tier", "llm")
     app = app.using(ANTHROPIC_API_KEY=KEY)
     (note,) = app.json("reflect")["notes"]

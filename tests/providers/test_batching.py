@@ -169,10 +169,10 @@ def test_ctrl_c_does_not_wait_for_requests_in_flight():
     script = """
 import dataclasses, pathlib, signal, sys
 from pgrecall.config import Settings
-from pgrecall.providers import batching, openai
+from pgrecall.providers import batching, remote_embedders
 signal.signal(signal.SIGINT, signal.default_int_handler)
 batching.BATCH_TIMEOUT = 3_600
-embedder = openai.OpenAIEmbedder(Settings(pathlib.Path(), pathlib.Path(), embedding_url=sys.argv[1]))
+embedder = remote_embedders.OpenAIEmbedder(Settings(pathlib.Path(), pathlib.Path(), embedding_url=sys.argv[1]))
 embedder.limits = dataclasses.replace(embedder.limits, concurrent_requests=4)
 list(batching.embed_all(embedder, ["text"] * 200))
 """

@@ -12,8 +12,8 @@ from pgrecall.errors import EmbedderUnavailable
 from pgrecall.providers import batching
 from pgrecall.providers.batching import embed_all, embed_query
 from pgrecall.providers.embedder import TooLarge, TryAgain
-from pgrecall.providers.registry import open_embedder
-from pgrecall.providers.remote import parse_retry_after
+from pgrecall.providers.http_client import parse_retry_after
+from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 from tests.support.embedding_server import KEY, PROVIDERS, EmbeddingServer, Reply, vector_for
 
 TEXTS = [f"def handler{number}(): return {'word ' * (number % 7)}" for number in range(140)]
@@ -33,7 +33,7 @@ def server(request):
 def connect(server, tmp_path):
     def connect(**overrides):
         values = {key: server.environ[variable_for(key)] for key in PARSERS if variable_for(key) in server.environ}
-        return open_embedder(Settings(tmp_path, tmp_path, **values | overrides))
+        return REMOTE_EMBEDDERS[server.provider](Settings(tmp_path, tmp_path, **values | overrides))
 
     return connect
 

@@ -25,6 +25,8 @@ class Relay:
     def __init__(self, product, folder):
         self._server = EmbeddedServer(product.settings)
         self.url = f"postgresql://postgres@{quote(folder, safe='')}:5432/postgres"
+        self.sent = bytearray()
+        """By all its clients."""
         self.at(None, None)
 
     def at(self, step, action):
@@ -43,6 +45,8 @@ class Relay:
                 postgres.connect(socket_path(address.host, address.port))
                 while data := (source := select.select([client, postgres], [], [])[0][0]).recv(1 << 20):
                     self._count()
+                    if source is client:
+                        self.sent += data
                     (postgres if source is client else client).sendall(data)
 
     def _count(self):

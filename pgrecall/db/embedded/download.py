@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 import textwrap
 from pathlib import Path
 
@@ -15,20 +14,25 @@ CHANNEL = "conda-forge"
 _COMPLETE = ".complete"
 
 
+def prefix_of(cache_dir: Path, major: int) -> Path:
+    return cache_dir / f"postgres-{major}"
+
+
+def is_installed(cache_dir: Path, major: int) -> bool:
+    prefix = prefix_of(cache_dir, major)
+    return os.path.exists(prefix / _COMPLETE) and os.path.isdir(prefix / "bin")
+
+
 def ensure(cache_dir: Path, major: int, progress: Progress) -> Path:
     """The folder that holds the programs."""
-    prefix = cache_dir / f"postgres-{major}"
-    folder = prefix / "Library" / "bin" if sys.platform == "win32" else prefix / "bin"
-
-    def installed() -> bool:
-        return os.path.exists(prefix / _COMPLETE) and os.path.isdir(folder)
-
-    if installed():
+    prefix = prefix_of(cache_dir, major)
+    folder = prefix / "bin"
+    if is_installed(cache_dir, major):
         return folder
     try:
         cache_dir.mkdir(parents=True, exist_ok=True)
         with locked(cache_dir / f"{prefix.name}.lock", progress=progress, holder="another download of Postgres"):
-            if not installed():
+            if not is_installed(cache_dir, major):
                 _install(prefix, major, progress)
     except OSError as error:
         raise DownloadFailed(

@@ -44,6 +44,11 @@ def find(settings: Settings, data_major: int | None, progress: Progress) -> Prog
     return downloaded(settings, max(data_major or 0, MAJOR), progress)
 
 
+def are_at_hand(settings: Settings, data_major: int) -> bool:
+    """Whether `find` would download nothing."""
+    return bool(settings.postgres_bin) or download.is_installed(settings.cache_dir, max(data_major, MAJOR))
+
+
 def downloaded(settings: Settings, major: int, progress: Progress) -> Programs:
     return Programs(download.ensure(settings.cache_dir, major, progress), major)
 

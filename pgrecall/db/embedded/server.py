@@ -9,7 +9,15 @@ from pgrecall.db.embedded import log
 from pgrecall.db.embedded.address import Address, address_of
 from pgrecall.db.embedded.layout import upgrade_folder
 
-__all__ = ["Address", "EmbeddedServer"]
+__all__ = ["Address", "EmbeddedServer", "has_database"]
+
+
+def has_database(settings: Settings) -> bool:
+    """Whether connecting would neither create a database nor download Postgres. A hook asks this first.
+
+    Hooks often lack the shell's variables, and then must not set up an embedded server in place of the user's own.
+    """
+    return bool(settings.database_url) or EmbeddedServer(settings).is_set_up()
 
 
 class EmbeddedServer:
@@ -31,6 +39,14 @@ class EmbeddedServer:
         address = address_of(self.data_dir)
         # In this order: the folder is made before a server starts for an upgrade, and removed after it stops.
         return None if address and upgrade_folder(self.data_dir).exists() else address
+
+    def is_set_up(self) -> bool:
+        if self.address():
+            return True
+        from pgrecall.db.embedded import cluster, programs
+
+        major = cluster.major_version(self.data_dir)
+        return major is not None and programs.are_at_hand(self._settings, major)
 
     def start(self, progress: Progress = SILENT) -> Address:
         """The address of a server that has just answered, after downloading, creating or restarting as needed."""

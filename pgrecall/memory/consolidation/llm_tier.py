@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pgrecall.base.progress import Progress
+from pgrecall.gate import Chat, estimate
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.duplicates import by_topic
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
@@ -12,9 +13,8 @@ from pgrecall.memory.consolidation.previews import PreviewReplies
 from pgrecall.memory.consolidation.promotion import permitted
 from pgrecall.memory.consolidation.proposals import INSTRUCTIONS, Proposals, add_reply, question_data, shown
 from pgrecall.memory.records import Memory
-from pgrecall.providers.llm.catalog import ChatModel, Usage, estimate_tokens
-from pgrecall.providers.llm.chat import Chat, estimate
-from pgrecall.providers.llm.replies import CutOffReply, LlmError, PromptTooLarge
+from pgrecall.providers.chat_models import ChatModel, Usage, estimate_tokens
+from pgrecall.providers.chat_replies import CutOffReply, LlmError, PromptTooLarge
 
 LEAST_SHARE = 0.30
 """Of the memories that it may change, a model must leave this many."""

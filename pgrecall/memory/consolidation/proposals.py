@@ -9,7 +9,7 @@ from pgrecall.base.text import shorten
 from pgrecall.memory import inputs
 from pgrecall.memory.consolidation.plan import Merge, Verdict, is_protected
 from pgrecall.memory.records import Memory
-from pgrecall.providers.llm.replies import MalformedReply
+from pgrecall.providers.chat_replies import MalformedReply
 from pgrecall.statements.relations import relate
 from pgrecall.statements.words import COMPARED_CHARACTERS, read_statement
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.errors import NotFound
+from pgrecall.gate import Chat, allow_chat, chat_question, may_chat
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.llm_tier import expected_usage, make_batches, plan_by_model
@@ -12,10 +13,8 @@ from pgrecall.memory.consolidation.local_tier import plan_locally
 from pgrecall.memory.consolidation.plan import Plan
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.store import all_memories
-from pgrecall.providers.llm import consent
-from pgrecall.providers.llm.catalog import ChatModel, chosen_model
-from pgrecall.providers.llm.chat import Chat
-from pgrecall.providers.llm.replies import LlmError, LlmUnavailable
+from pgrecall.providers.chat_models import ChatModel, chosen_model
+from pgrecall.providers.chat_replies import LlmError, LlmUnavailable
 
 TIERS = {"auto": "auto", "llm": "llm", "local": "local", "haiku": "llm", "sqlite": "local"}
 """With Ghost's names for them."""
@@ -45,7 +44,7 @@ def make_plan(caller: Caller, tier: str, agrees: Callable[[str], bool], progress
     progress.stage("Comparing memories")
     plan = plan_locally(caller, scope, blank)
     # One failure is no reason to trade the model's earlier summary for extracts.
-    has_failed = model and consent.is_allowed(caller.settings, model)
+    has_failed = model and may_chat(caller.settings, model)
     return replace(plan, summary=scope.summary) if has_failed and scope.summary else plan
 
 
@@ -53,12 +52,12 @@ def _plan_if_allowed(
     caller: Caller, blank: Plan, model: ChatModel, agrees: Callable[[str], bool], progress: Progress
 ) -> Plan:
     batches = make_batches(model, blank.memories)
-    if not consent.is_allowed(caller.settings, model):
+    if not may_chat(caller.settings, model):
         usage = expected_usage(batches)
-        if not agrees(consent.question(model, usage)):
+        if not agrees(chat_question(model, usage)):
             raise LlmUnavailable(
                 f"{model.key_variable} is set, but sending memories to {model} has not been allowed "
                 f"({model.describe(usage)}). Add --yes, or set PGRECALL_LLM={model.provider.name}."
             )
-        consent.allow(caller.settings, model)
+        allow_chat(caller.settings, model)
     return plan_by_model(caller, blank, Chat(caller.settings, model), batches, progress)

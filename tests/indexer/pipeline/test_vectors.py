@@ -176,7 +176,7 @@ def test_only_the_first_search_waits_for_the_model_to_download(plain, monkeypatc
         raise OSError("no network")
 
     left_to_the_background = []
-    monkeypatch.setattr("pgrecall.providers.local_files._download", offline)
+    monkeypatch.setattr("pgrecall.providers.local._download", offline)
     monkeypatch.setattr("pgrecall.indexer.commands.session.start_embedding", left_to_the_background.append)
     app = plain.using(PGRECALL_EMBEDDER="local", PGRECALL_CACHE_DIR=tmp_path / "cache")
     first, second = app.json("search", "feed_lions"), app.json("search", "feed_lions")

@@ -4,18 +4,28 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pgrecall.config import Settings
 from pgrecall.errors import EmbedderUnavailable, SettingError
+from pgrecall.gate import configured_model, file_embedder, recipient, sends_text
 from pgrecall.providers import local
 from pgrecall.providers.embedder import ModelSpec
-from pgrecall.providers.registry import configured_model, leaves_machine, open_embedder
+from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 
 
 def settings(embedder, **values):
     return Settings(Path("data"), Path(os.environ["PGRECALL_CACHE_DIR"]), embedder=embedder, **values)
+
+
+def open_embedder(chosen):
+    return file_embedder(chosen, SimpleNamespace(folder=Path("app"), send_to=recipient(chosen)))
+
+
+def client_of(chosen):
+    return REMOTE_EMBEDDERS[chosen.embedder](chosen)._remote.client
 
 
 @pytest.mark.parametrize(
@@ -78,7 +88,9 @@ def test_an_override_that_cannot_be_honoured_is_refused(call, embedder, key, val
     ],
 )
 def test_only_loopback_keeps_text_on_the_machine(embedder, url, leaves):
-    assert leaves_machine(settings(embedder, embedding_url=url)) is leaves
+    chosen = settings(embedder, embedding_url=url)
+    assert (embedder in REMOTE_EMBEDDERS and not REMOTE_EMBEDDERS[embedder](chosen).endpoint.is_loopback) is leaves
+    assert sends_text(chosen) is (leaves or embedder in ("mistral", "openai"))  # these may be proxies
 
 
 @pytest.mark.parametrize(
@@ -92,19 +104,19 @@ def test_only_loopback_keeps_text_on_the_machine(embedder, url, leaves):
     ],
 )
 def test_the_openai_key_is_kept_for_openai_over_https(url, authorization):
-    embedder = open_embedder(settings("openai", embedding_url=url, openai_api_key="for-openai"))
-    assert embedder._remote.client.headers.get("Authorization") == authorization
+    client = client_of(settings("openai", embedding_url=url, openai_api_key="for-openai"))
+    assert client.headers.get("Authorization") == authorization
 
 
 def test_openai_without_a_key_names_its_variable():
     with pytest.raises(EmbedderUnavailable, match="Set OPENAI_API_KEY"):
-        _ = open_embedder(settings("openai"))._remote.client
+        client_of(settings("openai"))
 
 
 def test_a_malformed_proxy_is_named_without_its_password(monkeypatch):
     monkeypatch.setenv("https_proxy", "ftp://me:hunter2@example.invalid")
     with pytest.raises(EmbedderUnavailable, match="HTTPS_PROXY") as caught:
-        _ = open_embedder(settings("openai", embedding_url="https://example.invalid"))._remote.client
+        client_of(settings("openai", embedding_url="https://example.invalid"))
     assert "hunter2" not in str(caught.value)
 
 
@@ -130,9 +142,9 @@ def test_choosing_an_embedder_imports_nothing_heavy():
     script = """
 import pathlib, sys
 from pgrecall.config import Settings
-from pgrecall.providers import batching, registry
+from pgrecall import gate
 for name in ("mistral", "ollama", "openai"):
-    registry.open_embedder(Settings(pathlib.Path(), pathlib.Path(), embedder=name))
+    gate.configured_model(Settings(pathlib.Path(), pathlib.Path(), embedder=name))
 print(*{"numpy", "httpx", "httpx2", "mistralai", "onnxruntime"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

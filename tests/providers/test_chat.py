@@ -2,10 +2,9 @@ import pytest
 
 from pgrecall.config import LLMS, load_settings
 from pgrecall.errors import SettingError
-from pgrecall.providers.llm.catalog import PROVIDERS, Usage, chosen_model
-from pgrecall.providers.llm.chat import Chat, estimate
-from pgrecall.providers.llm.consent import allow, is_allowed, question
-from pgrecall.providers.llm.replies import (
+from pgrecall.gate import Chat, allow_chat, chat_question, estimate, may_chat
+from pgrecall.providers.chat_models import PROVIDERS, Usage, chosen_model
+from pgrecall.providers.chat_replies import (
     CutOffReply,
     LateReply,
     LlmUnavailable,
@@ -63,14 +62,14 @@ def test_the_first_provider_with_a_key_is_chosen_and_needs_one_confirmation(sett
     assert (model.provider.name, model.key) == ("anthropic", "a")
     with pytest.raises(LlmUnavailable, match="PGRECALL_LLM=anthropic"):
         Chat(given, model)
-    asked = question(model, Usage(2, 100_000, 10_000))
+    asked = chat_question(model, Usage(2, 100_000, 10_000))
     assert "Anthropic (claude-haiku-4-5)" in asked and "2 calls" in asked and "$0.15" in asked
-    allow(given, model)
-    assert is_allowed(given, model)
+    allow_chat(given, model)
+    assert may_chat(given, model)
     other = settings(OPENAI_API_KEY="o")
-    assert not is_allowed(other, chosen_model(other))
+    assert not may_chat(other, chosen_model(other))
     named = settings(PGRECALL_LLM="openai", OPENAI_API_KEY="o")
-    assert is_allowed(named, chosen_model(named))
+    assert may_chat(named, chosen_model(named))
 
 
 @pytest.mark.parametrize("name", NAMES)
