@@ -73,6 +73,10 @@ def serving(product, mode="auto"):
     parameters = StdioServerParameters(command=SERVER, env=product.environ, cwd=product.cwd)
     before = set(psutil.Process().children())
     client = Client(parameters, mode=mode, read_timeout_seconds=120)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
-        (process,) = set(psutil.Process().children()) - before
-        yield Agent(portal, client, process)
+    with start_blocking_portal() as portal:
+        (session := portal.wrap_async_context_manager(client)).__enter__()
+        try:
+            (process,) = set(psutil.Process().children()) - before
+            yield Agent(portal, client, process)
+        finally:
+            session.__exit__(None, None, None)  # told of a test's failure, it would bury that in exception groups
