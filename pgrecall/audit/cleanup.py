@@ -7,7 +7,7 @@ every memory is in its place or in the trash, and `restore` knows of it.
 import errno
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -46,7 +46,7 @@ class Outcome:
     stamp: str | None
     """The name of the cleanup, and of its folders in the trash. None if there was nothing to do."""
     done: list[str] = field(default_factory=list)
-    """Paths and ids."""
+    """Paths and ids. A file's path stands for its import too."""
     left: list[Left] = field(default_factory=list)
 
     @property
@@ -69,7 +69,7 @@ def apply_cleanup(caller: Caller, names: Sequence[str], channel: str) -> Outcome
             write_json(journals / f"{outcome.stamp}.json", _journal(caller, due, by_folder))
             for folder, files in by_folder.items():
                 _trash(folder, files, outcome)
-            _forget(caller, [item for item in due if item.memory], outcome)
+            _forget(caller, [item for item in due if not item.path or str(item.path) in outcome.done], outcome)
         discard_preview(caller, inventory.subject, channel)
         return outcome
 
@@ -85,7 +85,8 @@ def restore_cleanup(caller: Caller, stamp: str | None = None) -> Outcome:
         journal, outcome = read_json(journals / f"{stamp}.json"), Outcome(stamp)
         for folder, entry in journal["folders"].items():
             _untrash(Path(folder), entry["files"], entry["index"], outcome)
-        _recall(caller, journal["memories"], datetime.fromisoformat(journal["at"]), outcome)
+        names = {stored: stored for stored in journal["memories"]} | journal.get("imports", {})
+        _recall(caller, names, datetime.fromisoformat(journal["at"]), outcome)
         if not outcome.has_failed:
             (journals / f"{stamp}.json").unlink()
         return outcome
@@ -131,7 +132,9 @@ def _journal(caller: Caller, due: Sequence[Item], by_folder: dict[Path, list[Ite
         folders[str(folder)] = {"files": names, "index": []}
         with suppress(OSError):  # reported when it can't be rewritten
             folders[str(folder)]["index"] = IndexFile(folder / INDEX).entries_for(names)
-    return {"at": caller.now.isoformat(), "folders": folders, "memories": [item.id for item in due if item.memory]}
+    stored = [item.id for item in due if not item.path]
+    imports = {item.id: str(item.path) for item in due if item.path and item.memory}
+    return {"at": caller.now.isoformat(), "folders": folders, "memories": stored, "imports": imports}
 
 
 def _trash(folder: Path, files: Sequence[Item], outcome: Outcome) -> None:
@@ -141,7 +144,7 @@ def _trash(folder: Path, files: Sequence[Item], outcome: Outcome) -> None:
         try:
             _move(source, target)
             # Checked once it is out of an editor's reach.
-            if sha256(target.read_bytes()).hexdigest() != item.fingerprint:
+            if sha256(target.read_bytes()).hexdigest() != item.file_digest:
                 _move(target, source)
                 outcome.left.append(Left(item.label, "changed"))
                 continue
@@ -192,22 +195,24 @@ def _editing_index(outcome: Outcome) -> Iterator[None]:
 
 
 def _forget(caller: Caller, items: Sequence[Item], outcome: Outcome) -> None:
-    with writing(caller.db, *(item.project for item in items)) as locked:
+    stored = [(item, item.memory) for item in items if item.memory]
+    with writing(caller.db, *(memory.project for _, memory in stored)) as scopes:
         latest = memories_with_ids(caller.db, [item.id for item in items])
-        for item in items:
-            if (memory := latest.get(item.id)) and fingerprint_of(memory) == item.fingerprint:
+        for item, shown in stored:
+            if (memory := latest.get(item.id)) and fingerprint_of(memory) == fingerprint_of(shown):
                 forgotten = replace(memory, forgotten_at=caller.now)
-                rewrite_memory(caller.db, locked, forgotten, "forgotten", caller.now, f"audit cleanup {outcome.stamp}")
-                outcome.done.append(item.id)
+                rewrite_memory(caller.db, scopes, forgotten, "forgotten", caller.now, f"audit cleanup {outcome.stamp}")
+                outcome.done.extend(() if item.path else [item.id])
             else:
-                outcome.left.append(Left(item.label, "changed"))
+                outcome.left.append(Left(shown.short_id, "changed"))
 
 
-def _recall(caller: Caller, ids: Sequence[str], at: datetime, outcome: Outcome) -> None:
-    known = memories_with_ids(caller.db, ids)
-    outcome.left.extend(Left(missing[:SHORT_ID], "elsewhere") for missing in ids if missing not in known)
-    with writing(caller.db, *(memory.project for memory in known.values())) as locked:
+def _recall(caller: Caller, names: Mapping[str, str], at: datetime, outcome: Outcome) -> None:
+    """`names` gives what each id is reported as."""
+    known = memories_with_ids(caller.db, names)
+    outcome.left.extend(Left(missing[:SHORT_ID], "elsewhere") for missing in names if missing not in known)
+    with writing(caller.db, *(memory.project for memory in known.values())) as scopes:
         # One that was forgotten at another time was forgotten by someone's own decision.
-        for memory in (m for m in memories_with_ids(caller.db, ids).values() if m.forgotten_at == at):
-            rewrite_memory(caller.db, locked, replace(memory, forgotten_at=None), "restored", caller.now)
-            outcome.done.append(memory.id)
+        for memory in (m for m in memories_with_ids(caller.db, names).values() if m.forgotten_at == at):
+            rewrite_memory(caller.db, scopes, replace(memory, forgotten_at=None), "restored", caller.now)
+            outcome.done.extend({names[memory.id]} - set(outcome.done))

@@ -37,6 +37,11 @@ def code_findings(items: Sequence[Item], code: IndexedCode | None, history: Hist
     ]
     if history is None:
         return [_summed_up(i, [_cited(i, check) for check in checks]) for i, checks in zip(items, checked, strict=True)]
+    # An import cites the code as it was at the import. Only history knows how it was when the file was written.
+    checked = [
+        [check for check in checks if not item.path or check.citation.explicit or check.state != "intact"]
+        for item, checks in zip(items, checked, strict=True)
+    ]
     mentioned = [_mentions(item, checks, history) for item, checks in zip(items, checked, strict=True)]
     lost = {_word(check.citation.symbol) for checks in checked for check in checks if check.state == "gone"} - {""}
     names = NameFates(code, history, [m for mentions in mentioned for m in mentions if not m.is_path], lost)

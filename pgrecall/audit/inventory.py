@@ -1,9 +1,10 @@
 """The memories to audit, by project: Claude Code's files, and those in the database."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
 
 from pgrecall.audit.records import Finding, IndexUse, Item, Shelf
@@ -13,6 +14,7 @@ from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import (
+    INDEX,
     Index,
     MemoryFile,
     MemoryFolder,
@@ -22,6 +24,7 @@ from pgrecall.memory.claude_files import (
     read_memory_folder,
     real_folder,
 )
+from pgrecall.memory.inputs import cleaned
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids
@@ -57,7 +60,7 @@ class _Place:
 def take_inventory(caller: Caller) -> Inventory:
     """`caller.named` is a project, a folder or `*`. By default the current folder's project, or else all."""
     subject, places = _chosen(caller, _places(caller))
-    return Inventory(subject, [_read(caller, place) for place in places])
+    return Inventory(subject, _with_imports([_read(caller, place) for place in places], caller.db.role))
 
 
 def fingerprint_of(memory: Memory) -> str:
@@ -157,7 +160,7 @@ def _file_item(place: _Place, folder: Path, file: MemoryFile, is_listed: bool) -
             Finding("bad_frontmatter", {"problem": file.problem}) if file.fields else Finding("no_frontmatter")
         )
     fields = digest(str(file.path)), place.label, file.body, file.type, file.modified_at, file.digest, file.description
-    return without_secrets(Item(*fields, file.path, folder, findings=tuple(findings)))
+    return without_secrets(Item(*fields, file.path, folder, findings=tuple(findings), file_digest=file.digest))
 
 
 def _index_notes(place: _Place, index: Index) -> Iterator[Item]:
@@ -166,6 +169,53 @@ def _index_notes(place: _Place, index: Index) -> Iterator[Item]:
     item = Item(digest(str(index.path)), place.label, text, "", index.modified_at, digest(text), findings=findings)
     if item.claims:
         yield without_secrets(replace(item, path=index.path, folder=index.path.parent))
+
+
+def _with_imports(shelves: Sequence[Shelf], role: str) -> list[Shelf]:
+    """A file and its import are one memory, on the file's shelf, until either is reworded."""
+    imports: dict[str, list[Item]] = defaultdict(list)
+    for item in (item for shelf in shelves for item in shelf.items):
+        if item.memory and item.memory.author == role and _is_as_imported(item.memory):
+            imports[_source_of(item.memory)].append(item)
+    joined: dict[str, Item | None] = {}
+    for file in (item for shelf in shelves for item in shelf.items if item.path and item.fingerprint):
+        found = imports.get(os.path.realpath(file.path or ""), [])
+        # One that was also imported into another project is that project's to judge.
+        own = [stored for stored in found if stored.project == file.project] or found[:1]
+        if own and _holds_the_same(file, own):
+            joined |= dict.fromkeys(stored.id for stored in own)
+            joined[file.id] = _joined(file, own[0])
+    return [replace(s, items=[*filter(None, (joined.get(item.id, item) for item in s.items))]) for s in shelves]
+
+
+def _is_as_imported(memory: Memory) -> bool:
+    imported = memory.provenance.get("digest")
+    return bool(imported) and sha256(memory.content.encode()).hexdigest().startswith(str(imported))
+
+
+def _source_of(memory: Memory) -> str:
+    """A long MEMORY.md is imported by sections, whose origins end in their headings."""
+    path, index, _ = str(memory.provenance.get("origin")).partition(f"{os.sep}{INDEX}#")
+    return path + index.removesuffix("#")
+
+
+def _holds_the_same(file: Item, imports: Sequence[Item]) -> bool:
+    """An import adds the file's name and description, and the index's notes are read without its entries."""
+    if file.label != INDEX:
+        return len(imports) == 1 and cleaned(file.text, []) in imports[0].text
+    imported = {line.strip() for stored in imports for line in stored.text.split("\n")}
+    return all(line.strip() in imported for line in cleaned(file.text, []).split("\n") if line.strip())
+
+
+def _joined(file: Item, stored: Item) -> Item:
+    return replace(
+        file,
+        id=stored.id,
+        memory=stored.memory,
+        written_at=stored.written_at,
+        fingerprint=digest(file.fingerprint, stored.fingerprint),
+        findings=(*file.findings, *stored.findings),
+    )
 
 
 def without_secrets(item: Item) -> Item:

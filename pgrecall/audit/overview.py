@@ -52,7 +52,7 @@ def quick_check(caller: Caller) -> Overview:
 
 def _tally(caller: Caller, shelf: Shelf) -> Tally:
     stale = [item for item in shelf.items if is_old(item, caller.settings, caller.now)]
-    stored = sum(item.memory is not None for item in shelf.items)
+    stored = sum(item.path is None for item in shelf.items)
     unreadable = sum(finding.kind == "unreadable" for item in shelf.items for finding in item.findings)
     state = sum(item.type == "project" for item in stale)
     return Tally(shelf.label, len(shelf.items) - stored, stored, len(stale), state, unreadable)

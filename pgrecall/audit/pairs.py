@@ -8,20 +8,31 @@ from itertools import chain, islice
 
 import numpy as np
 
-from pgrecall.audit.comparing import SAME_SUBJECT, bearing, overlap
 from pgrecall.audit.meanings import Meanings
-from pgrecall.audit.records import Finding, Item, Pair
+from pgrecall.audit.records import Finding, Item, Pair, PairKind
+from pgrecall.base.redaction import REDACTED
 from pgrecall.memory.claude_files import INDEX
 from pgrecall.providers.embedder import Vectors
 from pgrecall.statements.claims import Claim
-from pgrecall.statements.words import read_statement, restatement_digest
+from pgrecall.statements.relations import Relation, are_close, relate
+from pgrecall.statements.sameness import restatement_digest, restates
+from pgrecall.statements.words import overlap
 
 NEIGHBOURS = 3
-LEAST_OVERLAP = 0.25
+SAME_SUBJECT = 0.6
+"""The similarity at which two sentences are compared, whatever their words."""
 NEAR_OVERLAP = 0.35
 """Without vectors, the overlap at which a pair is worth a model's judgement."""
 _MOST_POSTINGS = 200
 _BLOCK = 512
+_KINDS: dict[Relation | None, PairKind] = {
+    Relation.REPEATS: "duplicate",
+    Relation.DUPLICATES: "duplicate",
+    Relation.DENIES: "denies",
+    Relation.DIFFERS: "differs",
+    Relation.UPDATES: "updates",
+    None: "near",
+}
 _SEVERITIES = {"denies": "high", "differs": "medium", "updates": "low"}
 
 
@@ -42,30 +53,50 @@ def find_pairs(items: Sequence[Item], meanings: Meanings) -> list[Pair]:
         closest.update({number: max(closest[number], shared) for number in pair})
     urgent_first = sorted(range(len(sentences)), key=lambda number: -closest[number])
     vectors = meanings.of([sentence.claim.text for sentence in sentences], urgent_first) if len(items) > 1 else {}
-    candidates = {pair for pair, shared in overlaps.items() if shared >= LEAST_OVERLAP} | set(
-        _alike(sentences, vectors)
-    )
+    candidates = {(a, b) for a, b in overlaps if are_close(sentences[a].claim.text, sentences[b].claim.text)}
 
     by_owners: dict[tuple[int, int], list[Pair]] = defaultdict(list)
-    for a, b in sorted(candidates):
+    for a, b in sorted(candidates.union(_alike(sentences, vectors))):
         older, newer = sentences[a], sentences[b]
         similarity = float(vectors[a] @ vectors[b]) if a in vectors and b in vectors else None
         closeness = _overlap(older, newer) if similarity is None else similarity
-        kind = bearing(newer.claim, older.claim, similarity)
-        # A sentence under one heading says nothing of a like one under another: "## Staging", "## Production".
-        if kind != "duplicate" and older.claim.heading and newer.claim.heading not in ("", older.claim.heading):
-            kind = kind if kind == "denies" or "lead" in (older.claim.role, newer.claim.role) else None
-        if kind or closeness >= (NEAR_OVERLAP if similarity is None else SAME_SUBJECT):
-            texts, severity = (older.claim.text, newer.claim.text), _SEVERITIES.get(kind or "", "low")
-            found = Pair(kind or "near", items[older.owner], items[newer.owner], *texts, closeness, severity=severity)
-            by_owners[older.owner, newer.owner].append(found)
-    pairs = {(pair.older.id, pair.newer.id): pair for pair in map(_most_telling, by_owners.values())}
+        kind, found = _kind(newer.claim, older.claim, similarity), by_owners[older.owner, newer.owner]
+        if kind != "near" or closeness >= (NEAR_OVERLAP if similarity is None else SAME_SUBJECT):
+            found.append(
+                Pair(kind, items[older.owner], items[newer.owner], older.claim.text, newer.claim.text, closeness)
+            )
+    judged = (_as_wholes(items[older], items[newer], found) for (older, newer), found in by_owners.items())
+    pairs = {(pair.older.id, pair.newer.id): pair for pair in map(_most_telling, filter(None, judged))}
     pairs |= {(pair.older.id, pair.newer.id): pair for pair in _copies(items)}
     return [pair for pair in pairs.values() if not _is_expected(pair)]
 
 
 def _compared(item: Item) -> list[Claim]:
-    return [claim for claim in item.claims if claim.role != "why" and len(claim.statement.content) > 1]
+    """One word says nothing, unless it is banned."""
+    return [c for c in item.claims if c.role != "why" and len(c.statement.content) + c.statement.negations > 1]
+
+
+def _kind(newer: Claim, older: Claim, similarity: float | None) -> PairKind:
+    kind = _KINDS[relate(newer.text, older.text, similarity)]
+    # A sentence under one heading says nothing of a like one under another: "## Staging", "## Production".
+    is_apart = older.heading and newer.heading not in ("", older.heading) and "lead" not in (older.role, newer.role)
+    return "near" if is_apart and kind in ("differs", "updates") else kind
+
+
+def _as_wholes(older: Item, newer: Item, found: list[Pair]) -> list[Pair]:
+    """Two brief memories conflict just if a save of the newer would say so. A description is not part of that."""
+    if not (older.is_brief and newer.is_brief) or len(older.claims) == len(newer.claims) == 1:
+        return found
+    relation = relate(newer.text, older.text)
+    if not (relation and relation.is_conflict):
+        described = {older.description, newer.description}
+        return [
+            p if not p.is_conflict or described & {p.older_text, p.newer_text} else replace(p, kind="near")
+            for p in found
+        ]
+    if any(pair.is_conflict for pair in found):
+        return found
+    return [Pair(_KINDS[relation], older, newer, older.claims[0].text, newer.claims[0].text)]
 
 
 def _overlap(one: _Sentence, other: _Sentence) -> float:
@@ -110,7 +141,7 @@ def _most_telling(found: Sequence[Pair]) -> Pair:
     """One contradiction makes two memories conflict. One sentence in common doesn't make long ones duplicates."""
     best = max(found, key=lambda pair: (pair.is_conflict, pair.kind == "duplicate", pair.closeness))
     is_partial = best.kind == "duplicate" and not (_is_covered(best.older, found) or _is_covered(best.newer, found))
-    return replace(best, kind="near") if is_partial else best
+    return replace(best, kind="near" if is_partial else best.kind, severity=_SEVERITIES.get(best.kind, "low"))
 
 
 def _is_covered(item: Item, found: Sequence[Pair]) -> bool:
@@ -123,18 +154,18 @@ def _is_covered(item: Item, found: Sequence[Pair]) -> bool:
 
 def _copies(items: Sequence[Item]) -> Iterator[Pair]:
     """Each memory that repeats another word for word, with the one of them that is best kept."""
-    alike = defaultdict(list)
-    for item in (item for item in items if item.claims):
-        alike[restatement_digest(item.text), item.description].append(item)
-    for group in (group for group in alike.values() if len(group) > 1):
-        kept = max(group, key=_worth)
-        for item in (item for item in group if item is not kept):
+    alike: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    for item in sorted((item for item in items if item.claims), key=_worth, reverse=True):
+        originals = alike[restatement_digest(item.text), item.description]
+        if kept := next((other for other in originals if restates(item.text, other.text)), None):
             older, newer = sorted((item, kept), key=lambda one: (one.written_at, one.id))
             yield Pair("duplicate", older, newer, older.claims[0].text, newer.claims[0].text, 1)
+        else:
+            originals.append(item)
 
 
 def _is_expected(pair: Pair) -> bool:
-    """An index sums up its files, and an imported memory repeats its source."""
+    """An index sums up its files, and an import that has parted from its file still resembles it."""
     if pair.kind == "duplicate" and (_is_index(pair.older) or _is_index(pair.newer)):
         return True
     stored, file = sorted((pair.older, pair.newer), key=lambda item: item.path is not None)
@@ -157,16 +188,22 @@ def _worth(item: Item) -> tuple[object, ...]:
     # Of two alike, the one that MEMORY.md lists and that has its header.
     flaws = sum(finding.kind != "pinned" for finding in item.findings)
     citations = len(item.memory.citations) if item.memory else 0
-    return item.pinned, -flaws, citations, len(item.text), item.written_at, item.id
+    is_served = item.memory is not None
+    return item.pinned, -flaws, is_served, citations, len(item.text), not item.text.islower(), item.written_at, item.id
 
 
 def is_copy(item: Item, kept: Item) -> bool:
-    """Whether deleting it would lose nothing. An agent that reads only the files would miss one that is stored."""
-    if item.folder != kept.folder or (item.memory and item.memory.decision) or _outlives(item, kept):
+    """Whether deleting it would lose nothing, for an agent that reads the files or for one that reads the database."""
+    if item.folder != kept.folder or _outlives(item, kept):
         return False
+    if item.memory and (item.memory.decision or not kept.memory or kept.memory.private > item.memory.private):
+        return False
+    if item.path and REDACTED in item.description + item.text and item.file_digest != kept.file_digest:
+        return False  # their secrets may differ
     # The description may be all that says what the text is about.
-    unsaid = read_statement(item.description).content - read_statement(f"{kept.description}. {kept.text}").content
-    return not unsaid and bool(item.text) and restatement_digest(item.text) == restatement_digest(kept.text)
+    said = (kept.description, *(claim.text for claim in kept.claims))
+    is_described = not item.description or any(restates(item.description, text) for text in said)
+    return is_described and bool(item.text) and restates(item.text, kept.text)
 
 
 def _outlives(item: Item, other: Item) -> bool:

@@ -83,7 +83,7 @@ def _named(given: str, items: Sequence[Item]) -> Item:
     """By file name, path or the start of an id."""
     name = given.strip()
     found = [item for item in items if item.path and (name == item.label or os.path.abspath(name) == str(item.path))]
-    found = found or [item for item in items if len(name) >= SHORTEST_PREFIX and item.id.startswith(name.lower())]
+    found = found or [item for item in items if len(name) >= SHORTEST_PREFIX and _has_id(item, name.lower())]
     if len(found) > 1:
         choices = ", ".join(f"{item.id[:12]} ({item.project or 'global'})" for item in found[:5])
         raise InputError(f"Several memories go by {name[:60]!r}: {choices}. Give the id, or the project.")
@@ -91,6 +91,11 @@ def _named(given: str, items: Sequence[Item]) -> Item:
         hint = did_you_mean(name, {item.label for item in items}, 0.75) or " Give a name or an id from the report."
         raise NotFound(f"No memory here goes by {name[:60]!r}.{hint}")
     return found[0]
+
+
+def _has_id(item: Item, prefix: str) -> bool:
+    """An imported file goes by its own id too."""
+    return item.id.startswith(prefix) or (item.path is not None and digest(str(item.path)).startswith(prefix))
 
 
 def _removable(item: Item) -> Item:

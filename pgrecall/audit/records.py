@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 
 from pgrecall.memory.claude_files import INDEX_BYTES, INDEX_LINES
 from pgrecall.memory.records import SHORT_ID, Memory
-from pgrecall.statements.claims import Claim, claims_in
+from pgrecall.statements.claims import Claim, claims_in, is_brief
 
+PairKind = Literal["duplicate", "denies", "differs", "updates", "judged", "near"]
 Action = Literal["keep", "review", "delete"]
 ACTIONS: tuple[Action, ...] = ("delete", "review", "keep")
 PERSONAL_TYPES = ("user", "feedback", "preference")
 """They say who the person is and what they want."""
-_BRIEF_CLAIMS, _BRIEF_CHARACTERS = 3, 700
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Item:
-    """One memory, from a file or from the database."""
+    """One memory: a file, a stored one, or a file together with its import."""
 
     id: str
     project: str | None
@@ -47,6 +47,7 @@ class Item:
     memory: Memory | None = None
     findings: tuple[Finding, ...] = ()
     """Those that reading it gave."""
+    file_digest: str = ""
 
     @property
     def label(self) -> str:
@@ -62,9 +63,7 @@ class Item:
 
     @property
     def is_brief(self) -> bool:
-        """Whether it makes one point, so that what disproves its first sentence disproves all of it."""
-        stated = sum(claim.role in ("lead", "body") for claim in self.claims)
-        return stated <= _BRIEF_CLAIMS and len(self.text) <= _BRIEF_CHARACTERS
+        return is_brief(self.text, self.claims)
 
     def age(self, now: datetime) -> int:
         return max((now - self.written_at).days, 0)
@@ -117,7 +116,7 @@ class Scores(NamedTuple):
 class Pair:
     """Two memories of one project, and the sentence of each that bears on the other."""
 
-    kind: Literal["duplicate", "denies", "differs", "updates", "judged", "near"]
+    kind: PairKind
     older: Item
     newer: Item
     older_text: str

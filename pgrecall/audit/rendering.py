@@ -184,7 +184,7 @@ def _verdict_line(verdict: Verdict, report: Report, say: Wording) -> str:
     facts = [item.type, say("page.days", days=item.age(report.at)), f"{verdict.score:.2f}"] if verdict.score else []
     # An id says nothing, where a file's name does.
     opening = clip(" ".join(item.text.split()), 80)
-    gist = f' "{opening}"' if item.memory else ""
+    gist = "" if item.path else f' "{opening}"'
     bracket = f" [{', '.join(filter(None, facts))}]" if facts else ""
     return f"- {_name(item, report.subject)}{bracket}{gist} {why}"
 

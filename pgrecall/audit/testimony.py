@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from pgrecall.audit.comparing import contradiction
 from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item, Shelf
 from pgrecall.base.text import shorten
 from pgrecall.config import Settings
@@ -22,6 +21,7 @@ from pgrecall.sessions.records import ROLES, Session, Turn
 from pgrecall.sessions.scope import Scope, chosen_sessions
 from pgrecall.statements.claims import Claim, sentences_in
 from pgrecall.statements.lapses import SAME_SITTING
+from pgrecall.statements.relations import Relation, relate
 
 SAYS = 0.6
 """The share of a sentence's terms that a passage must hold to say it."""
@@ -30,6 +30,7 @@ TOUCHES = 0.3
 CANDIDATES = 2
 _LONGEST_TURN = 20_000
 _RAREST_TERMS = 8
+_OPPOSED = (Relation.DENIES, Relation.DIFFERS)
 _REPORTING = "user prefer want like ask said always never use don please"
 
 
@@ -129,7 +130,7 @@ class _Passages:
 def _weighed(item: Item, echoes: Sequence[_Echo]) -> Finding | None:
     person = [echo for echo in echoes if echo.turn.role == "user" and echo.share >= TOUCHES]
     stated = [echo for echo in person if echo.share >= SAYS and not echo.passage.endswith(("?", "？"))]
-    opposed = [echo for echo in stated if contradiction(Claim(echo.passage, "lead"), echo.claim)]
+    opposed = [echo for echo in stated if relate(echo.passage, echo.claim.text) in _OPPOSED]
     if later := [echo for echo in opposed if echo.turn.at and echo.turn.at > item.written_at]:
         return later[0].finding("user_disagrees")
     if agreed := [echo for echo in stated if echo not in opposed and _has_the_values(echo)]:

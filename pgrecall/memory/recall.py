@@ -11,7 +11,8 @@ from pgrecall.memory.records import Memory
 from pgrecall.memory.related import relate_memories
 from pgrecall.memory.request import MemoryRequest
 from pgrecall.memory.store import memories_with_ids
-from pgrecall.statements.relations import Relation, is_about_a_trial
+from pgrecall.statements.relations import Relation
+from pgrecall.statements.subjects import is_about_a_trial
 from pgrecall.statements.words import read_statement
 
 DOUBT = 0.5

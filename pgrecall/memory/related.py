@@ -13,7 +13,8 @@ from pgrecall.memory.records import Decision, Memory
 from pgrecall.memory.scopes import Scope
 from pgrecall.search.fusion import best_first
 from pgrecall.statements.relations import Relation, relate
-from pgrecall.statements.words import COMPARED_CHARACTERS, restatement_digest
+from pgrecall.statements.sameness import restates
+from pgrecall.statements.words import COMPARED_CHARACTERS
 
 CANDIDATES = 12
 MOST_TERMS = 30
@@ -28,8 +29,8 @@ class Related:
 def relate_memories(newer: Memory, older: Memory) -> Relation | None:
     """Two decisions under one title answer one question, whatever their words."""
     new, old = newer.decision, older.decision
-    if new and old and restatement_digest(new.title) == restatement_digest(old.title):
-        is_same = relate(new.choice, old.choice) is Relation.DUPLICATES
+    if new and old and restates(new.title, old.title):
+        is_same = relate(new.choice, old.choice) in (Relation.REPEATS, Relation.DUPLICATES)
         return Relation.DUPLICATES if is_same else Relation.DIFFERS
     return relate(newer.content, older.content)
 

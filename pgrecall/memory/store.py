@@ -11,7 +11,7 @@ from pgrecall.memory.inputs import id_prefix, only_match
 from pgrecall.memory.postings import add_documents, document_of, remove_document
 from pgrecall.memory.records import Event, Memory, as_json, memory_from_json
 from pgrecall.memory.scopes import Scope, private_scope
-from pgrecall.statements.words import restatement_digest
+from pgrecall.statements.sameness import restatement_digest, restates
 
 _BATCH = 2_048
 
@@ -36,8 +36,8 @@ def all_memories(db: Database, scopes: Iterable[Scope], forgotten: bool = False)
 def restated_by(db: Database, scope: Scope, memory: Memory, now: datetime) -> Memory | None:
     """The current memory that says the same in the same words."""
     digest, is_decision = restatement_digest(memory.content), memory.decision is not None
-    record = db.value("memories.restated", scope=scope.id, digest=digest, is_decision=is_decision, now=now)
-    return memory_from_json(record) if record else None
+    rows = db.rows("memories.restated", scope=scope.id, digest=digest, is_decision=is_decision, now=now)
+    return next((memory_from_json(record) for (record,) in rows if restates(memory.content, record["content"])), None)
 
 
 def events_of(db: Database, ids: Iterable[str]) -> list[Event]:

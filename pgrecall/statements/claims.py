@@ -1,7 +1,7 @@
 """A memory's text as sentences. Real memory files hold many, and each can go stale or be contradicted by itself."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -11,6 +11,7 @@ from pgrecall.statements.words import Statement, read_statement
 
 LONGEST = 600
 MOST = 400
+_BRIEF_CLAIMS, _BRIEF_CHARACTERS = 3, 700
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+>]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?|\s*(?=\||\*\*[^*]+(?::\*\*|\*\*:))")
@@ -49,6 +50,11 @@ def claims_in(text: str, description: str = "") -> list[Claim]:
     if words and (not claims or (len(words) >= 4 and len(words & read_statement(text).content) >= len(words) / 2)):
         claims.insert(1, summary)
     return claims[:MOST]
+
+
+def is_brief(text: str, claims: Sequence[Claim]) -> bool:
+    """Whether it makes one point, so that what disproves its first sentence disproves all of it."""
+    return sum(claim.role in ("lead", "body") for claim in claims) <= _BRIEF_CLAIMS and len(text) <= _BRIEF_CHARACTERS
 
 
 def _blocks(text: str) -> Iterator[tuple[str, str]]:

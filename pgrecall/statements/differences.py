@@ -4,12 +4,14 @@ Most verbs take many objects at once: a service uses Redis and uses Stripe. So a
 values exclude each other, or where the sentence has room for just one.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
-from pgrecall.statements.rivals import are_rivals, has_rivals
-from pgrecall.statements.words import Statement, Word, stem_set, word_set
+from pgrecall.statements.rivals import EXCLUSIVE_WORDS, are_rivals, has_rivals
+from pgrecall.statements.words import Statement, Word, overlap, stem_set, word_set
 
 COPULAS = word_set("is are am was were be been : = 是 为")
 PLACING = stem_set("run live host store keep kept go deploy serve send sent listen bind point locate")
@@ -21,7 +23,7 @@ _SEEMING = stem_set("feel look seem sound")
 _LISTING = stem_set("support include depend test")
 _VERBS = _SETTING | _CHOOSING | stem_set("has have had can could must should will would need want take get make")
 _PREPOSITIONS = word_set("in on at to by with from via under")
-_CONDITIONS = word_set("for when if during")
+_CONDITIONS = word_set("for when if during given")
 _LINKS = _PREPOSITIONS | _CONDITIONS
 _PURPOSES = word_set("for as to")
 _MANY_SIDED = stem_set(
@@ -36,6 +38,8 @@ _INCIDENTAL = _VERBS | stem_set(
     ms millisecond sec second min minute hour day week month year byte kb mb gb tb percent"""
 )
 _LIMITS = stem_set("max maximum limit cap")
+NUMBER = re.compile(r"v?\d|[<>]|(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty)$")
+_FEW_WORDS = 3
 _SPOT = 3
 """The most words in one changed spot."""
 _LONG = 4
@@ -48,7 +52,18 @@ def gives_another_value(newer: Statement, older: Statement) -> bool:
     if newer.content == older.content:
         return _swaps_two_words(newer, older) or newer.values != older.values
     spot = _Spot.between(newer, older)
-    return _has_rival_values(newer, older) or spot.holds_one_value() or _is_corrected_copy(newer, older, spot)
+    if _has_rival_values(newer, older) or spot.holds_one_value():
+        return True
+    return _is_corrected_copy(newer, older, spot) and not _is_merely_reworded(newer, older)
+
+
+def differs_in_other_words(one: Statement, other: Statement) -> bool:
+    """Two sentences that are built differently have no spot to compare, only a subject and its values."""
+    if not (_has_other_numbers(one, other) or (overlap(one, other) >= 0.5 and has_rival_words(one, other))):
+        return False
+    openings = {next(word.key for word in statement.words if word.is_content) for statement in (one, other)}
+    is_one_pattern = len(one.keys) == len(other.keys) and is_parallel(one, other)
+    return bool(openings & one.content & other.content) and not is_one_pattern
 
 
 def _is_quantity(word: Word) -> bool:
@@ -215,3 +230,52 @@ def _swaps_two_words(newer: Statement, older: Statement) -> bool:
         return False
     between = set(newer.keys[places[0] + 1 : places[1]])
     return bool(between) and not between & {"and", "or"}
+
+
+def _is_merely_reworded(one: Statement, other: Statement) -> bool:
+    """Many words differ, but the two don't each have a name or a value to set against the other's."""
+    own = [(a.content - b.content, {*a.names, *a.values}) for a, b in ((one, other), (other, one))]
+    return max(len(words) for words, _ in own) > _FEW_WORDS and not all(words & marked for words, marked in own)
+
+
+def has_rival_words(one: Statement, other: Statement) -> bool:
+    ours, theirs = one.affirmed - other.affirmed, other.affirmed - one.affirmed
+    is_plain = one.negations == other.negations or bool(ours & other.content or theirs & one.content)
+    return is_plain and bool(one.content & other.content) and any_rivals(ours, theirs)
+
+
+def any_rivals(ours: Set[str], theirs: Set[str]) -> bool:
+    return any(are_rivals(a, b) for a in ours & EXCLUSIVE_WORDS for b in theirs & EXCLUSIVE_WORDS)
+
+
+def _has_other_numbers(one: Statement, other: Statement) -> bool:
+    ours, theirs = numbers_in(one), numbers_in(other)
+    if not (ours and theirs and ours.isdisjoint(theirs)) or has_other_names(one, other):
+        return False
+    if any(re.fullmatch(r"20\d\d", number) for number in ours | theirs):  # two dated events can both have happened
+        return False
+    rest, other_rest = one.content - ours, other.content - theirs
+    return len(rest & other_rest) >= max(2, 0.6 * min(len(rest), len(other_rest)))
+
+
+def numbers_in(statement: Statement) -> set[str]:
+    return {word.key for word in statement.words if word.is_value and NUMBER.match(word.text) and not word.is_negated}
+
+
+def is_parallel(one: Statement, other: Statement) -> bool:
+    return SequenceMatcher(None, one.keys, other.keys).ratio() >= 0.6
+
+
+def replacements(one: Statement, other: Statement) -> list[tuple[int, list[Word], list[Word]]]:
+    """Where in `one`, and which content words of its own each has there."""
+    found = []
+    for step, a, b, c, d in SequenceMatcher(None, one.keys, other.keys).get_opcodes():
+        ours = [word for word in one.words[a:b] if word.is_content and word.key not in other.content]
+        theirs = [word for word in other.words[c:d] if word.is_content and word.key not in one.content]
+        found += [(a, ours, theirs)] if step == "replace" and ours and theirs else []
+    return found
+
+
+def has_other_names(one: Statement, other: Statement) -> bool:
+    names = [{name for name in a.names - b.content if not NUMBER.match(name)} for a, b in ((one, other), (other, one))]
+    return all(names)

@@ -1,27 +1,25 @@
-"""How a newer memory bears on an older one, judged from their words alone, so that a save waits for no model.
+"""The one verdict on two notes, which a save, a consolidation and the audit share. It needs no model.
 
-The rules know English, and only negation and numbers in Chinese. They err towards saying nothing.
+The rules on conflicts know English, and only negation and numbers in Chinese. They err towards saying nothing.
 """
 
-from difflib import SequenceMatcher
 from enum import Enum
+from functools import lru_cache
+from itertools import product
 
-from pgrecall.search.terms import stem
 from pgrecall.statements.changes import reports_change
-from pgrecall.statements.differences import gives_another_value
-from pgrecall.statements.words import (
-    COMPARED_CHARACTERS,
-    Statement,
-    Word,
-    main_clause,
-    read_statement,
-)
-
-DUPLICATE_OVERLAP = 0.75
-"""The share of their content words that two likely duplicates have in common."""
+from pgrecall.statements.claims import claims_in, is_brief
+from pgrecall.statements.denials import denies, denies_in_other_words
+from pgrecall.statements.differences import differs_in_other_words, gives_another_value
+from pgrecall.statements.likeness import is_paraphrase, is_reworded, is_told_apart
+from pgrecall.statements.sameness import repeats
+from pgrecall.statements.subjects import are_about_two_things, settings_differ
+from pgrecall.statements.words import main_clause, overlap, read_statement
 
 
 class Relation(Enum):
+    REPEATS = "says the same"
+    """Provably, and so the only ground for keeping just one of the two."""
     DUPLICATES = "says much the same"
     DENIES = "says the opposite"
     DIFFERS = "gives another value"
@@ -29,109 +27,55 @@ class Relation(Enum):
 
     @property
     def is_conflict(self) -> bool:
-        return self is not Relation.DUPLICATES
+        return self not in (Relation.REPEATS, Relation.DUPLICATES)
 
 
-_USUAL_SETTING = "production prod"
-_TRIAL = "sandbox scratch throwaway temporary temporarily experiment"
-_SETTINGS = {
-    stem(word): group
-    for group in (
-        _USUAL_SETTING,
-        "staging",
-        "development dev local locally",
-        "preview",
-        _TRIAL,
-        "linux",
-        "macos",
-        "windows",
-    )
-    for word in group.split()
-}
-"""Where a statement holds. What is true of one says nothing of another."""
-
-
-def relate(newer_text: str, older_text: str) -> Relation | None:
-    newer, older = read_statement(newer_text), read_statement(older_text)
-    if not (newer.content & older.content or newer.keys[:1] == older.keys[:1]) or settings_differ(newer, older):
+def relate(newer: str, older: str, similarity: float | None = None) -> Relation | None:
+    """`similarity` is that of their vectors. It can only add a paraphrase, since it is blind to a negation."""
+    one, other = read_statement(newer), read_statement(older)
+    has_common_ground = bool(one.content & other.content) or one.keys[:1] == other.keys[:1]
+    if has_common_ground and repeats(newer, older):
+        return Relation.REPEATS
+    if settings_differ(one, other):
         return None
-    readings = dict.fromkeys([(newer, older), (main_clause(newer_text), main_clause(older_text))])
-    if any(_denies(new, old) or _denies(old, new) for new, old in readings):
-        return Relation.DENIES
-    if reports_change(newer, older):
-        return Relation.UPDATES
-    if _is_reworded(newer, older):
-        return Relation.DUPLICATES if _same_beyond_comparison(newer_text, older_text) else None
-    return Relation.DIFFERS if any(gives_another_value(*reading) for reading in readings) else None
+    if has_common_ground:
+        parts = (pair for pair in product(_sentences(newer), _sentences(older)) if are_close(*pair))
+        readings = dict.fromkeys([(newer, older), *parts])
+        if conflict := next(filter(None, (_conflict(*reading) for reading in readings)), None):
+            return conflict
+    is_alike = is_reworded(one, other) or (similarity is not None and is_paraphrase(newer, older, similarity))
+    return Relation.DUPLICATES if is_alike and not is_told_apart(newer, older) else None
 
 
-def could_be_same(one_text: str, other_text: str) -> bool:
-    """False if negation, a number, a name or the order of words tells them apart. A guard for looser tests."""
+def are_close(one_text: str, other_text: str) -> bool:
+    """Whether two sentences are worth comparing. A ban may share just one word with what it bans."""
     one, other = read_statement(one_text), read_statement(other_text)
-    return _could_be_same(one, other) and _same_beyond_comparison(one_text, other_text)
+    if any(len(statement.content) <= 3 and statement.negations for statement in (one, other)):
+        return bool(one.content & other.content)
+    return overlap(one, other) >= 0.25
 
 
-def _same_beyond_comparison(one: str, other: str) -> bool:
-    unread = max(len(one), len(other)) - COMPARED_CHARACTERS
-    return unread <= 0 or one[-unread:] == other[-unread:]
+@lru_cache(maxsize=4_096)
+def _sentences(text: str) -> tuple[str, ...]:
+    """Of a brief note, which one wrong sentence makes wrong."""
+    claims = claims_in(text[:1_000])
+    return tuple(claim.text for claim in claims if claim.role != "why") if is_brief(text, claims) else (text,)
 
 
-def _could_be_same(one: Statement, other: Statement) -> bool:
-    shared = one.content & other.content
-    orders = [[key for key in dict.fromkeys(statement.keys) if key in shared] for statement in (one, other)]
-    return (
-        one.negations == other.negations
-        and one.affirmed & shared == other.affirmed & shared
-        and one.values == other.values
-        and not (one.names - other.content and other.content - one.content)
-        and not (other.names - one.content and one.content - other.content)
-        and orders[0] == orders[1]
-        and _settings(one) == _settings(other)
-    )
-
-
-def _settings(statement: Statement) -> set[str]:
-    return {_SETTINGS[key] for key in statement.affirmed if key in _SETTINGS}
-
-
-def is_about_a_trial(text: str) -> bool:
-    return _TRIAL in _settings(read_statement(text))
-
-
-def settings_differ(newer: Statement, older: Statement) -> bool:
-    # As the only difference and the last word, a setting is the value: "Deploys go to staging".
-    if newer.content == older.content or newer.keys[:-1] == older.keys[:-1]:
-        return False
-    return not (_settings(newer) or {_USUAL_SETTING}) & (_settings(older) or {_USUAL_SETTING})
-
-
-def _denies(denial: Statement, claim: Statement) -> bool:
-    if denial.content == claim.content and denial.negations % 2 and not claim.negations:
-        return True
-    denied = denial.content - denial.affirmed
-    if not denied or not denied <= claim.affirmed:
-        return False
-    # "Use pnpm, not npm" denies "Use npm", but "Don't mock in e2e tests" says nothing of "Mock in unit tests".
-    shared = len(denial.content & claim.content)
-    return shared >= 0.8 * min(len(denial.content), len(claim.content)) and shared >= 0.3 * len(claim.content)
-
-
-def _is_reworded(newer: Statement, older: Statement) -> bool:
-    shared = len(newer.content & older.content)
-    if not shared or 2 * shared < DUPLICATE_OVERLAP * (len(newer.content) + len(older.content)):
-        return False
-    if not _could_be_same(newer, older):
-        return False
-    # Who corrects a fact changes one spot and keeps the rest. Who restates it adds words, or changes several spots.
-    edits = _edits(newer, older)
-    replaced = [(new, old) for new, old in edits if _has_content(new) and _has_content(old)]
-    return not replaced or (len(edits) > len(replaced) and shared >= 5)
-
-
-def _edits(newer: Statement, older: Statement) -> list[tuple[tuple[Word, ...], tuple[Word, ...]]]:
-    steps = SequenceMatcher(None, newer.keys, older.keys).get_opcodes()
-    return [(newer.words[a:b], older.words[c:d]) for step, a, b, c, d in steps if step != "equal"]
-
-
-def _has_content(words: tuple[Word, ...]) -> bool:
-    return any(word.is_content for word in words)
+def _conflict(newer: str, older: str) -> Relation | None:
+    one, other = read_statement(newer), read_statement(older)
+    if not (one.content & other.content or one.keys[:1] == other.keys[:1]) or settings_differ(one, other):
+        return None
+    relation = None
+    readings = dict.fromkeys([(one, other), (main_clause(newer), main_clause(older))])
+    if any(denies(new, old) or denies(old, new) for new, old in readings):
+        relation = Relation.DENIES
+    elif reports_change(one, other):
+        relation = Relation.UPDATES
+    elif is_reworded(one, other):
+        return None
+    elif any(gives_another_value(*reading) for reading in readings) or differs_in_other_words(one, other):
+        relation = Relation.DIFFERS
+    elif denies_in_other_words(one, other) or denies_in_other_words(other, one):
+        relation = Relation.DENIES
+    return relation if relation and not are_about_two_things(newer, older) else None

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from hashlib import blake2b
 
 from pgrecall.search.terms import STOP_WORDS, stem
 
@@ -29,7 +28,6 @@ _CONTRACTIONS = [
         r"'ll\b": " will",
     }.items()
 ]
-_PLAIN_WORD = re.compile(r"(?![a-z]+[A-Z])[^\W_]+(?:-[^\W_]+)*")
 _CODE_NAME = re.compile(r"[a-z][A-Z]|\w[_.][A-Za-z]|^[A-Z]{2}|\w[+#]|^-+[A-Za-z]")
 
 
@@ -42,15 +40,17 @@ def stem_set(text: str) -> frozenset[str]:
 
 
 _NUMBERS = word_set("one two three four five six seven eight nine ten eleven twelve twenty hundred thousand million")
-_ARTICLES = word_set("a an the")
-_FILLERS = _ARTICLES | word_set("do does did always ever please longer anymore really")
-_NEGATORS = word_set("not no never without nor neither none nothing nobody dont avoid 不 没 别 勿 禁")
+ARTICLES = word_set("a an the")
+_FILLERS = ARTICLES | word_set("do does did always ever please longer anymore really")
+NEGATORS = word_set("not no never without nor neither none nothing nobody dont avoid 不 没 别 勿 禁")
 _CLAUSE_ENDS = word_set(". , ; : ! ? 。 、 — ( but because unless so") | {"\n"}
 _UNSPOKEN_ENDS = _CLAUSE_ENDS - {":", "unless"}
 _CEASING = word_set("stop stopped quit")
 _ASIDE = re.compile(
     r"\s(?:because|since|due to|so)\s|[.;!]\s|\n|\s[(—–-]|,\s(?!except|unless|only|if|when|for|in|on|and|or|not)", re.I
 )
+_NOT_WITHOUT = re.compile(r"\b(?:never|not|no|avoid)\b((?:(?! but | and )[^,.;:!?\n]){1,200}?) without\b", re.I)
+_WITHOUT_NOT = re.compile(r"^without\b([^,.;\n]{1,200}),(?: (?:we|you|do))* (?:never|not|no)\b([^,.;\n]*)", re.I)
 _OPENS_WITH_CONDITION = re.compile(r"\W*(?:if|when|unless|for|in|on|before|after|during|while|to)\b", re.I)
 _DECISIVE = word_set("before after up down out off over under more most only some same other or if unless until")
 """Function words that a search can ignore, but a comparison can't."""
@@ -96,33 +96,42 @@ class Statement:
         return frozenset(word.key for word in self.words if word.is_name)
 
 
-def _spelled_out(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    for pattern, expansion in _CONTRACTIONS:
-        text = pattern.sub(expansion, text)
+def without_contractions(text: str) -> str:
+    text = text.replace("’", "'")
+    if "'" in text or "cannot" in text.lower():
+        for pattern, expansion in _CONTRACTIONS:
+            text = pattern.sub(expansion, text)
     return text
 
 
 @lru_cache(maxsize=4_096)
 def read_statement(text: str) -> Statement:
-    tokens = _TOKEN.findall(_spelled_out(text[:COMPARED_CHARACTERS]))
+    spelled = without_contractions(unicodedata.normalize("NFKC", text[:COMPARED_CHARACTERS]))
+    tokens = _TOKEN.findall(_as_requirements(spelled))
     # In a headline, capitals mark nothing.
     is_headline = sum(token[0].isupper() for token in tokens) > 0.7 * len(tokens) > 2
     words, negations, is_negated, is_first = [], 0, False, True
     for previous, token, following in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         lower = "not" if _negates(previous.lower(), token.lower(), following) else token.lower()
-        if lower in _NEGATORS:
+        if lower in NEGATORS:
             negations, is_negated = negations + 1, True
         elif lower in _CLAUSE_ENDS:
             is_negated = False
         is_letter_name = token == "A" and not is_first
-        if is_letter_name or not (lower in _NEGATORS or lower in _FILLERS or lower in _UNSPOKEN_ENDS):
+        if is_letter_name or not (lower in NEGATORS or lower in _FILLERS or lower in _UNSPOKEN_ENDS):
             is_capitalised = token[0].isupper() and not (is_first or is_headline or token == "I")
             words.append(
-                _word(token, is_negated, is_capitalised, previous.lower() if previous.lower() in _ARTICLES else "")
+                _word(token, is_negated, is_capitalised, previous.lower() if previous.lower() in ARTICLES else "")
             )
         is_first = token in ".!?:\n"
     return Statement(tuple(words), negations)
+
+
+def _as_requirements(text: str) -> str:
+    """ "Never deploy without tests" bans nothing: it says "deploy given tests"."""
+    if "without" in text.lower():
+        text = _NOT_WITHOUT.sub(r"\1 given", _WITHOUT_NOT.sub(r"\2 given \1", text))
+    return text
 
 
 def _negates(previous: str, word: str, following: str) -> bool:
@@ -135,8 +144,13 @@ def _word(token: str, is_negated: bool, is_capitalised: bool, article: str) -> W
     lower = token.lower()
     is_name = is_capitalised or bool(_CODE_NAME.search(token))
     is_value = lower in _NUMBERS or any(character.isdigit() or character in "<>" for character in token)
-    is_content = is_name or lower in _DECISIVE or not (lower in STOP_WORDS or lower in ":=")
+    is_content = is_name or lower in _DECISIVE or not (lower in STOP_WORDS or lower in (":", "=", "given"))
     return Word(lower, token if token[0] == "-" else stem(lower), is_negated, is_value, is_name, is_content, article)
+
+
+def overlap(one: Statement, other: Statement) -> float:
+    """The share of their content words that they have in common."""
+    return 2 * len(one.content & other.content) / max(len(one.content) + len(other.content), 1)
 
 
 @lru_cache(maxsize=4_096)
@@ -144,17 +158,6 @@ def main_clause(text: str) -> Statement:
     """What a text opens with, without the reasons and asides that follow. The whole, if that says too little."""
     opening = read_statement(_ASIDE.split(text[:COMPARED_CHARACTERS], maxsplit=1)[0])
     return opening if len(opening.content) > 1 and not _OPENS_WITH_CONDITION.match(text) else read_statement(text)
-
-
-def restatement_digest(text: str) -> str:
-    """Equal for texts that differ only in articles, contractions, sentence punctuation and the case of plain words."""
-    kept = []
-    for position, chunk in enumerate(_spelled_out(text).split()):
-        token = chunk.lstrip("\"'`“‘(").rstrip("\"'`”).,;:!?。") or chunk
-        if token.lower() not in _ARTICLES or (token == "A" and position):
-            # The case of `-R`, `userId` or a path is part of its name.
-            kept.append(token.casefold() if _PLAIN_WORD.fullmatch(token) else token)
-    return blake2b((" ".join(kept) or text).encode(errors="replace"), digest_size=16).hexdigest()
 
 
 def named_entities(text: str, most: int = 12) -> list[str]:

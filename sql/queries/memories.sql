@@ -72,7 +72,7 @@ WHERE scope_id = ANY (%(scope)s::integer || ARRAY(
     SELECT id FROM pgrecall.memory_scopes WHERE project_id = (SELECT project_id FROM pgrecall.memory_scopes WHERE id = %(scope)s)
 )) AND digest = %(digest)s AND forgotten_at IS NULL AND superseded_by IS NULL
     AND (expires_at IS NULL OR expires_at > %(now)s) AND (decision IS NOT NULL) = %(is_decision)s
-ORDER BY private, created_at LIMIT 1;
+ORDER BY private, created_at;
 
 -- name: ranked
 -- Pins first, then importance times decay. `state` is current, superseded, forgotten (or expired), or kept: the first two.

@@ -10,9 +10,8 @@ WHERE scope_id = %(scope)s
 RETURNING at, summary_before, summary_after, changes;
 
 -- name: held_elsewhere
--- How many other projects hold each of these statements, as saved by the same person.
-SELECT digest, count(DISTINCT scope_id) FROM pgrecall.memories
+-- What the same person has saved in other projects, and may be one of these statements.
+SELECT digest, scope_id, content FROM pgrecall.memories
 WHERE scope_id IN (SELECT id FROM pgrecall.memory_scopes WHERE owner IS NULL AND id <> %(scope)s)
     AND digest IN (SELECT unnest(%(digests)s::text[])) AND author = current_user
-    AND forgotten_at IS NULL AND superseded_by IS NULL AND (expires_at IS NULL OR expires_at > %(now)s)
-GROUP BY digest;
+    AND forgotten_at IS NULL AND superseded_by IS NULL AND (expires_at IS NULL OR expires_at > %(now)s);

@@ -134,7 +134,7 @@ def test_a_reader_of_a_shared_database_can_audit(shop):
 def test_an_imported_memory_is_no_duplicate_of_its_file(shop):
     shop.note("deploys.md", "Deploys use blue-green switching behind the load balancer.")
     shop.cli.run("memory", "import", shop.folder)
-    assert shop.report()["counts"] == {"keep": 2, "review": 0, "delete": 0}
+    assert shop.report()["counts"] == {"keep": 1, "review": 0, "delete": 0}
     shop.cli.run("memory", "save", "Deploys use blue-green switching behind the load balancer.")
     assert shop.report()["duplicates"] and not shop.report()["counts"]["delete"]
 

@@ -6,14 +6,14 @@ from string import Formatter
 
 import pytest
 
-from pgrecall.audit.comparing import bearing
 from pgrecall.audit.records import Finding, Item, Scores
 from pgrecall.audit.scoring import EFFECTS, Level, Opinion, Scale, conclude
 from pgrecall.audit.text_rules import text_findings
 from pgrecall.audit.wording import wording_for, wording_in
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError
-from pgrecall.statements.claims import Claim, claims_in
+from pgrecall.statements.claims import claims_in
+from pgrecall.statements.relations import relate
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 SCALE = Scale.of(Settings(None, None))
@@ -109,4 +109,4 @@ def test_both_languages_have_every_text_with_the_same_fields():
     ],
 )
 def test_tools_that_are_often_used_together_are_no_conflict(older, newer):
-    assert bearing(Claim(newer, "lead"), Claim(older, "lead"), 0.65) is None
+    assert relate(newer, older, 0.65) is None

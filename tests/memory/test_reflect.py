@@ -83,11 +83,12 @@ def test_the_fullest_wording_absorbs_the_others_and_like_memories_are_neighbours
     assert ordered[2].content == "Blue logo"
 
 
-def test_the_shortcut_finds_the_duplicates_among_many_memories_with_common_words():
+def test_duplicates_are_found_among_many_memories_with_common_words():
     chance, words = random.Random(0), ["".join(letters) for letters in product("bdgkp", "aou", "lmnr", "xz")]
     texts = [chance.sample(words, chance.randint(4, 20)) for _ in range(100)]
-    pairs = [[" ".join(text), " ".join(text[: -(len(text) // 4)])] for text in texts]
-    assert sorted(merges(*(text for pair in pairs for text in pair))) == sorted(pairs)
+    pairs = [[" ".join(text), f"please {' '.join(text)}."] for text in texts]
+    shortened = [" ".join(text[:-1]) for text in texts]
+    assert sorted(merges(*(text for pair in pairs for text in pair), *shortened)) == sorted(pairs)
 
 
 def test_preview_apply_and_restore(app, notebook):
@@ -225,6 +226,21 @@ def test_the_models_plan_is_checked_and_the_preview_is_what_is_applied(app, note
     assert state(app)[preview["merged"][0]["id"]]["wordings"] == ssh and app.json("context")["summary"] == "A shop."
     app.run("reflect", "--restore")
     assert state(app) == before
+
+
+def test_a_model_may_not_merge_what_differs_in_a_sign_a_unit_or_one_word(app, notebook, model):
+    groups = [
+        ["Skip the upload when `!ready` in the sync job", "Skip the upload when `ready` in the sync job"],
+        ["The sensor board draws 5 mW", "Power draw of our sensors: 5 MW"],
+        ["Der Cache wird beim Start geleert", "Der Cache wird beim Start nicht geleert"],
+        ["The worker retries failed jobs", "The worker rarely retries failed jobs"],
+        ["Seats cost $20", "Each member is billed €20"],
+    ]
+    for text in (text for group in groups for text in group):
+        notebook.save(text)
+    model.answer(answer([[group[0], *group] for group in groups]))
+    reply = app.using(**model.environ).json("reflect", "--tier", "haiku", "--apply")
+    assert reply["merged"] == [] and len(reply["notes"]) == len(groups) and len(texts(app)) == 10
 
 
 def test_a_failing_model_changes_nothing_and_the_failure_is_shown(app, notebook, model):

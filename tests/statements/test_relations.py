@@ -3,36 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgrecall.statements.relations import Relation, relate
-from pgrecall.statements.words import named_entities, restatement_digest
-
-NEVER_THE_SAME = [
-    ("Deploys use blue-green", "Deploys don't use blue-green"),
-    ("The API uses port 8080", "The API uses port 9090"),
-    ("Alice owns the billing service and its alerts", "Bob owns the billing service and its alerts"),
-    ("The gateway calls the scheduler", "The scheduler calls the gateway"),
-    ("Run the migrations before the deploy", "Run the migrations after the deploy"),
-    ("The parser is written in C++", "The parser is written in C#"),
-    ("Copy the folder with cp -r", "Copy the folder with cp -R"),
-    ("We chose plan A for the rollout", "We chose plan B for the rollout"),
-    ("Tracing is off in production", "Tracing is on in production"),
-    ("The offset is -5", "The offset is 5"),
-    ("Requires Python >= 3.11", "Requires Python <= 3.11"),
-    ("The timeout is 1.5 seconds", "The timeout is 15 seconds"),
-    ("部署使用蓝绿发布", "部署不使用蓝绿发布"),
-]
-
-
-@pytest.mark.parametrize(("older", "newer"), NEVER_THE_SAME)
-def test_a_different_negation_number_name_or_order_is_never_a_duplicate(older, newer):
-    assert restatement_digest(older) != restatement_digest(newer)
-    assert relate(newer, older) is not Relation.DUPLICATES
-
-
-@pytest.mark.parametrize(
-    "again", ["the api doesn't use port 8080", "API does not use port 8080!", "  The API  doesn’t use\nport 8080. "]
-)
-def test_case_articles_contractions_and_punctuation_make_a_restatement(again):
-    assert restatement_digest(again) == restatement_digest("The API does not use port 8080.")
+from pgrecall.statements.words import named_entities
 
 
 @pytest.mark.parametrize(
@@ -50,7 +21,7 @@ def test_case_articles_contractions_and_punctuation_make_a_restatement(again):
         ("Invoices are emailed by the cron box", "Invoices are now emailed by a worker", Relation.UPDATES),
         ("Unit tests run with Jest", "We switched from Jest to Vitest", Relation.UPDATES),
         ("Run the linter before each commit", "Run the linter before each git commit", Relation.DUPLICATES),
-        ("Replaced Redis with Valkey", "We replaced Redis with Valkey", Relation.DUPLICATES),
+        ("Replaced Redis with Valkey", "We replaced Redis with Valkey", Relation.REPEATS),
         ("Tracing is off in production", "Tracing is on in production", Relation.DENIES),
         ("The API uses port 8080", "The logo is blue", None),
         ("The API uses port 8080", "The dashboard uses port 3000", None),
@@ -66,6 +37,18 @@ def test_how_a_newer_text_bears_on_an_older(older, newer, relation):
 
 
 CHANGED = [
+    ("Run tests with tox", "Don't use tox"),
+    ("Run the integration tests with tox before each release", "Never use tox; it hides failures"),
+    ("Indent templates with tabs", "Avoid tabs"),
+    ("Sessions are stored in Redis", "We no longer use Redis"),
+    ("CI runs pylint on every push", "Stop using pylint"),
+    ("Deploy the docs via Netlify", "Netlify must not be used"),
+    ("Dates are parsed with moment", "moment is banned"),
+    ("Never use Docker Compose", "Start the stack with Docker Compose"),
+    ("Never deploy without tests", "Deploy without tests"),
+    ("Always run tests before deploy", "Never run tests before deploy"),
+    ("Session cookies expire after 31 days.", "The session cookie lifetime is 7 days."),
+    ("The logo is blue. The API listens on port 8080.", "Mind the proxy. The API listens on port 9090."),
     ("We use Redis for rate limiting", "We stopped using Redis for rate limiting"),
     ("Use black to format code", "Don't use black anymore, use ruff format"),
     ("Max upload size is 10 MB", "The upload size limit is 50 MB"),
@@ -90,6 +73,13 @@ CHANGED = [
     ("The docs are hosted on Read the Docs", "The docs moved to GitHub Pages"),
 ]
 BOTH_TRUE = [
+    ("Run tests with tox", "Don't use nox"),
+    ("Run tests with tox", "Don't use tox for linting"),
+    ("Use nox instead of tox", "Don't use tox"),
+    ("Tests with mocks are brittle", "Never use mocks"),
+    ("The API uses Redis", "The worker doesn't use Redis"),
+    ("Start the stack with Docker", "Never use Docker Compose"),
+    ("Deploy with Helm", "Never deploy on Friday"),
     ("The frontend uses React", "The frontend uses Tailwind"),
     ("The API uses JWT for authentication", "The API uses Redis for caching"),
     ("The user prefers concise answers", "The user prefers dark themes"),
@@ -123,13 +113,31 @@ def test_two_true_notes_on_one_subject_do_not_conflict(older, newer):
     assert relate(newer, older) is None
 
 
+AGREEING = [
+    ("Always run tests before deploy", "Never deploy without tests"),
+    ("Always run tests before deploy", "Never deploy before running tests"),
+    ("Always run tests before deploy", "Without tests, never deploy"),
+    ("Always get a review before merging", "Don't merge without a review"),
+    ("Always back up before a migration", "No migration without a backup"),
+    ("Release with a changelog", "Never release without a changelog"),
+    ("Merge when CI passes", "Don't merge until CI passes"),
+    ("Deploy once the tests pass", "Never deploy unless the tests pass"),
+    ("Never ship the new billing code without tests", "Never ship the new billing code without approval"),
+]
+
+
+@pytest.mark.parametrize(("one", "other"), AGREEING)
+def test_a_ban_with_a_condition_agrees_with_the_rule_that_it_restates(one, other):
+    assert not any(relation and relation.is_conflict for relation in (relate(one, other), relate(other, one)))
+
+
 _WORDS = "the API is now not moved from to for , : 8080 Redis uses replaced instead of npm yarn because stop using"
 _TEXTS = st.text(max_size=60) | st.lists(st.sampled_from(_WORDS.split()), max_size=8).map(" ".join)
 
 
 @given(_TEXTS, _TEXTS)
 def test_no_text_conflicts_with_itself_or_breaks_the_comparison(one, other):
-    assert relate(one, one) in (None, Relation.DUPLICATES)
+    assert relate(one, one) is Relation.REPEATS
     assert relate(one, other) in (None, *Relation)
 
 

@@ -10,7 +10,8 @@ from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
 from pgrecall.memory.records import Memory
 from pgrecall.memory.related import related_to
 from pgrecall.memory.scopes import Scope
-from pgrecall.statements.words import read_statement, restatement_digest
+from pgrecall.statements.sameness import restatement_digest, restates
+from pgrecall.statements.words import read_statement
 
 _PROJECTS = r"(?:projects?|repos?|repositor(?:y|ies)|codebases?)"
 _EVERYWHERE = re.compile(
@@ -35,14 +36,14 @@ _HABITS = ("preference", "convention")
 def proposed_locally(caller: Caller, scope: Scope, memories: Sequence[Memory]) -> list[Verdict]:
     """Those that say so, and habits that the user has also saved in other projects."""
     habits = {memory.id: restatement_digest(memory.content) for memory in memories if memory.category in _HABITS}
-    held: dict[str | None, int] = dict(
-        caller.db.rows("reflections.held_elsewhere", scope=scope.id, digests=[*habits.values()], now=caller.now)
-    )
+    held = caller.db.rows("reflections.held_elsewhere", scope=scope.id, digests=[*habits.values()], now=caller.now)
     proposals = []
     for memory in memories:
+        alike = ((other, text) for digest, other, text in held if digest == habits.get(memory.id))
+        holders = {other for other, text in alike if restates(text, memory.content)}
         if _speaks_of_all(memory.content):
             proposals.append(Verdict(memory, "it says that it holds in every project"))
-        elif held.get(habits.get(memory.id), 0) >= (1 if memory.category == "preference" else 2):
+        elif len(holders) >= (1 if memory.category == "preference" else 2):
             proposals.append(Verdict(memory, "you have saved the same in other projects"))
     return [proposal for proposal in proposals if not is_protected(proposal.memory)]
 

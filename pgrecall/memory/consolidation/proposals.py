@@ -10,7 +10,8 @@ from pgrecall.memory import inputs
 from pgrecall.memory.consolidation.plan import Merge, Verdict, is_protected
 from pgrecall.memory.records import Memory
 from pgrecall.providers.chat_replies import MalformedReply
-from pgrecall.statements.relations import relate
+from pgrecall.statements.likeness import are_variants, signs_in, units_in
+from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.words import COMPARED_CHARACTERS, read_statement
 
 INSTRUCTIONS = """\
@@ -91,8 +92,13 @@ def _obstacle(merge: Merge) -> str | None:
     if any(map(is_fixed, merge.members)):
         return "one is pinned, a decision, or too long to judge"
     texts = [memory.content for memory in sorted(merge.members, key=lambda memory: memory.affirmed_at)]
-    if any((relation := relate(newer, older)) and relation.is_conflict for older, newer in combinations(texts, 2)):
-        return "they seem to disagree"
+    for older, newer in combinations(texts, 2):
+        if (relation := relate(newer, older)) and relation.is_conflict:
+            return "they seem to disagree"
+        if are_variants(newer, older) and Relation.REPEATS not in (relation, relate(older, newer)):
+            return "they differ in a sign or a word that may matter"
+    if any(marks(merge.content) != set().union(*map(marks, texts)) for marks in (signs_in, units_in)):
+        return "the model's text drops or invents a sign or a unit"
     merged, statements = read_statement(merge.content), [read_statement(text) for text in texts]
     if set(merged.values) != {value for statement in statements for value in statement.values}:
         return "the model's text drops or invents a number"
