@@ -116,8 +116,7 @@ def add_tools(server: MCPServer, calls: Calls) -> None:
         """Write the report as an HTML page, and open it for the user."""
 
         def work(call: Call) -> str:
-            from pgrecall.audit.dashboard import open_in_browser, write_dashboard
-            from pgrecall.audit.demo import demo_report
+            from pgrecall.audit.dashboard import demo_report, open_in_browser, write_dashboard
             from pgrecall.audit.rendering import summary
             from pgrecall.memory.records import utc_now
 

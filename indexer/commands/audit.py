@@ -194,8 +194,7 @@ def score(text: str, kind: str, yes: bool, **_: object) -> None:
 def dashboard(demo: bool, output: Path | None, no_open: bool, **_: object) -> None:
     """Write the report as one HTML file, and open it in the browser."""
     from pgrecall.audit import auditing
-    from pgrecall.audit.dashboard import open_in_browser, write_dashboard
-    from pgrecall.audit.demo import demo_report
+    from pgrecall.audit.dashboard import demo_report, open_in_browser, write_dashboard
     from pgrecall.audit.wording import wording_for
     from pgrecall.memory.records import utc_now
 

@@ -1,26 +1,30 @@
 """Making a report: gather the evidence, let a model add its view if there is one, and conclude."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pgrecall.audit.evidence import findings_on
+from pgrecall.audit.evidence.code import code_findings, has_mentions
+from pgrecall.audit.evidence.history import History
+from pgrecall.audit.evidence.text import age_findings, text_findings
+from pgrecall.audit.evidence.transcripts import transcript_findings
 from pgrecall.audit.inventory import Inventory, take_inventory, without_secrets
 from pgrecall.audit.judge import SEVERITIES, Judge, Question, about_item, about_pair, most_pairs
-from pgrecall.audit.meanings import Meanings
-from pgrecall.audit.pairs import find_pairs, pair_findings
-from pgrecall.audit.records import Finding, Item, Pair, Report, Shelf, Verdict
+from pgrecall.audit.pairs import Meanings, find_pairs, pair_findings
+from pgrecall.audit.records import Finding, Item, Pair, Report, Shelf, Verdict, digest
 from pgrecall.audit.scoring import Scale, conclude, is_settled, worst_first
-from pgrecall.audit.storage import digest
 from pgrecall.audit.wording import Wording, wording_for
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import storable
-from pgrecall.errors import InputError
+from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
 from pgrecall.gate import allow_chat, chat_question, may_chat
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.claude_files import TYPES
+from pgrecall.memory.indexed_code import IndexedCode
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
 from pgrecall.memory.note_files import split_frontmatter
 from pgrecall.memory.records import CATEGORIES
+from pgrecall.projects import git
 from pgrecall.providers.chat_models import chosen_model
 
 
@@ -73,7 +77,7 @@ class _Audit:
         pairs: list[Pair] = []
         for shelf in inventory.shelves:
             self._progress.stage(f"Checking {shelf.label or 'the global memories'}")
-            findings |= findings_on(self._caller, shelf, self._say)
+            findings |= _findings_on(self._caller, shelf, self._say)
             # What is about to go needs no reconciling, and must not be the reason why its twin goes.
             pairs += find_pairs([item for item in shelf.items if not is_settled(findings[item.id])], self._meanings)
         report = self._concluded(inventory.items, findings, pairs, spending)
@@ -81,7 +85,7 @@ class _Audit:
         return replace(report, subject=inventory.subject, indexes=indexes)
 
     def of_newcomer(self, item: Item, shelf: Shelf, spending: Spending) -> Report:
-        findings = findings_on(self._caller, replace(shelf, items=[item]), self._say)
+        findings = _findings_on(self._caller, replace(shelf, items=[item]), self._say)
         current = [other for other in shelf.items if not is_settled(other.findings)]
         pairs = [pair for pair in find_pairs([*current, item], self._meanings) if item in (pair.older, pair.newer)]
         return self._concluded([item], findings, pairs, spending)
@@ -147,3 +151,48 @@ class _Audit:
             return conclude(item, findings, self._scale)
         failed = [Finding("model_failed", {"problem": why})] if (why := self._judge.failure(asked)) else []
         return conclude(item, [*findings, *failed], self._scale, self._judge.opinion(item, asked))
+
+
+def _findings_on(caller: Caller, shelf: Shelf, say: Wording) -> dict[str, list[Finding]]:
+    """All that is known without a chat model, by the memory's id. What could not be checked is noted."""
+    found = {item.id: [*item.findings, *text_findings(item, caller.now)] for item in shelf.items}
+    for item, findings in _code_findings(caller, shelf, say):
+        found[item.id] += findings
+    for item, finding in transcript_findings(caller.db, caller.settings, shelf):
+        found[item.id].append(finding)
+    for item in shelf.items:
+        # Code that is still as it was says more than a date does.
+        if not (item.pinned or any(finding.kind == "code_intact" for finding in found[item.id])):
+            found[item.id] += age_findings(item, caller.settings, caller.now)
+    return found
+
+
+def _code_findings(caller: Caller, shelf: Shelf, say: Wording) -> Iterator[tuple[Item, list[Finding]]]:
+    if not shelf.label or not (items := [item for item in shelf.items if has_mentions(item)]):
+        return
+    code = _index(caller, shelf, say)
+    folder = (code and code.checkout.folder) or shelf.folder
+    root = git.find_root(folder) if folder and os.path.isdir(folder) else None
+    history = History(root, min(item.written_at for item in items), caller.now) if root else None
+    if not history:
+        caller.notes.append(say("notes.no_history" if code else "notes.no_code", project=shelf.label))
+    try:
+        found = code_findings(items, code, history)
+    except git.GitError as error:
+        caller.notes.append(f"{say('notes.no_history', project=shelf.label)} {error}")
+        found = code_findings(items, code, None)
+    if history and history.cut_after is not None:
+        caller.notes.append(say("notes.history_cut", project=shelf.label, commits=history.cut_after))
+    yield from zip(items, found, strict=True)
+
+
+def _index(caller: Caller, shelf: Shelf, say: Wording) -> IndexedCode | None:
+    """An audit is no reason to index a repository."""
+    try:
+        if shelf.project and caller.is_indexed(shelf.project):
+            return IndexedCode(caller.db, caller.checkout(shelf.project))
+    except DatabaseUnavailable:
+        raise
+    except PgrecallError as error:
+        caller.notes.append(f"{say('notes.no_index', project=shelf.label)} {error}")
+    return None

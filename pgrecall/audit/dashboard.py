@@ -1,16 +1,18 @@
 """The report as one HTML file that loads nothing. Memories reach the page as JSON, and enter it only as text nodes."""
 
+import tomllib
 from base64 import b64encode
+from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from pgrecall.audit.records import Item, Report, Verdict
+from pgrecall.audit.pairs import pair_findings
+from pgrecall.audit.records import Finding, Item, Pair, Report, Verdict, audit_folder
 from pgrecall.audit.rendering import basis, conflict_summary, index_lines, needs_care
-from pgrecall.audit.scoring import EFFECTS
-from pgrecall.audit.storage import audit_folder
+from pgrecall.audit.scoring import EFFECTS, Scale, conclude, worst_first
 from pgrecall.audit.wording import Wording, asset
 from pgrecall.base.processes import module_command, start_detached
 from pgrecall.base.text import printable, shorten
@@ -98,3 +100,26 @@ def _row(verdict: Verdict, report: Report, say: Wording) -> dict[str, Any]:
         "text": printable(shorten(f"{item.description}\n\n{item.text}".strip(), LONGEST_TEXT)),
         "evidence": [[EFFECTS[f.kind].level.name.lower(), printable(say.finding(f))] for f in verdict.findings],
     }
+
+
+def demo_report(settings: Settings, say: Wording, now: datetime) -> Report:
+    """On invented memories. Their evidence is invented too; their scores are computed."""
+    example = tomllib.loads(asset("demo.toml"))
+    items, findings = {}, {}
+    for name, row in example["memories"].items():
+        folder = Path("example", row["project"], "memory")
+        written = now - timedelta(row["days"])
+        items[name] = Item(
+            name, row["project"], row[say.language], row["type"], written, path=folder / name, folder=folder
+        )
+        given = ({"quote": row[say.language], **found} for found in row.get("evidence", ()))
+        findings[name] = [Finding(found["kind"], found) for found in given]
+    pairs = []
+    for row in example["pairs"]:
+        older, newer = items[row["older"]], items[row["newer"]]
+        pairs.append(Pair(row["kind"], older, newer, older.text, newer.text, severity=row["severity"]))
+        for item, finding in pair_findings(pairs[-1]):
+            findings[item.id].append(finding)
+    verdicts = worst_first(conclude(item, findings[name], Scale.of(settings)) for name, item in items.items())
+    conflicts, duplicates = [p for p in pairs if p.is_conflict], [p for p in pairs if not p.is_conflict]
+    return Report(now, None, verdicts, conflicts, duplicates, is_demo=True)

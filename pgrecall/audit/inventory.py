@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
-from pgrecall.audit.records import Finding, IndexUse, Item, Shelf
-from pgrecall.audit.storage import digest
-from pgrecall.audit.text_rules import secret_finding
+from pgrecall.audit.evidence.text import secret_finding
+from pgrecall.audit.records import Finding, IndexUse, Item, Shelf, digest
 from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.caller import Caller

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from pgrecall.audit.records import Finding, Item, Pair, Scores
+from pgrecall.audit.records import Finding, Item, Pair, Scores, audit_folder, digest
 from pgrecall.audit.scoring import Opinion
-from pgrecall.audit.storage import audit_folder, digest
 from pgrecall.audit.wording import Wording, asset, wording_in
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import clip, cost, shorten, storable

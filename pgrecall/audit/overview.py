@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from pgrecall.audit.evidence.text import is_old
 from pgrecall.audit.inventory import take_inventory
 from pgrecall.audit.judge import Judge, about_item, about_pair, in_batches, most_pairs
 from pgrecall.audit.records import IndexUse, Item, Pair, Shelf
-from pgrecall.audit.text_rules import is_old
 from pgrecall.audit.wording import wording_for
 from pgrecall.memory.caller import Caller
 from pgrecall.providers.chat_models import ChatModel, Usage, chosen_model

@@ -7,8 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from pgrecall.audit.records import Item, Report, Verdict
-from pgrecall.audit.storage import audit_folder, digest
+from pgrecall.audit.records import Item, Report, Verdict, audit_folder, digest
 from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.caller import Caller

@@ -1,13 +1,16 @@
 """What is audited, what is found, and what is concluded."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from hashlib import blake2b
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pgrecall.config import Settings
 from pgrecall.memory.claude_files import INDEX_BYTES, INDEX_LINES
 from pgrecall.memory.records import SHORT_ID, Memory
 from pgrecall.statements.claims import Claim, claims_in, is_brief
@@ -173,3 +176,12 @@ class Report:
         kept = (self.counts["keep"] + self.counts["review"] / 2) / len(self.verdicts)
         scores = [verdict.score for verdict in self.verdicts if verdict.score] or [3]
         return int(round(60 * kept + 8 * sum(scores) / len(scores), 6))
+
+
+def audit_folder(settings: Settings) -> Path:
+    """Its files quote memory files, so they stay on this machine even if the database is elsewhere."""
+    return settings.data_dir / "audit"
+
+
+def digest(*parts: object) -> str:
+    return blake2b(json.dumps(parts, sort_keys=True, default=str).encode(), digest_size=16).hexdigest()

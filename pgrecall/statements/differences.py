@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
-from pgrecall.statements.rivals import EXCLUSIVE_WORDS, are_rivals, has_rivals
+from pgrecall.search.terms import stem
 from pgrecall.statements.words import Statement, Word, overlap, stem_set, word_set
 
 COPULAS = word_set("is are am was were be been : = 是 为")
@@ -44,6 +44,38 @@ _SPOT = 3
 """The most words in one changed spot."""
 _LONG = 4
 """Shared content words."""
+_EXCLUSIVE = """
+    enabled disabled | allowed forbidden/banned | required optional | public private | include exclude
+    sync/synchronous async/asynchronous | manual/manually automatic/automatically | before after | true false
+    uppercase lowercase | ascending descending | terse/brief/concise/short verbose/detailed/long | tabs spaces
+    single double | relative absolute | rebase squash | camelcase snake_case pascalcase | rest graphql grpc soap
+    monday tuesday wednesday thursday friday saturday sunday | hourly daily weekly monthly
+    npm yarn pnpm bun | pip poetry uv pipenv conda pdm | pytest unittest | jest vitest mocha jasmine
+    postgres/postgresql mysql mariadb sqlite mongodb dynamodb oracle
+"""
+"""Words that exclude each other: what uses npm may use Redis, but not yarn. A slash joins words that mean the same."""
+_COEXISTING = """
+    dark light | monorepo polyrepo | main master trunk | http https | tcp udp | json yaml toml xml protobuf
+    python go/golang rust java kotlin scala ruby php elixir javascript typescript | node/node.js deno | maven gradle
+    cypress playwright selenium | black ruff flake8 pylint yapf | eslint biome | mypy pyright
+    redis memcached valkey
+    kafka rabbitmq sqs nats | celery rq dramatiq | elasticsearch opensearch solr meilisearch algolia
+    react vue angular svelte | redux zustand mobx | webpack vite rollup parcel esbuild | tailwind bootstrap
+    django flask fastapi rails express fastify | prisma drizzle typeorm sequelize | nginx apache caddy traefik haproxy
+    aws gcp azure heroku vercel netlify hetzner | terraform pulumi cloudformation | docker podman
+    jenkins circleci travis buildkite | github gitlab bitbucket | jira linear trello asana | sentry rollbar bugsnag
+    stripe paypal adyen braintree | sendgrid mailgun postmark ses | auth0 okta keycloak cognito
+    bcrypt argon2 scrypt pbkdf2 | bash zsh fish | vim neovim emacs vscode
+"""
+"""One project often has several of a group, so only two sentences of one pattern set them against each other."""
+_PLACES = {
+    stem(word): (group, choice)
+    for group in (_EXCLUSIVE + _COEXISTING).replace("\n", "|").split("|")
+    for choice in group.split()
+    for word in choice.split("/")
+}
+_EXCLUSIVE_WORDS = frozenset(map(stem, re.findall(r"\w+", _EXCLUSIVE)))
+_OPPOSITE_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "non", "a", "ab")
 
 
 def gives_another_value(newer: Statement, older: Statement) -> bool:
@@ -76,7 +108,7 @@ def _has_rival_values(newer: Statement, older: Statement) -> bool:
     if not ours or not theirs or not newer.content & older.content:
         return False
     are_numbers = all(map(_is_quantity, ours + theirs))
-    if not (are_numbers or all(are_rivals(new.key, old.key) for new in ours for old in theirs)):
+    if not (are_numbers or all(_are_rivals(new.key, old.key) for new in ours for old in theirs)):
         return False
     places = [(statement.words, statement.words.index(own[0])) for statement, own in ((newer, ours), (older, theirs))]
     if all(_is_subject(words[:place], words[place + 1 :]) for words, place in places):
@@ -147,7 +179,7 @@ class _Spot:
             return True
         subject = [word for word in self.before[:-1] if word.is_content]
         is_narrow = bool(subject) and subject[-1].key not in _MANY_SIDED and not subject[-1].is_name
-        return is_narrow and not all(any(has_rivals(word.key) for word in side) for side in (self.new, self.old))
+        return is_narrow and not all(any(_has_rivals(word.key) for word in side) for side in (self.new, self.old))
 
     def _is_one_place(self) -> bool:
         """ "Is at X", "is stored in X", "run tests with X"."""
@@ -245,7 +277,7 @@ def has_rival_words(one: Statement, other: Statement) -> bool:
 
 
 def any_rivals(ours: Set[str], theirs: Set[str]) -> bool:
-    return any(are_rivals(a, b) for a in ours & EXCLUSIVE_WORDS for b in theirs & EXCLUSIVE_WORDS)
+    return any(_are_rivals(a, b) for a in ours & _EXCLUSIVE_WORDS for b in theirs & _EXCLUSIVE_WORDS)
 
 
 def _has_other_numbers(one: Statement, other: Statement) -> bool:
@@ -279,3 +311,17 @@ def replacements(one: Statement, other: Statement) -> list[tuple[int, list[Word]
 def has_other_names(one: Statement, other: Statement) -> bool:
     names = [{name for name in a.names - b.content if not NUMBER.match(name)} for a, b in ((one, other), (other, one))]
     return all(names)
+
+
+def _has_rivals(key: str) -> bool:
+    return key in _PLACES
+
+
+def _are_rivals(one: str, other: str) -> bool:
+    """Of two stems."""
+    if one in _PLACES and other in _PLACES:
+        return _PLACES[one][0] == _PLACES[other][0] and _PLACES[one] != _PLACES[other]
+    if one != other and re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other):  # ES2019 and ES2022
+        return True
+    shorter, longer = sorted((one, other), key=len)
+    return len(shorter) > 3 and longer in (prefix + shorter for prefix in _OPPOSITE_PREFIXES)

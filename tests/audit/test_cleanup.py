@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pgrecall.audit.index_file import IndexFile
+from pgrecall.audit.cleanup import IndexFile
 from tests.support.repositories import write
 
 INDEX = "# Index\n- [A](a.md) — first\n- [Data](data.md) — about a.md\n- [B](./sub/b.md)\nSee [A](a.md) too.\n"

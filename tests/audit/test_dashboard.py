@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pgrecall.audit.dashboard import write_dashboard
-from pgrecall.audit.demo import demo_report
+from pgrecall.audit.dashboard import demo_report, write_dashboard
 from pgrecall.audit.records import Finding, Item, Pair, Report
 from pgrecall.audit.scoring import Scale, conclude
 from pgrecall.audit.wording import wording_in

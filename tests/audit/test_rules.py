@@ -6,9 +6,9 @@ from string import Formatter
 
 import pytest
 
+from pgrecall.audit.evidence.text import text_findings
 from pgrecall.audit.records import Finding, Item, Scores
 from pgrecall.audit.scoring import EFFECTS, Level, Opinion, Scale, conclude
-from pgrecall.audit.text_rules import text_findings
 from pgrecall.audit.wording import wording_for, wording_in
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError

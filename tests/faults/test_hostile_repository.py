@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pgrecall.audit.history import History
+from pgrecall.audit.evidence.history import History
 from pgrecall.memory.claude_files import find_memory_folders
 from pgrecall.memory.records import utc_now
 from tests.indexer.test_resident import residents

@@ -150,13 +150,14 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
-from pgrecall.audit.claims import Claim
-from pgrecall.audit.mentions import Mention
+from pgrecall.statements.claims import Claim
+from pgrecall.audit.evidence.names import Mention
 from pgrecall.indexer.importers.notes import note_memory
 from pgrecall.indexer.setup.jsonc import JsonText
 from pgrecall.memory.citing import name_mentions
 from pgrecall.memory.claude_files import index_entry
 from pgrecall.memory.frontmatter import Document
+from pgrecall.statements.relations import relate
 
 for unclosed in ('\\\\"', "/* "):
     with suppress(ValueError):
@@ -168,6 +169,8 @@ assert index_entry("- [" + "](" * 200_000) is None
 now = SimpleNamespace(at=datetime.now(), written_at=datetime.now())
 assert Mention(now, Claim("." * 5_000 + " a.py was removed.", "lead"), "a.py", True).knows_of(now)
 assert name_mentions("py " * 100_000 + "`order`") == ["order"]
+for run in ("'a ", '"', "`", "\\n ", "not ", "a-"):
+    assert not relate(run * 50_000 + "x", run * 50_000 + "y")
 """
 
 

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from pgrecall.audit.definitions import is_code
+from pgrecall.audit.evidence.definitions import is_code
 from pgrecall.base.decoding import decode
 from pgrecall.projects import git
 from pgrecall.search.terms import words

@@ -1,18 +1,75 @@
-"""What has become of the functions, classes and other names that memories mention."""
+"""A file or a name that a memory mentions, and what has become of it."""
 
 import posixpath
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from pathlib import PurePosixPath
 
-from pgrecall.audit.definitions import bodies, defines, new_name, without_layout
-from pgrecall.audit.history import Change, History
-from pgrecall.audit.mentions import Fate, Mention, when
+from pgrecall.audit.evidence.definitions import bodies, defines, new_name, without_layout
+from pgrecall.audit.evidence.history import Change, History
+from pgrecall.audit.records import Item
 from pgrecall.memory.indexed_code import IndexedCode
 from pgrecall.search.terms import STOP_WORDS, words
-from pgrecall.statements.lapses import SAME_SITTING
+from pgrecall.statements.claims import Claim
+from pgrecall.statements.lapses import SAME_SITTING, knows_of_removal, speaks_of_the_past
+
+
+@dataclass(frozen=True)
+class Fate:
+    kind: str
+    """Of the finding that it gives."""
+    name: str
+    is_path: bool
+    details: dict[str, str] = field(default_factory=dict)
+    is_proof: bool = False
+    """The memory's first sentence is about it, it was there when that was written, and it occurs nowhere now."""
+
+
+@dataclass(frozen=True)
+class Mention:
+    item: Item
+    claim: Claim
+    name: str
+    is_path: bool
+
+    @property
+    def word(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def parent(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    @property
+    def is_distinctive(self) -> bool:
+        """`send_mail` means one thing wherever it stands, but `send` doesn't."""
+        return bool(re.search(r"[a-z0-9][A-Z]|_|[A-Z]{2}[a-z]", self.word))
+
+    def fate(self, kind: str, **details: str) -> Fate:
+        return Fate(kind, self.name, self.is_path, details)
+
+    def knows_of(self, removal: Change) -> bool:
+        """Whether the memory was written in the knowledge that the thing had gone."""
+        return knows_of_removal(self.claim.text, self.item.written_at, removal.at)
+
+    def gone(self, removal: Change, is_certain: bool) -> Fate:
+        """An edit that is not committed and merged may yet be taken back, and so proves nothing."""
+        if not removal.commit:
+            return self.fate("code_gone")
+        is_subject = self.claim.role == "lead" and not speaks_of_the_past(self.claim.text)
+        is_proof = is_certain and is_subject and removal.is_final and removal.at > self.item.written_at
+        return Fate("code_removed", self.name, self.is_path, _when(removal), is_proof)
+
+
+def _when(change: Change) -> dict[str, str]:
+    return {
+        "commit": change.commit[:10] if change.commit else "the working tree",
+        "date": f"{change.at:%Y-%m-%d}",
+        "place": change.path,
+    }
 
 
 class NameFates:
@@ -56,7 +113,7 @@ class NameFates:
         if not self._uses.get(word):
             return mention.gone(change, is_certain=undefining is not None and mention.is_distinctive)
         was_own = undefining and undefining.at > mention.item.written_at and (parent or mention.is_distinctive)
-        return mention.fate("code_undefined", **when(change)) if was_own and not self.definers(word) else None
+        return mention.fate("code_undefined", **_when(change)) if was_own and not self.definers(word) else None
 
     def _new_name(self, change: Change, word: str) -> str | None:
         return new_name(change.path, self._history.text_before(change), self._history.text_after(change), word)

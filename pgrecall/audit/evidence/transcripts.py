@@ -57,7 +57,7 @@ class _Echo:
         return Finding(kind, {**place, "date": f"{at:%Y-%m-%d}", "quote": shorten(self.passage, 200)})
 
 
-def testimony(db: Database, settings: Settings, shelf: Shelf) -> Iterator[tuple[Item, Finding]]:
+def transcript_findings(db: Database, settings: Settings, shelf: Shelf) -> Iterator[tuple[Item, Finding]]:
     """The index picks a few turns for each memory's main sentences, and then their text is read."""
     if not (sessions := _sessions_of(db, settings, shelf)):
         return

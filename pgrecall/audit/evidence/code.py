@@ -9,9 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pgrecall.audit.history import History
-from pgrecall.audit.mentions import Fate, Mention
-from pgrecall.audit.name_fates import NameFates
+from pgrecall.audit.evidence.history import History
+from pgrecall.audit.evidence.names import Fate, Mention, NameFates
 from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
 from pgrecall.base.text import shorten
 from pgrecall.memory.citation_checks import Check, check_citation
