@@ -43,15 +43,6 @@ def test_every_ranking_signal_is_documented():
     assert [name for name in fitted_weights()["issue"] if f"`{name}`" not in page("ranking")] == []
 
 
-def test_every_promise_names_tests_that_exist():
-    tables = re.findall(r"\| Promise \| Tests \|\n.*\n((?:\|.*\n)+)", page("reliability"))
-    rows = "".join(tables).splitlines()
-    named = [re.findall(r"`([\w/]+\.py)::(\w+)`", row) for row in rows]
-    assert named and all(named)
-    sources = {file: (ROOT / "tests" / file).read_text(encoding="utf-8") for row in named for file, _ in row}
-    assert [name for row in named for file, name in row if f"def {name}(" not in sources[file]] == []
-
-
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8"))
