@@ -7,8 +7,8 @@ from statistics import median
 
 import numpy as np
 from mcp import StdioServerParameters
+from pgvector import HalfVector
 
-from pgrecall.db.halfvec import as_binary
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import read_scopes, writing
 from pgrecall.memory.store import add_memories
@@ -37,7 +37,7 @@ def fill(product: Product, subjects: Sequence[str], vectors: Vectors, size: int)
     model = db.value("memory_index.model", provider=MODEL.provider, name=MODEL.name, dimensions=MODEL.dimensions)
     with writing(db, PROJECT) as locked:
         add_memories(db, locked[PROJECT], [Memory(f"{subjects[a]} {subjects[b]}", PROJECT) for a, b in pairs])
-        sums = (as_binary(vectors[a] + vectors[b]) for a, b in pairs)
+        sums = (HalfVector(vectors[a] + vectors[b]).to_binary() for a, b in pairs)
         db.copy("memory_vectors", _VECTOR_COLUMNS, ((locked[PROJECT].id, model, *row) for row in enumerate(sums, 1)))
     embed_pending(db, product.settings, read_scopes(db, [PROJECT]))
     db.connection.execute("VACUUM ANALYZE")

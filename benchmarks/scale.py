@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 from statistics import fmean
 
+from pgvector import HalfVector
+
 from pgrecall.code.ranking import NEAREST_WINDOWS
-from pgrecall.db.halfvec import as_text
 from pgrecall.indexer.repo.listing import list_files
 from pgrecall.indexer.repo.selection import FileRules, Source, read_source
 from pgrecall.projects.identity import locate
@@ -101,7 +102,7 @@ def _recall(product: Product, folder: Path, queries: list[str]) -> dict[str, flo
 
     found: dict[str, list[float]] = {"auto": [], "hnsw": []}
     for query in queries:
-        vector = as_text(embed_query(embedder, query))
+        vector = HalfVector(embed_query(embedder, query)).to_text()
         # By similarity rather than by name, since windows with the same vector tie.
         tenth = nearest(vector, "exact")[-1] - 1e-6
         for method, shares in found.items():

@@ -21,9 +21,9 @@ from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.db.migrations import migrate
 from pgrecall.db.opening import open_address
 from pgrecall.db.queries import parse_queries
-from pgrecall.db.vector_index import build_vector_index
 from pgrecall.indexer.pipeline.binding import Request
 from pgrecall.indexer.pipeline.run import IndexRun
+from pgrecall.indexer.pipeline.vectors import build_vector_index
 from pgrecall.indexer.repo.listing import list_files
 from pgrecall.projects.identity import locate
 

@@ -13,7 +13,6 @@ from pgrecall.base.locks import FOREVER, is_locked, locked
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
 from pgrecall.gate import allow_embedder, configured_model, configured_price, file_embedder, sends_text
 from pgrecall.projects import git
@@ -180,6 +179,8 @@ class IndexRun:
             # A run that was killed while it built the index leaves nothing pending once another has recounted.
             model = self.checkout.model_id
             if model and self.checkout.embedded and self._db.value("vectors.lacks_index", model=model):
+                from .vectors import build_vector_index
+
                 self._progress.stage("Building the vector index")
                 build_vector_index(self._db, model)
             return

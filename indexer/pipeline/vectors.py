@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import NamedTuple, Self, TypeAlias
 
+from pgvector import HalfVector
+
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural
 from pgrecall.db.database import Database
-from pgrecall.db.halfvec import as_binary
-from pgrecall.db.vector_index import build_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable
 from pgrecall.gate import GatedEmbedder
 from pgrecall.projects.checkouts import Checkout
@@ -203,7 +203,8 @@ class VectorWriter:
         for positions, vectors in self._embedder.embed_all([group[0].text for group in groups]):
             self._check_width(vectors.shape[1])
             ready.update(
-                (groups[at][0].digest, as_binary(vector)) for at, vector in zip(positions, vectors, strict=True)
+                (groups[at][0].digest, HalfVector(vector).to_binary())
+                for at, vector in zip(positions, vectors, strict=True)
             )
             self._progress.advance(len(positions))
             if len(ready) >= write_size:
@@ -300,3 +301,11 @@ def _link(db: Database, checkout: Checkout, windows: Sequence[_Window]) -> None:
         paths, hashes, numbers, digests, _ = map(list, zip(*windows, strict=True))
         columns = {"paths": paths, "hashes": hashes, "numbers": numbers, "digests": digests}
         db.rows("vectors.link", **checkout.keys, model=checkout.model_id, **columns)
+
+
+def build_vector_index(db: Database, model: int) -> None:
+    """Does nothing if it is there. A build that is cut short leaves no trace."""
+    with db.transaction():
+        db.rows("database.lift_statement_timeout")
+        db.rows("vectors.reserve_memory")
+        db.rows("vectors.create_index", model=model)

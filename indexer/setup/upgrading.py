@@ -8,7 +8,7 @@ from pgrecall import __version__
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect_as_is
-from pgrecall.db.embedded import updating
+from pgrecall.db.embedded import minor_upgrade
 
 from .findings import Finding, attempt
 from .installation import Installation, installed_version
@@ -21,13 +21,13 @@ def upgrade_everything(settings: Settings, dry_run: bool, progress: Progress) ->
 
 
 def _upgrade_postgres(settings: Settings, dry_run: bool, progress: Progress) -> Iterator[Finding]:
-    if not (major := updating.downloaded_major(settings)):
+    if not (major := minor_upgrade.downloaded_major(settings)):
         return
     if dry_run:
         yield Finding("postgres", "planned", f"Look for a newer Postgres {major} and pgvector on conda-forge.")
         return
-    if newer := updating.newer_versions(settings, major):
-        updating.replace_programs(settings, major, progress)
+    if newer := minor_upgrade.newer_versions(settings, major):
+        minor_upgrade.replace_programs(settings, major, progress)
     # In any case, since another data folder's upgrade may have replaced the programs that the two share.
     with connect_as_is(settings, progress) as db:
         if db.value("upgrade.has_pgvector"):

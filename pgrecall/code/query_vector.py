@@ -3,8 +3,9 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
+from pgvector import HalfVector
+
 from pgrecall.config import Settings
-from pgrecall.db.halfvec import as_text
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.gate import query_embedder, with_local_embedder
 from pgrecall.projects.checkouts import Checkout
@@ -48,7 +49,7 @@ class QueryVectors:
             if self._quoted and needs_consent(settings, self._quoted):
                 raise EmbedderUnavailable(f"the text of {self._quoted.project} may not go to {settings.embedder}.")
             if model not in self._vectors:
-                self._vectors[model] = as_text(_embed(settings, checkout, model, self._text))
+                self._vectors[model] = HalfVector(_embed(settings, checkout, model, self._text)).to_text()
         except EmbedderUnavailable as error:
             self.notes.append(f"Keyword matches only: {error}")
             return None

@@ -9,7 +9,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from pgrecall.db.database import Database, Row
-from pgrecall.db.embedded.address import Address
+from pgrecall.db.embedded.pidfile import Address
 from pgrecall.errors import DatabaseUnavailable, SettingError
 
 CONNECT_TIMEOUT_SECONDS = 10

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
+from pgvector import HalfVector
+
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.db.halfvec import as_text
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.gate import GatedEmbedder, memory_embedder
 from pgrecall.memory.scopes import Scope
@@ -51,7 +52,7 @@ def query_vector(
         is_complete = model_id is not None and _fill(db, embedder, model_id, scopes, deadline)
     if not is_complete:
         notes.append("The newest memories have no vector yet, and match by keyword only.")
-    return QueryVector(model_id, as_text(vector)) if model_id else None
+    return QueryVector(model_id, HalfVector(vector).to_text()) if model_id else None
 
 
 def embed_pending(db: Database, settings: Settings, scopes: Sequence[Scope], progress: Progress = SILENT) -> None:
@@ -93,7 +94,7 @@ def _fill(
         vectors = [""] * len(texts)
         for indexes, rows in embedder.embed_all(texts, sleep=_give_up if deadline else time.sleep):
             for index, row in zip(indexes, rows, strict=True):
-                vectors[index] = as_text(row)
+                vectors[index] = HalfVector(row).to_text()
         db.rows("memory_index.add_vectors", model=model_id, scopes=owners, documents=numbers, vectors=vectors)
     return True
 

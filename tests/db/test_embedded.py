@@ -18,8 +18,8 @@ import pytest
 
 from pgrecall.base.progress import SILENT
 from pgrecall.config import Settings
-from pgrecall.db.embedded import download, lifecycle, log, pidfile, unprivileged
-from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.db.embedded import download, lifecycle, pidfile, unprivileged
+from pgrecall.db.embedded.server import MAX_LOG_BYTES, EmbeddedServer
 from pgrecall.errors import DatabaseUnavailable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests read /proc")
@@ -124,7 +124,7 @@ def wait_until(condition):
 
 def crash(server):
     os.kill(pid_of(server), signal.SIGKILL)
-    wait_until(lambda: not lifecycle.system.is_running(server.data_dir))
+    wait_until(lambda: not lifecycle.processes.is_running(server.data_dir))
 
 
 def starter(server, cache, **options):
@@ -358,7 +358,7 @@ def test_the_log_never_quotes_a_query(server):
 def test_an_oversized_log_is_emptied_while_the_server_runs(server):
     server.start()
     with server.log_file.open("a") as file:
-        file.write("x" * log.MAX_BYTES)
+        file.write("x" * MAX_LOG_BYTES)
     server.address()
     server.stop()
     assert "shut down" in server.log_file.read_text()
@@ -486,3 +486,12 @@ def test_root_that_cannot_change_user_falls_back_to_a_namespace(make_server, cac
 def test_root_with_no_way_to_drop_its_rights_is_told_the_way_out(make_server, monkeypatch):
     monkeypatch.setattr(unprivileged.sys, "executable", shutil.which("false"))
     assert "Run pgrecall as an ordinary user" in refusal(make_server())
+
+
+def test_windows_is_told_at_once_to_use_wsl_or_a_url(tmp_path, monkeypatch):
+    server = EmbeddedServer(Settings(tmp_path / "data", tmp_path / "cache"))
+    with monkeypatch.context() as patch, pytest.raises(DatabaseUnavailable, match=r"WSL.*PGRECALL_DATABASE_URL"):
+        patch.setattr(sys, "platform", "win32")
+        assert server.address() is None and not server.stop()
+        server.start()
+    assert not list(tmp_path.iterdir())

@@ -21,8 +21,6 @@ from pgrecall.db.embedded import conda, download
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DownloadFailed
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the packages have the Unix layout")
-
 
 def package(name, version, path):
     index = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": [], "subdir": "noarch"}

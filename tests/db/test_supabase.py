@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from pgrecall.db.vector_index import build_vector_index
+from pgrecall.indexer.pipeline.vectors import build_vector_index
 from tests.support.databases import every_row, url_of, vector_indexes, wait_until
 from tests.support.in_process import InProcess
 from tests.support.records import fill, indexed

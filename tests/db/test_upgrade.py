@@ -78,7 +78,7 @@ def test_kills_along_the_way_lose_nothing(app, seventeen):
         assert EmbeddedServer(app.settings).address() is None  # so nobody writes to the server that was left running
 
     die_at("pgrecall.db.backup.restoring", "copy_in", 3)
-    die_at("pgrecall.db.embedded.upgrade", "recover", 2)  # between the two renames
+    die_at("pgrecall.db.embedded.major_upgrade", "recover", 2)  # between the two renames
     assert not (app.settings.data_dir / "postgres").exists()
     assert (major(app), (every_row(app), vector_indexes(app))) == (18, seventeen[1])
 

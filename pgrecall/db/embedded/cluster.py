@@ -1,19 +1,18 @@
 """The data folder: which version wrote it, and making a new one. It appears whole or not at all."""
 
 import os
-import secrets
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pgrecall.db.embedded import log, programs, unprivileged
-from pgrecall.db.embedded.layout import ALIVE_FILE, PASSWORD_FILE, USER
+from pgrecall.db.embedded import programs, unprivileged
+from pgrecall.db.embedded.pidfile import USER
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable
 
+ALIVE_FILE = "pgrecall.alive"
 # Written into postgresql.conf once, so that the user can change them.
 _TUNING = {
     "shared_buffers": "64MB",
@@ -23,6 +22,7 @@ _TUNING = {
     "max_wal_size": "256MB",
     "wal_compression": "on",
     "max_logical_replication_workers": "0",
+    "dynamic_shared_memory_type": "mmap",  # /dev/shm is tiny in a container, and systemd empties it at logout
     # The one zone that is built in. The zone files are lost when the cache folder is moved.
     "timezone": "GMT",
     "log_timezone": "GMT",
@@ -65,33 +65,26 @@ def create(data_dir: Path, postgres: Programs) -> None:
 def _initdb(staged: Path, postgres: Programs) -> None:
     options = [f"--pgdata={staged}", f"--username={USER}", "--encoding=UTF8", "--no-instructions"]
     options += ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
-    password = staged.with_name(PASSWORD_FILE)
-    if sys.platform == "win32":
-        password.write_text(secrets.token_urlsafe(32), encoding="ascii")
-        options += ["--auth=scram-sha-256", f"--pwfile={password}"]
-    else:
-        # The socket's private folder decides who may connect.
-        options += ["--auth-local=trust", "--auth-host=reject"]
+    # The socket's private folder decides who may connect.
+    options += ["--auth-local=trust", "--auth-host=reject"]
     account = unprivileged.for_initdb(postgres, staged.parent)
     account.give(staged)
     with _initdb_program(postgres) as initdb:
         result = programs.run([*account.wrapper, initdb, *options])
     if result.returncode != 0:
         raise DatabaseUnavailable(
-            f"Can't create the database in {staged.parent.parent}: {log.reason(result.stdout)}. "
+            f"Can't create the database in {staged.parent.parent}: {programs.failure_reason(result.stdout)}. "
             "Fix that, or set PGRECALL_HOME to another folder or PGRECALL_DATABASE_URL to a running Postgres."
         )
     if account.owner:
         unprivileged.take_back(staged)
-    if password.exists():
-        password.rename(staged / PASSWORD_FILE)
 
 
 @contextmanager
 def _initdb_program(postgres: Programs) -> Iterator[str]:
     """initdb pastes its own real path into shell commands, so under an awkward one a copy runs from elsewhere."""
     initdb = Path(postgres.path("initdb")).resolve()
-    if sys.platform == "win32" or not set(str(initdb)) & set('"$`\\'):
+    if not set(str(initdb)) & set('"$`\\'):
         yield str(initdb)
         return
     with tempfile.TemporaryDirectory(prefix="pgrecall-initdb-") as plain:
@@ -109,7 +102,4 @@ def _tuning(data_dir: Path, postgres: Programs) -> dict[str, str]:
         tuning |= {"default_toast_compression": "lz4", "wal_compression": "lz4"}
     if postgres.major >= 18:
         tuning["io_method"] = "sync"  # saves three idle processes
-    if sys.platform != "win32":
-        # /dev/shm is tiny in a container, and systemd empties it at logout.
-        tuning["dynamic_shared_memory_type"] = "mmap"
     return tuning

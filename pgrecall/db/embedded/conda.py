@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -88,7 +87,7 @@ async def _install(channel: str, specs: Sequence[str], prefix: Path, scratch: Pa
         client=_client(),
         show_progress=False,
         reporter=_Bytes(sizes, progress),  # type: ignore[abstract]  # the other callbacks default to no-ops
-        alternative_target_prefix=None if sys.platform == "win32" else _padded(prefix),
+        alternative_target_prefix=_padded(prefix),
     )
 
 

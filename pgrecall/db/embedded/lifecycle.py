@@ -1,7 +1,6 @@
 """Bringing the server up from whatever state it was left in, and down again. One process does so at a time."""
 
 import shutil
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,27 +10,31 @@ from pathlib import Path
 from pgrecall.base.locks import locked
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
-from pgrecall.db.embedded import cluster, log, pidfile, programs, upgrade
-from pgrecall.db.embedded.address import Address, address_of
-from pgrecall.db.embedded.ping import Answer, ping
+from pgrecall.db.embedded import cluster, major_upgrade, pidfile, processes, programs
+from pgrecall.db.embedded.pidfile import Address, address_of
+from pgrecall.db.embedded.processes import Answer, ping
 from pgrecall.db.embedded.programs import Programs
+from pgrecall.db.embedded.server import cap_log
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
-
-if sys.platform == "win32":
-    from pgrecall.db.embedded import windows as system
-else:
-    from pgrecall.db.embedded import posix as system
 
 PATIENCE_SECONDS = 120
 _ROOM_TO_START = 16 << 20
 """One segment of the write-ahead log."""
+# Errors, their details and their statements all quote what users searched for. `log` ranks above `error`.
+_LOG_OPTIONS = {
+    "log_min_messages": "log",
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+    "log_checkpoints": "off",
+    "log_autovacuum_min_duration": "-1",
+}
 
 
 def start(data_dir: Path, log_file: Path, settings: Settings, progress: Progress) -> Address:
     if set(str(data_dir)) & set("\r\n"):
         raise DatabaseUnavailable("Postgres can't use a folder with a line break in its path. Set PGRECALL_HOME.")
     with _in_charge(data_dir.parent, progress):
-        upgrade.recover(data_dir, partial(_halt, log_file=log_file))
+        major_upgrade.recover(data_dir, partial(_halt, log_file=log_file))
         if address := _await_ready(data_dir, log_file):
             return address
         postgres = _prepare(data_dir, log_file, settings, progress)
@@ -42,7 +45,7 @@ def start(data_dir: Path, log_file: Path, settings: Settings, progress: Progress
 def stop(data_dir: Path, log_file: Path) -> bool:
     with _in_charge(data_dir.parent, SILENT):
         was_running = _halt(data_dir, log_file)
-        upgrade.recover(data_dir, partial(_halt, log_file=log_file))
+        major_upgrade.recover(data_dir, partial(_halt, log_file=log_file))
         return was_running
 
 
@@ -53,9 +56,9 @@ def _halt(data_dir: Path, log_file: Path) -> bool:
         was_running = True
         if current := pidfile.read(data_dir):
             record = current
-            system.interrupt(record.pid)
+            processes.interrupt(record.pid)
     if record and record.describes(data_dir):
-        system.clean_up(record)
+        processes.clean_up(record)
     return was_running
 
 
@@ -74,7 +77,7 @@ def _in_charge(home: Path, progress: Progress) -> Iterator[None]:
 
 def _while_running(data_dir: Path, log_file: Path, goal: str) -> Iterator[None]:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while system.is_running(data_dir):
+    while processes.is_running(data_dir):
         if time.monotonic() > deadline:
             raise DatabaseUnavailable(
                 f"Postgres is running in {data_dir} but did not {goal} within {PATIENCE_SECONDS} seconds. "
@@ -96,8 +99,8 @@ def _await_ready(data_dir: Path, log_file: Path) -> Address | None:
             return address
         if answer is Answer.NOBODY:
             # Its socket has been removed, and only a restart makes another.
-            system.interrupt(record.pid)
-            system.clean_up(record)
+            processes.interrupt(record.pid)
+            processes.clean_up(record)
     return None
 
 
@@ -119,7 +122,7 @@ def _upgraded(data_dir: Path, log_file: Path, settings: Settings, major: int, pr
         new = programs.find(settings, major, progress)
         progress.note(f"Moving the database from Postgres {major} to {new.major}.")
         run, halt = partial(_launch, log_file=log_file), partial(_halt, log_file=log_file)
-        kept = upgrade.upgrade(data_dir, old, new, run, halt, progress)
+        kept = major_upgrade.upgrade(data_dir, old, new, run, halt, progress)
     except (PgrecallError, OSError) as error:
         if cluster.major_version(data_dir) != major:
             raise
@@ -131,15 +134,14 @@ def _upgraded(data_dir: Path, log_file: Path, settings: Settings, major: int, pr
 
 def _launch(data_dir: Path, postgres: Programs, log_file: Path) -> Address:
     _forget_dead_server(data_dir)
-    log.cap(log_file)
+    cap_log(log_file)
     logged = len(_read_log(log_file))
-    options = [f"--{name}={value}" for name, value in log.OPTIONS.items()]
-    sockets = system.launch(postgres, data_dir, log_file, options)
+    options = [f"--{name}={value}" for name, value in _LOG_OPTIONS.items()]
+    sockets = processes.launch(postgres, data_dir, log_file, options)
     if address := _await_ready(data_dir, log_file):
         return address
-    if sockets:
-        shutil.rmtree(sockets, ignore_errors=True)
-    reason = log.reason(_read_log(log_file)[logged:].decode(errors="replace"))
+    shutil.rmtree(sockets, ignore_errors=True)
+    reason = programs.failure_reason(_read_log(log_file)[logged:].decode(errors="replace"))
     if shutil.disk_usage(data_dir).free < _ROOM_TO_START:  # the log may have had no room to say so
         raise DatabaseUnavailable(f"Postgres did not start: {reason}. Free some disk space for {data_dir}.")
     raise DatabaseUnavailable(f"Postgres did not start: {reason}. See {log_file}, or set PGRECALL_DATABASE_URL.")
@@ -153,12 +155,12 @@ def _forget_dead_server(data_dir: Path) -> None:
             raise DatabaseUnavailable(
                 f"A Postgres that pgrecall did not start (pid {record.pid}) is using {data_dir}. Stop it with pg_ctl."
             )
-        system.clean_up(record)
+        processes.clean_up(record)
     (data_dir / pidfile.NAME).unlink(missing_ok=True)
 
 
 def _started_by_hand(record: pidfile.PidFile) -> bool:
-    return system.is_postgres(record.pid) and ping(record.host, record.port) is not Answer.NOBODY
+    return processes.is_postgres(record.pid) and ping(record.host, record.port) is not Answer.NOBODY
 
 
 def _read_log(log_file: Path) -> bytes:

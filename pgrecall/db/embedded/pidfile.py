@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NAME = "postmaster.pid"
+USER = DATABASE = "postgres"
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class PidFile:
     pid: int
     data_dir: str
     port: int
-    host: str  # the socket folder; on Windows, the loopback address
+    host: str  # the socket folder
     ready: bool
     owner: int
 
@@ -39,8 +40,8 @@ def read(data_dir: Path) -> PidFile | None:
         with open(data_dir / NAME, "rb") as file:
             owner = os.fstat(file.fileno()).st_uid
             lines = [os.fsdecode(line) for line in file.read().splitlines()]
-        pid, folder, _started, port, socket_folder, listener, _memory, status = lines[:8]
-        record = PidFile(int(pid), folder, int(port), socket_folder or listener, status.strip() == "ready", owner)
+        pid, folder, _started, port, socket_folder, _listener, _memory, status = lines[:8]
+        record = PidFile(int(pid), folder, int(port), socket_folder, status.strip() == "ready", owner)
     except (OSError, ValueError):
         return None
     return record if 0 < record.pid < 1 << 31 else None
@@ -48,3 +49,25 @@ def read(data_dir: Path) -> PidFile | None:
 
 def socket_path(host: str, port: int) -> str:
     return f"{host}/.s.PGSQL.{port}"
+
+
+@dataclass(frozen=True)
+class Address:
+    """Keyword arguments for `psycopg.connect`."""
+
+    host: str
+    port: int
+    user: str
+    dbname: str
+
+
+def address_of(data_dir: Path) -> Address | None:
+    record = read(data_dir)
+    if not (record and record.ready and record.describes(data_dir) and record.has_private_socket_folder()):
+        return None
+    try:
+        os.stat(socket_path(record.host, record.port))
+        os.kill(record.pid, 0)
+    except OSError:
+        return None
+    return Address(record.host, record.port, USER, DATABASE)

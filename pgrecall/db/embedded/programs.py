@@ -3,19 +3,18 @@
 import os
 import re
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
-from pgrecall.db.embedded import download, log
+from pgrecall.db.embedded import download
 from pgrecall.errors import DatabaseUnavailable
 
 MAJOR = 18
 OLDEST_MAJOR = 17  # the first with the builtin C.UTF-8 locale, which no system update can reorder
-_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "COMSPEC", "TEMP", "TMP")
+_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Programs:
     major: int
 
     def path(self, name: str) -> str:
-        return _program(self.folder, name)
+        return str(self.folder / name)
 
     def accepts(self, data_dir: Path, name: str, value: str, wrapper: Sequence[str] = ()) -> bool:
         """Whether this build takes a setting. -C only checks and prints it, which even root may do."""
@@ -56,8 +55,7 @@ def downloaded(settings: Settings, major: int, progress: Progress) -> Programs:
 def environment() -> dict[str, str]:
     """An allow-list, since PG* variables redirect Postgres and a long-lived server should hold no API key."""
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    path = os.environ.get("PATH", "") if sys.platform == "win32" else os.defpath
-    return {**inherited, "PATH": path, "LC_ALL": "C", "TZ": "UTC"}
+    return {**inherited, "PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
 
 
 def run(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
@@ -74,23 +72,19 @@ def run(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _program(folder: Path, name: str) -> str:
-    return str(folder / (f"{name}.exe" if sys.platform == "win32" else name))
-
-
 def _installed(folder: Path, data_major: int | None) -> Programs:
     way_out = "Point it at the folder that `pg_config --bindir` prints, or unset it."
     for name in ("postgres", "initdb"):
-        if not os.path.isfile(_program(folder, name)):
+        if not os.path.isfile(folder / name):
             raise DatabaseUnavailable(f"PGRECALL_POSTGRES_BIN is {folder}, which has no `{name}` program. {way_out}")
     try:
-        output = run([_program(folder, "postgres"), "--version"]).stdout
+        output = run([str(folder / "postgres"), "--version"]).stdout
     except OSError as error:
         output = error.strerror or ""
     version = re.search(r"\(PostgreSQL\) (\d+)", output)
     if not version:
         raise DatabaseUnavailable(
-            f"PGRECALL_POSTGRES_BIN is {folder}, whose `postgres` does not run: {log.reason(output)}. {way_out}"
+            f"PGRECALL_POSTGRES_BIN is {folder}, whose `postgres` does not run: {failure_reason(output)}. {way_out}"
         )
     major = int(version[1])
     if data_major and major < data_major:
@@ -103,3 +97,19 @@ def _installed(folder: Path, data_major: int | None) -> Programs:
             f"PGRECALL_POSTGRES_BIN holds Postgres {major}. Point it at Postgres {OLDEST_MAJOR} or newer, or unset it."
         )
     return Programs(folder, major)
+
+
+def failure_reason(output: str) -> str:
+    """One line from the output of a program that failed: up to its first fatal message, without the chatter."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    causes = []
+    for line in lines:
+        match = re.search(r"\b(LOG|FATAL|PANIC|error): +(.*)", line)
+        if not match or "the database system is" in line:
+            continue
+        if match[1] != "LOG":
+            causes.append(match[2])
+            break
+        if re.search(r"could not|invalid|unrecognized|syntax error|terminated by", line):
+            causes.append(match[2])
+    return "; ".join(causes[-2:] or lines[-1:]).rstrip(".") or "it gave no reason"

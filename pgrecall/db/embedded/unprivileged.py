@@ -1,12 +1,13 @@
 """Choosing whom Postgres runs as. It refuses root, and root's folders must not be opened up to let it in."""
 
 import os
+import pwd
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgrecall.db.embedded import log, programs
+from pgrecall.db.embedded import programs
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable
 
@@ -31,7 +32,7 @@ class Account:
 
 
 def for_server(postgres: Programs, data_dir: Path) -> Account:
-    if sys.platform == "win32" or os.geteuid() != 0:
+    if os.geteuid() != 0:
         return Account()
     found = data_dir.stat()
     # Never `nobody`: other services run as that user, and could connect.
@@ -42,8 +43,6 @@ def for_server(postgres: Programs, data_dir: Path) -> Account:
 
 def for_initdb(postgres: Programs, private_folder: Path) -> Account:
     """initdb insists on a user with a name. It borrows `nobody`, in a folder that the real one can't enter."""
-    if sys.platform == "win32":
-        return Account()
     if os.geteuid() == 0:
         modes, problem = ["capability", "namespace"], "Postgres refuses to run as root"
     elif not _has_name(os.geteuid()):
@@ -55,8 +54,7 @@ def for_initdb(postgres: Programs, private_folder: Path) -> Account:
 
 def take_back(folder: Path) -> None:
     """Undo `for_initdb`'s loan."""
-    if sys.platform != "win32":
-        Account(owner=(os.geteuid(), os.getegid())).give(folder)
+    Account(owner=(os.geteuid(), os.getegid())).give(folder)
 
 
 def _first_that_works(
@@ -70,7 +68,7 @@ def _first_that_works(
         result = programs.run([*wrapper, *trial])
         if result.returncode == 0:
             return Account(wrapper, None if mode == "namespace" else ids)
-        failures.append(f"{mode}: {log.reason(result.stdout)}")
+        failures.append(f"{mode}: {programs.failure_reason(result.stdout)}")
     raise DatabaseUnavailable(
         f"{problem}, and can't be run as another user here ({'; '.join(failures[-2:]) or 'that needs Linux'}). "
         "Run pgrecall as an ordinary user, or set PGRECALL_DATABASE_URL."
@@ -88,8 +86,6 @@ def _spare_id() -> int:
 
 
 def _has_name(uid: int) -> bool:
-    import pwd
-
     try:
         pwd.getpwuid(uid)
     except KeyError:

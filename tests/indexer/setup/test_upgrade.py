@@ -5,7 +5,7 @@ import pytest
 
 from pgrecall.base.progress import SILENT
 from pgrecall.config import Settings
-from pgrecall.db.embedded import download, updating
+from pgrecall.db.embedded import download, minor_upgrade
 from pgrecall.errors import DownloadFailed, NotFound
 from pgrecall.indexer.setup import installation
 from pgrecall.indexer.setup.installation import Installation
@@ -65,7 +65,7 @@ def test_a_failed_download_leaves_the_old_postgres_in_place(tmp_path, monkeypatc
     monkeypatch.setattr(download, "ensure", fail_half_way)
     before = snapshot(write(tmp_path, {"postgres-18/bin/postgres": "old"}))
     with pytest.raises(DownloadFailed):
-        updating.replace_programs(Settings(tmp_path, tmp_path), 18, SILENT)
+        minor_upgrade.replace_programs(Settings(tmp_path, tmp_path), 18, SILENT)
     assert snapshot(tmp_path) == before
 
 

@@ -21,7 +21,7 @@ def downloaded_major(settings: Settings) -> int | None:
     if settings.database_url or settings.postgres_bin:
         return None
     major = cluster.major_version(EmbeddedServer(settings).data_dir)
-    return major if major and _installed(_prefix(settings, major)) else None
+    return major if major and _installed(download.prefix_of(settings.cache_dir, major)) else None
 
 
 def newer_versions(settings: Settings, major: int) -> dict[str, str]:
@@ -33,7 +33,8 @@ def newer_versions(settings: Settings, major: int) -> dict[str, str]:
             raise DownloadFailed("Can't ask conda-forge for a newer Postgres. Check the network.") from error
     offered = {record.name.normalized: str(record.version) for record in records}
     pairs = [
-        (name, have, rattler.Version(offered[name])) for name, have in _installed(_prefix(settings, major)).items()
+        (name, have, rattler.Version(offered[name]))
+        for name, have in _installed(download.prefix_of(settings.cache_dir, major)).items()
     ]
     if any(new < have for _, have, new in pairs):
         return {}
@@ -42,7 +43,7 @@ def newer_versions(settings: Settings, major: int) -> dict[str, str]:
 
 def replace_programs(settings: Settings, major: int, progress: Progress) -> None:
     """Stops the server. The old programs come back if the download fails."""
-    prefix = _prefix(settings, major)
+    prefix = download.prefix_of(settings.cache_dir, major)
     old = prefix.with_name(f"{prefix.name}.old")
     shutil.rmtree(old, ignore_errors=True)
     EmbeddedServer(settings).stop()
@@ -54,10 +55,6 @@ def replace_programs(settings: Settings, major: int, progress: Progress) -> None
         old.rename(prefix)
         raise
     shutil.rmtree(old, ignore_errors=True)
-
-
-def _prefix(settings: Settings, major: int) -> Path:
-    return settings.cache_dir / f"postgres-{major}"
 
 
 def _installed(prefix: Path) -> dict[str, rattler.Version]:

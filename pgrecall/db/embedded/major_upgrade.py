@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pgrecall.base.progress import Progress
 from pgrecall.db.embedded import cluster
-from pgrecall.db.embedded.address import Address
-from pgrecall.db.embedded.layout import upgrade_folder
+from pgrecall.db.embedded.pidfile import Address
 from pgrecall.db.embedded.programs import Programs
+from pgrecall.db.embedded.server import upgrade_folder
 
 _BUILDING, _FINISHED = "building", "finished"
 

@@ -1,4 +1,4 @@
-"""The server's processes on Linux and macOS.
+"""The server's processes: starting them, and asking whether they run and answer.
 
 Every one of them inherits a lock on ALIVE_FILE. Unlike a pid, that can't be stale or reused, and it also covers
 backends that outlive a killed postmaster.
@@ -9,19 +9,25 @@ import os
 import re
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 
 from pgrecall.db.embedded import programs, unprivileged
-from pgrecall.db.embedded.layout import ALIVE_FILE
-from pgrecall.db.embedded.pidfile import PidFile
+from pgrecall.db.embedded.cluster import ALIVE_FILE
+from pgrecall.db.embedded.pidfile import DATABASE, USER, PidFile, socket_path
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable
 
 _SOCKET_PREFIX = "pgrecall-socket-"
+_PROTOCOL_3 = 3 << 16
+_TERMINATE = b"X\0\0\0\4"
+_CANNOT_CONNECT_NOW = b"\0C57P03\0"
 
 
 def is_running(data_dir: Path) -> bool:
@@ -35,7 +41,7 @@ def is_running(data_dir: Path) -> bool:
     return False
 
 
-def launch(postgres: Programs, data_dir: Path, log_file: Path, options: Sequence[str]) -> Path | None:
+def launch(postgres: Programs, data_dir: Path, log_file: Path, options: Sequence[str]) -> Path:
     """Return the socket folder at once. `is_running` is true from now until the server exits."""
     account = unprivileged.for_server(postgres, data_dir)
     with open(data_dir / ALIVE_FILE, "ab", opener=_private) as alive, open(log_file, "ab", opener=_private) as output:
@@ -103,3 +109,28 @@ def _program_of(pid: int) -> str:
         return os.fsdecode(Path(f"/proc/{pid}/comm").read_bytes()).strip()
     except OSError:
         return ""
+
+
+class Answer(Enum):
+    READY = auto()
+    NOT_YET = auto()  # starting, recovering, stopping or slow
+    NOBODY = auto()
+
+
+def ping(host: str, port: int) -> Answer:
+    """Whether it takes connections. libpq's own ping would obey PGHOSTADDR, PGSERVICE and the like."""
+    parameters = f"user\0{USER}\0database\0{DATABASE}\0\0".encode()
+    try:
+        with socket.socket(socket.AF_UNIX) as link:
+            link.settimeout(2)
+            link.connect(socket_path(host, port))
+            link.sendall(struct.pack("!ii", 8 + len(parameters), _PROTOCOL_3) + parameters)
+            reply = link.recv(1 << 16)
+            if reply.startswith(b"R") and b"Z\0\0\0\5" in reply:
+                link.sendall(_TERMINATE)
+    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+        return Answer.NOBODY
+    except OSError:
+        return Answer.NOT_YET
+    # Any other refusal, such as too many clients, comes from a working server; the caller's connection reports it.
+    return Answer.NOT_YET if not reply or _CANNOT_CONNECT_NOW in reply else Answer.READY
