@@ -10,7 +10,8 @@ from pgrecall.memory.citing import anchor, without_repeats
 from pgrecall.memory.indexed_code import CodeFile, IndexedCode
 from pgrecall.memory.records import Citation
 
-State = Literal["intact", "moved", "changed", "gone"]
+State = Literal["intact", "moved", "changed", "gone", "unverified"]
+"""The last is for a file that differs from the index in a way that only indexing it again can judge."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Check:
     def __str__(self) -> str:
         if self.state == "moved":
             return f"{self.citation} moved to {self.place}"
+        if self.state == "unverified":
+            return f"{self.citation} may have changed"
         if self.state == "changed" and self.place != str(self.citation):
             return f"{self.citation} changed, now {self.place}"
         return str(self.citation) if self.state == "intact" else f"{self.citation} {self.state}"

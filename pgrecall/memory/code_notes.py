@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pgrecall.db.database import Database
 from pgrecall.memory.citation_checks import Check, check_citation
 from pgrecall.memory.indexed_code import IndexedCode
-from pgrecall.memory.recall import Recalled
+from pgrecall.memory.recall import Recalled, passed_date_of
 from pgrecall.memory.records import memory_from_json, utc_now
 from pgrecall.memory.rendering import Viewpoint, fit_entries
 from pgrecall.projects.checkouts import Checkout
@@ -31,7 +31,8 @@ def memories_citing(db: Database, checkouts: Iterable[Checkout], shown: Sequence
         code = IndexedCode(db, checkout)
         for (record,) in db.rows("memories.citing", **checkout.keys, paths=paths, now=utc_now()):
             memory = memory_from_json(record)
-            hit = Recalled(memory, checks=tuple(check_citation(code, citation) for citation in memory.citations))
+            checks = tuple(check_citation(code, citation) for citation in memory.citations)
+            hit = Recalled(memory, checks=checks, passed=passed_date_of(memory, utc_now()))
             fits = [
                 (hit.is_stale, not check.symbol, position)
                 for check in hit.checks

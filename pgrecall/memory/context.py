@@ -3,13 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pgrecall.base.text import clip, inert, inert_line, total_cost
+from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
 from pgrecall.memory.caller import Caller
+from pgrecall.memory.doubts import with_all_doubts
 from pgrecall.memory.listing import Page, ranked_page
 from pgrecall.memory.records import as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
 from pgrecall.memory.request import MemoryRequest
 from pgrecall.memory.scopes import Scope
+from pgrecall.memory.summary import standing_summary
 from pgrecall.memory.tasks import Task, list_tasks, render_tasks
 
 MOST_MEMORIES, MOST_GLOBALS, MOST_DECISIONS, MOST_TASKS = 40, 15, 10, 10
@@ -48,15 +50,17 @@ def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> StartContext:
             ranked_page(caller, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
         )
 
-    return StartContext(
-        caller.project(),
-        caller.db.role,
-        own[0].summary if own else "",
+    pages = [
         top(own, limit, decisions=False),
         top(own, MOST_DECISIONS, decisions=True),
         top([scope for scope in scopes if not scope.project], MOST_GLOBALS, decisions=None),
-        *list_tasks(caller, "open", MOST_TASKS),
-    )
+    ]
+    hits = with_all_doubts(caller, scopes, [hit for page in pages for hit in page.hits])
+    checked = {hit.memory.id: hit for hit in hits}
+    memories, decisions, global_ones = (Page([checked[h.memory.id] for h in page.hits], page.total) for page in pages)
+    summary = standing_summary(caller, own[0], [hit for hit in hits if hit.memory.project]) if own else ""
+    tasks, total = list_tasks(caller, "open", MOST_TASKS)
+    return StartContext(caller.project(), caller.db.role, summary, memories, decisions, global_ones, tasks, total)
 
 
 def render_context(context: StartContext, budget: int) -> str:
@@ -87,7 +91,8 @@ def hook_block(caller: Caller | None) -> str:
     if caller:
         start = read_context(caller)
         heading += f", project {start.project}" if start.project else ""
-        lines = [render_context(start, HOOK_BUDGET)]
+        _, *notes = framing("", caller.notes, HOOK_BUDGET // 4)
+        lines = [render_context(start, HOOK_BUDGET), *notes]
     inside = inert("\n".join([f"[{inert_line(heading)}]", *lines, _REMINDER]))
     return f"<{_TAG}>\n{inside}\n</{_TAG}>"
 

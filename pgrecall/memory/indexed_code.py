@@ -29,16 +29,16 @@ class CodeSymbol:
 
 
 class CodeFile:
-    def __init__(self, db: Database, project: int, path: str, content: int, content_hash: str) -> None:
+    def __init__(self, db: Database, project: int, path: str, content: int, content_hash: str, stamp: str) -> None:
         self._db, self._key = db, {"project": project, "content": content}
-        self.path, self.content_hash = path, content_hash
+        self.path, self.content_hash, self.stamp = path, content_hash, stamp
 
     @cached_property
     def symbols(self) -> list[CodeSymbol]:
         return [CodeSymbol(*row) for row in self._db.rows("citations.symbols", **self._key)]
 
     @cached_property
-    def _lines(self) -> list[str]:
+    def lines(self) -> list[str]:
         lines: list[str] = []
         for start, text in self._db.rows("citations.windows", **self._key):
             lines[start - 1 :] = text.split("\n")
@@ -50,12 +50,12 @@ class CodeFile:
 
     def code_digest(self, symbol: str | None) -> str | None:
         chosen = self.definitions(symbol) if symbol else self.symbols
-        return _digest("".join(sorted(definition.digest for definition in chosen))) if chosen else None
+        return digest_of("".join(sorted(definition.digest for definition in chosen))) if chosen else None
 
     def exact_digest(self, symbol: str | None) -> str:
         """With all that stands between it and a blank line above, where its decorators are."""
-        above = (reversed(self._lines[: d.start_line - 1]) for d in self.definitions(symbol or ""))
-        return _digest(
+        above = (reversed(self.lines[: d.start_line - 1]) for d in self.definitions(symbol or ""))
+        return digest_of(
             "\n".join([*(line for lines in above for line in takewhile(str.strip, lines)), self._text(symbol)])
         )
 
@@ -64,19 +64,23 @@ class CodeFile:
         text = self._text(symbol)
         for name in {qualified.rpartition(".")[2] for qualified in (symbol, former) if qualified}:
             text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text)
-        return _digest(_LAYOUT.sub("", text).replace("'", '"'))
+        return digest_of(without_layout(text))
 
     def _text(self, symbol: str | None) -> str:
         if symbol is None:
-            return "\n".join(self._lines)
-        return "\n".join(line for d in self.definitions(symbol) for line in self._lines[d.start_line - 1 : d.end_line])
+            return "\n".join(self.lines)
+        return "\n".join(line for d in self.definitions(symbol) for line in self.lines[d.start_line - 1 : d.end_line])
 
 
-def _digest(text: str) -> str:
+def without_layout(text: str) -> str:
+    return _LAYOUT.sub("", text).replace("'", '"')
+
+
+def digest_of(text: str) -> str:
     return blake2b(text.encode(), digest_size=8).hexdigest()
 
 
-def _is_inside(folder: Path, path: str) -> bool:
+def is_inside(folder: Path, path: str) -> bool:
     return os.path.exists(folder / path) and Path(os.path.realpath(folder / path)).is_relative_to(folder)
 
 
@@ -90,9 +94,10 @@ class IndexedCode:
     def read_ahead(self, paths: Iterable[str]) -> None:
         if wanted := [path for path in dict.fromkeys(paths) if path not in self._files]:
             self._files |= dict.fromkeys(wanted)
-            for path, content, content_hash in self.db.rows("citations.files", **self.checkout.keys, paths=wanted):
+            rows = self.db.rows("citations.files", **self.checkout.keys, paths=wanted)
+            for path, content, content_hash, stamp in rows:
                 if content_hash:
-                    self._files[path] = CodeFile(self.db, self.checkout.project_id, path, content, content_hash)
+                    self._files[path] = CodeFile(self.db, self.checkout.project_id, path, content, content_hash, stamp)
                 else:
                     self._skipped.add(path)
 
@@ -100,10 +105,13 @@ class IndexedCode:
         self.read_ahead([path])
         return self._files[path]
 
+    def is_skipped(self, path: str) -> bool:
+        return not self.file(path) and path in self._skipped
+
     def is_unindexed(self, path: str) -> bool:
         """Whether the file is there, though the index has no text for it."""
         folder = self.checkout.folder
-        return not self.file(path) and (path in self._skipped or bool(folder and _is_inside(folder, path)))
+        return not self.file(path) and (path in self._skipped or bool(folder and is_inside(folder, path)))
 
     def files_ending(self, ending: str) -> list[CodeFile]:
         return self._found_by("citations.paths_ending", ending=ending)

@@ -38,7 +38,7 @@ def ranked_page(
         return (
             bool(hit.memory.superseded_by),
             not hit.memory.pinned,
-            -round(hit.score * (DOUBT if hit.is_stale else 1), 3),
+            -round(hit.score * (DOUBT if hit.is_stale or hit.has_lapsed else 1), 3),
         )
 
     return Page(sorted(newer_first(sorted(hits, key=rank)), key=lambda hit: rank(hit)[:2])[: request.limit], total)

@@ -1,12 +1,14 @@
-"""Writing the keyword index of memories. A document that has gone is marked as dead, and its terms are erased."""
+"""The keyword index of memories. A document that has gone is marked as dead, and its terms are erased."""
 
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import datetime
+from math import log
 from typing import NamedTuple
 
 from pgrecall.db.database import Database
-from pgrecall.memory.records import Memory
+from pgrecall.memory.records import Memory, memory_from_json
 from pgrecall.memory.scopes import Scope
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, word_terms, words
 
@@ -14,6 +16,7 @@ BLOCK_DOCUMENTS = 512
 DEAD = "#dead"
 _FEW_WORDS = 3
 _LARGEST = 0xFFFF
+_NEIGHBOURS, _OPENING_TERMS, _RAREST_TERMS, _LATEST_HOLDERS = 8, 24, 10, 400
 
 
 def mark(kind: str, value: str) -> str:
@@ -73,3 +76,31 @@ def _entry(number: int, length: int, count: int) -> bytes:
 def _append(db: Database, scope: Scope, blocks: dict[tuple[str, int], bytes]) -> None:
     terms, numbers = [term for term, _ in blocks], [block for _, block in blocks]
     db.rows("memory_index.append_postings", scope=scope.id, terms=terms, blocks=numbers, entries=[*blocks.values()])
+
+
+def neighbours(db: Database, scopes: Sequence[Scope], texts: Sequence[str], now: datetime) -> list[list[Memory]]:
+    """For each text, the current memories that share its rarest words.
+
+    Cruder than a search, but any number of texts take two round trips and no numpy, as the start hook needs.
+    """
+    wanted = [[*text_terms(text)][:_OPENING_TERMS] for text in texts]
+    terms = [DEAD, *{term for found in wanted for term in found}]
+    holders: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    counts: Counter[str] = Counter()
+    for scope, place, data in db.rows("memory_index.postings", scopes=[s.id for s in scopes], lows=terms, highs=terms):
+        numbers = struct.unpack(f"<{len(data) // 4}I", data)[::2] if data else ()
+        counts[terms[place]] += len(numbers)
+        holders[terms[place]] += [(scope, n) for n in (sorted(numbers)[-_LATEST_HOLDERS:] if place else numbers)]
+    dead, total, closest = set(holders[DEAD]), sum(scope.documents for scope in scopes), []
+    for found in wanted:
+        scores: dict[tuple[int, int], float] = defaultdict(float)
+        for term in sorted(filter(counts.get, found), key=counts.__getitem__)[:_RAREST_TERMS]:
+            rarity = log(1 + total / counts[term])
+            for document in holders[term]:
+                scores[document] += rarity
+        closest.append(sorted(scores.keys() - dead, key=lambda d: (scores[d], d), reverse=True)[:_NEIGHBOURS])
+    if not (chosen := [*{document for found in closest for document in found}]):
+        return [[] for _ in texts]
+    rows = db.rows("memory_index.records", scopes=[s for s, _ in chosen], documents=[n for _, n in chosen])
+    memories = {chosen[place]: memory_from_json(record) for place, record in rows}
+    return [[m for d in found if (m := memories.get(d)) and m.is_current(now)] for found in closest]

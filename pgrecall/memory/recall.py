@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
 
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
 from pgrecall.memory.caller import Caller
@@ -11,12 +13,18 @@ from pgrecall.memory.records import Memory
 from pgrecall.memory.related import relate_memories
 from pgrecall.memory.request import MemoryRequest
 from pgrecall.memory.store import memories_with_ids
+from pgrecall.memory.working_tree import WorkingTree
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.identity import existing_project
+from pgrecall.statements.claims import claims_in
+from pgrecall.statements.lapses import PassedDate, passed_date
 from pgrecall.statements.relations import Relation
 from pgrecall.statements.subjects import is_about_a_trial
 from pgrecall.statements.words import read_statement
 
 DOUBT = 0.5
-"""What is left of the score of a memory that is superseded, or whose code has changed."""
+"""What is left of the score of a memory that is superseded, has lapsed, or whose code has changed."""
 TRIAL = 0.8
 """What is left of the score of a note on something temporary, unless the query is about that too."""
 STANDING_SHARE = 0.1
@@ -32,31 +40,84 @@ class Recalled:
     score: float = 0
     checks: tuple[Check, ...] = ()
     contradicted_by: str | None = None
-    """The id of a newer memory in the same reply."""
+    """The id of a newer memory."""
+    passed: PassedDate | None = None
+    """A date that the text waits for."""
+    removed: tuple[str, ...] = ()
+    """The files that it names without citing them, and that have gone."""
 
     @property
     def is_stale(self) -> bool:
-        return any(check.is_stale for check in self.checks)
+        return bool(self.removed) or any(check.is_stale for check in self.checks)
+
+    @property
+    def has_lapsed(self) -> bool:
+        return bool(self.passed and self.passed.ends_the_note)
+
+    @property
+    def is_doubted(self) -> bool:
+        is_unverified = any(check.state == "unverified" for check in self.checks)
+        return bool(self.is_stale or is_unverified or self.passed or self.contradicted_by)
 
 
 def recall(caller: Caller, scored: Sequence[tuple[Memory, float]], everywhere: bool = False) -> list[Recalled]:
-    """Check each one's citations. Across all projects, only the caller's own is first brought up to date."""
-    codes: dict[str | None, IndexedCode] = {}
+    """Check each one's citations and dates. Across all projects, only the caller's own is first brought up to date."""
+    checks: dict[str, tuple[Check, ...]] = {}
     for project in {memory.project for memory, _ in scored if memory.citations and memory.project}:
-        try:
-            checkout = caller.checkout(project, refreshed=not everywhere or project == caller.project())
-        except DatabaseUnavailable:
-            raise
-        except PgrecallError as error:
+        if checkout := _checkout(caller, project, refreshed=not everywhere or project == caller.project()):
+            citing = [memory for memory, _ in scored if memory.project == project]
+            code, folder = IndexedCode(caller.db, checkout), _working_folder(caller, project, checkout)
+            code.read_ahead(citation.path for memory in citing for citation in memory.citations)
+            tree = WorkingTree(code, folder) if folder else None
+            for memory in citing:
+                indexed = (check_citation(code, citation) for citation in memory.citations)
+                checks[memory.id] = tuple(map(tree.recheck, indexed) if tree else indexed)
+    return [
+        Recalled(memory, score, checks.get(memory.id, ()), passed=passed_date_of(memory, caller.now))
+        for memory, score in scored
+    ]
+
+
+def passed_date_of(memory: Memory, now: datetime) -> PassedDate | None:
+    if not any(map(str.isdigit, memory.content)):
+        return None
+    return passed_date(claims_in(memory.content), memory.content, memory.affirmed_at.date(), now.date())
+
+
+def _checkout(caller: Caller, project: str, refreshed: bool) -> Checkout | None:
+    """Any index of the project will do, since the files on disk are compared with it."""
+    try:
+        return caller.checkout(project, refreshed)
+    except DatabaseUnavailable:
+        raise
+    except PgrecallError as error:
+        checkout = _any_checkout(caller, project)
+        if not checkout:
             caller.notes.append(f"Citations were not checked. {error}")
-        else:
-            codes[project] = IndexedCode(caller.db, checkout)
-            codes[project].read_ahead(c.path for m, _ in scored if m.project == project for c in m.citations)
-    return [Recalled(memory, score, _checks(codes.get(memory.project), memory)) for memory, score in scored]
+        return checkout
 
 
-def _checks(code: IndexedCode | None, memory: Memory) -> tuple[Check, ...]:
-    return tuple(check_citation(code, citation) for citation in memory.citations) if code else ()
+def _any_checkout(caller: Caller, project: str) -> Checkout | None:
+    found = [c for c in find_checkouts(caller.db, machine_id(caller.settings.data_dir), project=project) if c.complete]
+    return max(
+        found, key=lambda c: (bool(c.folder and caller.cwd.is_relative_to(c.folder)), c.indexed_at), default=None
+    )
+
+
+def folder_of(caller: Caller, project: str) -> Path | None:
+    """Where the project's code is on this machine, indexed or not."""
+    return _working_folder(caller, project, _any_checkout(caller, project))
+
+
+def _working_folder(caller: Caller, project: str, checkout: Checkout | None) -> Path | None:
+    """The checkout's own, unless the caller is in another clone or worktree of the project."""
+    root, folder = git.find_root(caller.cwd), checkout.folder if checkout else None
+    if root and not (folder and folder.is_relative_to(root)):
+        is_part = folder and root.is_relative_to(folder) and not git.is_linked_worktree(root)
+        here = None if is_part else existing_project(caller.db, caller.settings, caller.cwd, None)
+        if here and here.name == project:
+            folder = root / (checkout.options.subfolder if checkout else "")
+    return folder if folder and folder.is_dir() else None
 
 
 def in_order(caller: Caller, found: Sequence[Recalled], request: MemoryRequest) -> list[Recalled]:
@@ -64,7 +125,7 @@ def in_order(caller: Caller, found: Sequence[Recalled], request: MemoryRequest) 
 
     def weighed(hit: Recalled) -> Recalled:
         standing = 1 - STANDING_SHARE * (1 - hit.memory.standing(caller.now))
-        doubt = DOUBT if hit.is_stale or hit.memory.superseded_by else 1
+        doubt = DOUBT if hit.is_stale or hit.has_lapsed or hit.memory.superseded_by else 1
         trial = TRIAL if is_about_a_trial(hit.memory.content) and not is_about_a_trial(request.query) else 1
         return replace(hit, score=round((hit.score or 0.01) * standing * doubt * trial, 4))
 
@@ -99,7 +160,7 @@ def newer_first(ranked: Sequence[Recalled], query: str = "", limit: int | None =
             return
         visited.add(hit.memory.id)
         others = compared.values() if hit.memory.id in compared else ()
-        rivals = [(other, kind) for other in others if (kind := _conflict(other, hit))]
+        rivals = [(other, kind) for other in others if (kind := contradiction(other, hit))]
         successor = by_id.get(hit.memory.superseded_by or "")
         leading = [
             other for other, kind in rivals if kind is not Relation.DIFFERS or not _singles_out(asked, hit, other)
@@ -115,7 +176,7 @@ def newer_first(ranked: Sequence[Recalled], query: str = "", limit: int | None =
     return list(placed.values())[:limit]
 
 
-def _conflict(newer: Recalled, older: Recalled) -> Relation | None:
+def contradiction(newer: Recalled, older: Recalled) -> Relation | None:
     new, old = newer.memory, older.memory
     if new.affirmed_at <= old.affirmed_at or new.superseded_by or old.superseded_by or newer.is_stale:
         return None

@@ -54,6 +54,7 @@ def _labels(hit: Recalled, viewpoint: Viewpoint) -> list[str]:
         "private": memory.private and memory.project,
         "pinned": memory.pinned,
         "STALE": hit.is_stale,
+        "LAPSED": hit.has_lapsed,
         "forgotten": memory.forgotten_at,
         f"by {memory.author}": viewpoint.role and memory.author != viewpoint.role,
         f"{memory.affirmed_at:%Y-%m-%d}": viewpoint.is_dated,
@@ -68,9 +69,12 @@ def _remarks(hit: Recalled) -> str:
         remarks.append(f"superseded by {successor[:SHORT_ID]}")
     elif hit.contradicted_by:
         remarks.append(f"the newer {hit.contradicted_by[:SHORT_ID]} seems to contradict this")
+    if hit.passed:
+        remarks.append(f"{hit.passed.day} has passed")
     # The text already names what it cites without being told to.
     news = [check for check in hit.checks if check.state != "intact" or check.citation.explicit]
-    if cited := [str(check) for check in sorted(news, key=lambda check: not check.is_stale)]:
+    gone = [f"{path} gone" for path in hit.removed]
+    if cited := gone + [str(check) for check in sorted(news, key=lambda c: (not c.is_stale, c.state == "intact"))]:
         remarks.append("code: " + ", ".join(cited[:_SHOWN_CITATIONS]) + (", …" if cited[_SHOWN_CITATIONS:] else ""))
     return f" ({shorten('; '.join(remarks), 400)})" if remarks else ""
 
@@ -173,7 +177,8 @@ def hit_as_json(hit: Recalled) -> dict[str, object]:
         )
     ]
     found = {"stale": hit.is_stale, "citations": citations, "score": hit.score, "contradicted_by": hit.contradicted_by}
-    return as_json(hit.memory) | found
+    doubts = {"lapsed": hit.has_lapsed, "passed_date": hit.passed and str(hit.passed.day), "removed": hit.removed}
+    return as_json(hit.memory) | found | doubts
 
 
 def saved_as_json(saved: "Saved") -> dict[str, object]:

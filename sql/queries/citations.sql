@@ -1,5 +1,5 @@
 -- name: files
-SELECT f.path, c.id, encode(c.hash, 'hex') FROM pgrecall.files f
+SELECT f.path, c.id, encode(c.hash, 'hex'), f.stamp FROM pgrecall.files f
 LEFT JOIN LATERAL (SELECT id, hash FROM pgrecall.contents WHERE project_id = f.project_id AND hash = f.content_hash LIMIT 1) c ON true
 WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND f.path = ANY (%(paths)s::text[]);
 

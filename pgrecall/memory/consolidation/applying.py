@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.consolidation.plan import Plan
+from pgrecall.memory.consolidation.plan import Plan, without_removed
 from pgrecall.memory.consolidation.previews import close_preview
 from pgrecall.memory.records import Memory, as_json
 from pgrecall.memory.scopes import set_summary, writing
-from pgrecall.memory.store import memories_with_ids, rewrite_memory
+from pgrecall.memory.store import all_memories, memories_with_ids, rewrite_memory
 
 
 def apply_plan(caller: Caller, plan: Plan) -> Plan:
@@ -20,6 +20,10 @@ def apply_plan(caller: Caller, plan: Plan) -> Plan:
         scope = locked[plan.project]
         before = memories_with_ids(db, {memory.id for memory, _, _ in _steps(plan, caller.now)})
         plan = _still_valid(caller, plan, before)
+        # A model takes its time, and a memory may have been forgotten or reworded since it was read.
+        held = {memory.content for memory in all_memories(db, [scope])}
+        if ended := [memory for memory in plan.memories if memory.content not in held]:
+            plan = replace(plan, summary=without_removed(plan, ended))
         after = {
             memory.id: rewrite_memory(db, locked, memory, action, caller.now, reason)
             for memory, action, reason in _steps(plan, caller.now)

@@ -8,7 +8,7 @@ from pgrecall.base.progress import Progress
 from pgrecall.gate import Chat, estimate
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.duplicates import by_topic
-from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
+from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected, without_removed
 from pgrecall.memory.consolidation.previews import PreviewReplies
 from pgrecall.memory.consolidation.promotion import permitted
 from pgrecall.memory.consolidation.proposals import INSTRUCTIONS, Proposals, add_reply, question_data, shown
@@ -70,7 +70,8 @@ def plan_by_model(caller: Caller, blank: Plan, chat: Chat, batches: list[list[Me
     caller.notes += proposals.notes
     chosen = [memory for memory in plan.survivors if memory.id in proposals.promotions]
     verdicts = [Verdict(memory, "the model finds that it holds in every project") for memory in chosen]
-    return replace(plan, promotions=permitted(caller, plan, verdicts))
+    plan = replace(plan, promotions=permitted(caller, plan, verdicts))
+    return replace(plan, summary=without_removed(plan))
 
 
 def _ask(

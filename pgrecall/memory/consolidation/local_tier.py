@@ -6,11 +6,12 @@ from functools import partial
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.duplicates import find_merges
 from pgrecall.memory.consolidation.noise import why_noise
-from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
+from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected, without_removed
 from pgrecall.memory.consolidation.promotion import permitted, proposed_locally
 from pgrecall.memory.consolidation.summary import extract_summary
+from pgrecall.memory.doubts import with_all_doubts
+from pgrecall.memory.recall import recall
 from pgrecall.memory.records import Memory
-from pgrecall.memory.related import related_to
 from pgrecall.memory.scopes import Scope
 
 
@@ -27,10 +28,12 @@ def plan_locally(caller: Caller, scope: Scope, blank: Plan) -> Plan:
     promotions = permitted(caller, plan, proposed_locally(caller, scope, survivors))
     leaving = {verdict.memory.id for verdict in promotions}
     staying = [memory for memory in survivors if memory.id not in leaving]
-    summary = extract_summary(staying, caller.now, partial(_is_contradicted, caller, scope))
-    return replace(plan, promotions=promotions, summary=summary or scope.summary)
+    summary = extract_summary(staying, caller.now, partial(_doubted, caller, scope))
+    return replace(
+        plan, promotions=promotions, summary=summary or without_removed(replace(plan, promotions=promotions))
+    )
 
 
-def _is_contradicted(caller: Caller, scope: Scope, memory: Memory) -> bool:
-    related = related_to(caller.db, [scope], memory.content, caller.now)
-    return any(item.relation.is_conflict and item.memory.affirmed_at > memory.affirmed_at for item in related)
+def _doubted(caller: Caller, scope: Scope, memories: list[Memory]) -> set[str]:
+    hits = with_all_doubts(caller, [scope], recall(caller, [(memory, 0) for memory in memories]))
+    return {hit.memory.id for hit in hits if hit.is_doubted}

@@ -1,11 +1,13 @@
 """What a consolidation would do. A tier names only what changes, so a memory that it overlooks stays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pgrecall.memory import inputs
 from pgrecall.memory.citing import without_repeats
 from pgrecall.memory.records import Memory
+from pgrecall.memory.summary import Source, still_said
 from pgrecall.statements.words import named_entities
 
 
@@ -70,3 +72,12 @@ class Plan:
 
 def is_protected(memory: Memory) -> bool:
     return memory.pinned or memory.decision is not None
+
+
+def without_removed(plan: Plan, others: Iterable[Memory] = ()) -> str:
+    """The plan's summary, without what came from the memories that it prunes or makes global, or from `others`."""
+    gone = {memory.id: memory for memory in (*(v.memory for v in (*plan.prunes, *plan.promotions)), *others)}
+    if not gone:
+        return plan.summary
+    staying = [memory for memory in plan.survivors if memory.id not in gone]
+    return still_said(plan.summary, staying, [Source(memory.content) for memory in gone.values()])

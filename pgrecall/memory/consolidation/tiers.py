@@ -10,9 +10,10 @@ from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.llm_tier import expected_usage, make_batches, plan_by_model
 from pgrecall.memory.consolidation.local_tier import plan_locally
-from pgrecall.memory.consolidation.plan import Plan
+from pgrecall.memory.consolidation.plan import Plan, without_removed
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.store import all_memories
+from pgrecall.memory.summary import standing_summary
 from pgrecall.providers.chat_models import ChatModel, chosen_model
 from pgrecall.providers.chat_replies import LlmError, LlmUnavailable
 
@@ -30,7 +31,7 @@ def make_plan(caller: Caller, tier: str, agrees: Callable[[str], bool], progress
     """Changes nothing. `agrees` puts a question to the user. Only `auto` falls back to the local tier."""
     tier, scope = TIERS[inputs.one_of(tier, "tier", TIERS)], own_scope(caller)
     memories = tuple(memory for memory in all_memories(caller.db, [scope]) if memory.is_current(caller.now))
-    blank = Plan(str(scope.project), tier, memories, summary=scope.summary)
+    blank = Plan(str(scope.project), tier, memories, summary=standing_summary(caller, scope))
     model = None if tier == "local" else chosen_model(caller.settings)
     if tier == "llm" and not model:
         raise LlmUnavailable("No chat model is set. Set PGRECALL_LLM and its key, or use --tier local.")
@@ -44,8 +45,9 @@ def make_plan(caller: Caller, tier: str, agrees: Callable[[str], bool], progress
     progress.stage("Comparing memories")
     plan = plan_locally(caller, scope, blank)
     # One failure is no reason to trade the model's earlier summary for extracts.
-    has_failed = model and may_chat(caller.settings, model)
-    return replace(plan, summary=scope.summary) if has_failed and scope.summary else plan
+    if model and may_chat(caller.settings, model) and blank.summary:
+        return replace(plan, summary=without_removed(replace(plan, summary=blank.summary)))
+    return plan
 
 
 def _plan_if_allowed(

@@ -1,0 +1,184 @@
+"""The files on disk, which the index may not have caught up with. Nothing here parses code or loads a model."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+
+from pgrecall.base.decoding import decode
+from pgrecall.memory.citation_checks import Check, State
+from pgrecall.memory.citing import path_mentions
+from pgrecall.memory.indexed_code import CodeFile, IndexedCode, digest_of, is_inside, without_layout
+from pgrecall.memory.records import Citation, Memory
+from pgrecall.projects import git
+from pgrecall.projects.freshness import is_unchanged
+from pgrecall.statements.claims import claims_in
+from pgrecall.statements.lapses import knows_of_removal
+
+LARGEST_READ = 2_000_000
+"""Bytes."""
+MOST_COMMITS = 1_000
+"""How far back a removal is looked for. The audit, which nobody waits for, goes further."""
+_LONGEST_SOUGHT, _MOST_STARTS = 200, 3
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)(?:\s.*)?$|^\s*(?:/\*|\*(?:\s|/|$)).*")
+
+
+class WorkingTree:
+    def __init__(self, code: IndexedCode, folder: Path) -> None:
+        self._code, self._folder, self._read = code, folder, cache(_read)
+
+    def recheck(self, check: Check) -> Check:
+        """The index's verdict, corrected where the file differs from what the index holds."""
+        cited, path = check.citation, check.path or check.citation.path
+        file = self._code.file(path)
+        if not is_inside(self._folder, path):
+            return Check(cited, "gone")
+        if file and is_unchanged(str(self._folder / path), file.stamp):
+            return check
+        if not (cited.content_hash and (cited.symbol or cited.explicit)):  # only its presence counts
+            return check if file or check.path else Check(cited, "intact", path, cited.symbol)
+        if not file and self._code.is_skipped(path):
+            return check
+        lines = self._read(self._folder / path)
+        if lines and file and lines == file.lines:
+            return check
+        if lines and (check.is_stale or not file) and _is_as_cited(cited, lines):
+            return Check(cited, "intact", path, cited.symbol)
+        if check.is_stale:
+            return check
+        state = _state_on_disk(file, check.symbol, lines) if file and lines else "unverified"
+        return Check(cited, "gone") if state == "gone" else replace(check, state=state or check.state)
+
+
+def _read(file: Path) -> list[str] | None:
+    """As the index would hold it. None if that takes more than reading it."""
+    from pgrecall.base.redaction import redact
+
+    try:
+        if file.suffix == ".ipynb" or not file.is_file() or file.stat().st_size > LARGEST_READ:
+            return None
+        return redact(decode(file.read_bytes())).removesuffix("\n").split("\n")
+    except OSError:
+        return None
+
+
+def _is_as_cited(cited: Citation, lines: Sequence[str]) -> bool:
+    """For when the index has seen a change that has been taken back since, as by a switch of branch."""
+    if not cited.symbol:
+        return digest_of("\n".join(lines)) == cited.exact_digest
+    naming = _naming(cited.symbol)
+    for start in [number for number, line in enumerate(lines) if naming.search(line)][:_MOST_STARTS]:
+        text = "".join(f"{line}\n" for line in takewhile(str.strip, reversed(lines[:start])))
+        for end in range(start, min(start + _LONGEST_SOUGHT, len(lines))):
+            if digest_of(text + lines[end]) == cited.exact_digest:
+                return not _goes_on(lines, start, end + 1)
+            text += f"{lines[end]}\n"
+    return False
+
+
+def _state_on_disk(file: CodeFile, symbol: str | None, lines: list[str]) -> State | None:
+    """None if the cited code is as the index holds it. A difference that only a parser could judge is unverified."""
+    if symbol and not _naming(symbol).search("\n".join(lines)):
+        return "gone"
+    bare, were_bare = _bare(lines), _bare(file.lines)
+    definitions = file.definitions(symbol) if symbol else file.symbols
+    if not definitions:
+        return "unverified" if bare == were_bare else "changed"
+    is_certain = bool(symbol)  # a file that is cited whole may have gained a definition
+    for definition in definitions:
+        start, end = definition.start_line - 1, definition.end_line
+        # Counted, since another class may have a method that is just the same.
+        if bare.count(code := _bare(file.lines[start:end])) < were_bare.count(code):
+            return "changed"
+        if symbol:
+            was = _surroundings(file.lines, file.lines[start:end])
+            now = _surroundings(lines, file.lines[start:end])
+            if len(now) >= len(was) and not set(was) <= set(now):
+                return "changed"
+            is_certain &= len(now) >= len(was)
+    return None if is_certain else "unverified"
+
+
+def _surroundings(lines: list[str], block: list[str]) -> list[tuple[str, bool]]:
+    """For each place where the block stands: the decorators above it, and whether its body goes on below it."""
+    found = []
+    for start, line in enumerate(lines):
+        if line == block[0] and lines[start : (end := start + len(block))] == block:
+            above = takewhile(lambda line: line.lstrip().startswith(("@", "#[", "[")), reversed(lines[:start]))
+            found.append((_bare([*above]), _goes_on(lines, start, end)))
+    return found
+
+
+def _goes_on(lines: Sequence[str], start: int, end: int) -> bool:
+    following = next((line for line in lines[end:] if _COMMENT.sub("", line).strip()), "")
+    return len(following) - len(following.lstrip()) > len(lines[start]) - len(lines[start].lstrip())
+
+
+def _bare(lines: Sequence[str]) -> str:
+    return without_layout("\n".join(_COMMENT.sub("", line) for line in lines))
+
+
+def _naming(symbol: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(symbol.rpartition('.')[2])}(?!\w)")
+
+
+def removed_files(folder: Path, memories: Sequence[Memory], now: datetime) -> list[tuple[str, ...]]:
+    """For each memory, the files that it names and that git shows to have gone. Raises GitError.
+
+    A path that the repository never held proves nothing: it may be generated, or another project's.
+    """
+    if not (root := git.find_root(folder)):
+        return [()] * len(memories)
+    named = [_named_paths(memory, root) for memory in memories]
+    missing = {path for paths in named for path, _ in paths if not os.path.exists(folder / path)}
+    removals = _removals(root, missing, now) if missing and git.head(root) else {}
+    return [
+        tuple(
+            dict.fromkeys(
+                path
+                for path, sentence in paths
+                if path in removals and not knows_of_removal(sentence, memory.affirmed_at, removals[path])
+            )
+        )
+        for memory, paths in zip(memories, named, strict=True)
+    ]
+
+
+def _named_paths(memory: Memory, root: Path) -> list[tuple[str, str]]:
+    """Each with its sentence. What a rule gives as its background need not exist today."""
+    stated = [claim.text.replace(f"{root}/", "") for claim in claims_in(memory.content) if claim.role != "why"]
+    named = [(path, sentence) for sentence in stated for path in path_mentions(sentence)]
+    named += [(cited.path, "") for cited in memory.citations if cited.explicit]
+    return [(path, sentence) for path, sentence in named if ".." not in path and not path.startswith("/")]
+
+
+def _removals(root: Path, endings: Collection[str], now: datetime) -> dict[str, datetime]:
+    """When the last file went whose path has each ending. One that is deleted but not committed goes now."""
+
+    def output(*arguments: str) -> str:
+        return git.run_git(root, *arguments).stdout.decode(errors="replace")
+
+    def endings_of(path: str) -> list[str]:
+        return [ending for ending in endings if f"/{path}".endswith(f"/{ending}")]
+
+    tracked = output("ls-files", "-z", "--with-tree=HEAD", "--", *_pathspecs(endings)).split("\0")
+    present = {ending for path in tracked if path and os.path.lexists(root / path) for ending in endings_of(path)}
+    removals = {ending: now for path in tracked for ending in endings_of(path) if ending not in present}
+    if sought := {*endings} - present - {*removals}:
+        oldest = output("rev-list", "--first-parent", f"--skip={MOST_COMMITS}", "--max-count=1", "HEAD", "--").split()
+        walk = ("--first-parent", "--diff-merges=first-parent", "HEAD", *(f"^{commit}" for commit in oldest))
+        shown = ("--diff-filter=D", "--no-renames", "--name-only", "--no-show-signature", "-z", "--format=%x01%ct")
+        for commit in output("log", *shown, *walk, "--", *_pathspecs(sought)).split("\x01")[1:]:
+            seconds, *paths = commit.split("\0")
+            # A commit can claim any date.
+            at = datetime.fromtimestamp(min(max(int(seconds), 0), now.timestamp()), UTC)
+            removals = {e: at for path in paths for e in endings_of(path.lstrip("\n")) if e in sought} | removals
+    return removals
+
+
+def _pathspecs(endings: Collection[str]) -> list[str]:
+    return [f":(glob)**/{ending}" for ending in endings]
