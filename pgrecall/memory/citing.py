@@ -15,6 +15,7 @@ from pgrecall.memory.records import Citation
 MOST_MENTIONS = 16
 LANDMARKS = 3
 _PATH = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w@.-]+/)*[\w.-]*\w\.[A-Za-z]\w{0,9})(?![\w/-]|\.\w)")
+_FOLDER = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w.-]*\w/)+)(?![.-]\w|[\w*<{])")
 _NAME = re.compile(r"(?<![\w/.$-])[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*(?![\w/-])")
 _CODE_SHAPE = re.compile(r"[a-z0-9][A-Z]|[^_]_|_[^_]|\w(?:\.|::|#)\w")
 T = TypeVar("T")
@@ -22,6 +23,11 @@ T = TypeVar("T")
 
 def path_mentions(text: str) -> list[str]:
     return list(dict.fromkeys(_PATH.findall(text)))[:MOST_MENTIONS]
+
+
+def folder_mentions(text: str) -> list[str]:
+    """Each ends with a slash."""
+    return _FOLDER.findall(text)
 
 
 def name_mentions(text: str) -> list[str]:

@@ -4,14 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
-
 from pgrecall.db.database import Database
-from pgrecall.memory.keyword_scores import Documents, KeywordScores, Term
 from pgrecall.memory.postings import text_terms
 from pgrecall.memory.records import Decision, Memory
 from pgrecall.memory.scopes import Scope
-from pgrecall.search.fusion import best_first
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.sameness import restates
 from pgrecall.statements.words import COMPARED_CHARACTERS
@@ -39,6 +35,11 @@ def related_to(
     db: Database, scopes: Sequence[Scope], text: str, now: datetime, decision: Decision | None = None
 ) -> list[Related]:
     """Closest first."""
+    import numpy as np  # not at the top, because the start hook compares memories too
+
+    from pgrecall.memory.keyword_scores import Documents, KeywordScores, Term
+    from pgrecall.search.fusion import best_first
+
     documents = Documents([scope for scope in scopes if scope.documents])
     if not documents.size:
         return []

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pgrecall.base.decoding import decode
 from pgrecall.memory.citation_checks import Check, State
-from pgrecall.memory.citing import path_mentions
+from pgrecall.memory.citing import folder_mentions, path_mentions
 from pgrecall.memory.indexed_code import CodeFile, IndexedCode, digest_of, is_inside, without_layout
 from pgrecall.memory.records import Citation, Memory
 from pgrecall.projects import git
@@ -151,19 +151,21 @@ def removed_files(folder: Path, memories: Sequence[Memory], now: datetime) -> li
 def _named_paths(memory: Memory, root: Path) -> list[tuple[str, str]]:
     """Each with its sentence. What a rule gives as its background need not exist today."""
     stated = [claim.text.replace(f"{root}/", "") for claim in claims_in(memory.content) if claim.role != "why"]
-    named = [(path, sentence) for sentence in stated for path in path_mentions(sentence)]
+    named = [(path, sentence) for sentence in stated for path in (*path_mentions(sentence), *folder_mentions(sentence))]
     named += [(cited.path, "") for cited in memory.citations if cited.explicit]
     return [(path, sentence) for path, sentence in named if ".." not in path and not path.startswith("/")]
 
 
 def _removals(root: Path, endings: Collection[str], now: datetime) -> dict[str, datetime]:
-    """When the last file went whose path has each ending. One that is deleted but not committed goes now."""
+    """When the last file went with each ending, or in each folder. One that is deleted but not committed goes now."""
 
     def output(*arguments: str) -> str:
         return git.run_git(root, *arguments).stdout.decode(errors="replace")
 
     def endings_of(path: str) -> list[str]:
-        return [ending for ending in endings if f"/{path}".endswith(f"/{ending}")]
+        return [
+            ending for ending in endings if (f"/{ending}" if ending.endswith("/") else f"/{ending}\0") in f"/{path}\0"
+        ]
 
     tracked = output("ls-files", "-z", "--with-tree=HEAD", "--", *_pathspecs(endings)).split("\0")
     present = {ending for path in tracked if path and os.path.lexists(root / path) for ending in endings_of(path)}
@@ -181,4 +183,4 @@ def _removals(root: Path, endings: Collection[str], now: datetime) -> dict[str, 
 
 
 def _pathspecs(endings: Collection[str]) -> list[str]:
-    return [f":(glob)**/{ending}" for ending in endings]
+    return [f":(glob)**/{ending}" + "**" * ending.endswith("/") for ending in endings]

@@ -121,6 +121,7 @@ def test_lapsed_notes_and_notes_on_removed_files_are_marked_without_an_index(app
         f"Deploys are frozen until {day(5)}": f"LAPSED] Deploys are frozen until {day(5)} ({day(5)} has passed)",
         f"The audit is due by {day(6)}. Then we hire.": f"({day(6)} has passed)",
         "Release with scripts/deploy.sh": "STALE] Release with scripts/deploy.sh (code: scripts/deploy.sh gone)",
+        "Helpers sit under scripts/ for now": "(code: scripts/ gone)",
         "Style is checked by lint.py": "STALE] Style is checked by lint.py (code: lint.py gone)",
     }
     sound = [
@@ -132,7 +133,7 @@ def test_lapsed_notes_and_notes_on_removed_files_are_marked_without_an_index(app
     git(app.cwd, "mv", "old", "new")
     commit(app.cwd, {})
     (app.cwd / "tools/lint.py").unlink()
-    sound.append(notebook.save("CI replaced the removed scripts/deploy.sh").memory.content)
+    sound.append(notebook.save("We deleted old/moved.py on purpose").memory.content)
     for text, mark in marks.items():
         assert hook_line(notebook, text).endswith(mark)
     for text in sound:

@@ -5,7 +5,6 @@ show that the thing was once there: a name that it never had may belong to a lib
 """
 
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,10 +13,9 @@ from pgrecall.audit.evidence.names import Fate, Mention, NameFates
 from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
 from pgrecall.base.text import shorten
 from pgrecall.memory.citation_checks import Check, check_citation
-from pgrecall.memory.citing import name_mentions, path_mentions
+from pgrecall.memory.citing import folder_mentions, name_mentions, path_mentions
 from pgrecall.memory.indexed_code import IndexedCode
 
-_FOLDER = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w.-]*\w/)+)(?![.-]\w|[\w*<{])")
 _CITATION_KINDS = {"intact": "code_intact", "moved": "citation_moved", "changed": "code_changed", "gone": "code_gone"}
 _GONE = ("code_gone", "code_removed")
 _LESSONS = (*PERSONAL_TYPES, "decision", "convention")
@@ -86,7 +84,7 @@ def _mentions(item: Item, checks: Sequence[Check], history: History) -> list[Men
     for claim in (claim for claim in item.claims if claim.role != "why"):
         text = claim.text.replace(f"{history.root}/", "")
         paths = [p for p in path_mentions(text) if "/" in p or history.files_ending(p) or history.departures_of(p)]
-        for path in (*paths, *_FOLDER.findall(text)):
+        for path in (*paths, *folder_mentions(text)):
             if ".." not in path and not any(f"/{citation.path}".endswith(f"/{path}") for citation in cited):
                 found.setdefault(path, Mention(item, claim, path, True))
         for name in (name for name in name_mentions(text) if name not in paths and len(_word(name)) > 2):
