@@ -176,6 +176,8 @@ def store(
         put_task(db, task)
     if plan.summary:
         set_summary(db, scope, plan.summary)
+        for hidden in (item.memory for item in plan.new if item.memory.private or item.memory.forgotten_at):
+            db.rows("memories.withdraw_from_summaries", scope=scope.id, text=hidden.content)
 
 
 def _completed(item: Incoming, ids: Mapping[str, str], code: IndexedCode | None) -> Memory:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from pgrecall.base.text import split_sentences
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.doubts import with_all_doubts
+from pgrecall.memory.doubts import gist, with_all_doubts
 from pgrecall.memory.postings import neighbours
 from pgrecall.memory.recall import Recalled, recall
 from pgrecall.memory.records import Memory
@@ -58,7 +58,8 @@ def standing_summary(caller: Caller, scope: Scope, seen: Sequence[Recalled] = ()
         ]
     )
     written_at, last_forgetting = dates[0]
-    own = [Memory(sentence, scope.project, affirmed_at=written_at or caller.now) for sentence in sentences]
+    reworded = [text for text in sentences if not any(text.rstrip(".") in hit.memory.content for hit in seen)]
+    own = [Memory(text, scope.project, affirmed_at=written_at or caller.now) for text in reworded]
     known = {hit.memory.id for hit in seen}
     near = {m.id: m for found in neighbours(caller.db, [scope], sentences, caller.now) for m in found}
     unseen = [memory for memory in near.values() if memory.id not in known]
@@ -93,13 +94,14 @@ def still_said(summary: str, holding: Sequence[Memory], ended: Sequence[Source],
     # What was merged lives on as another wording.
     texts, doubted = {source.text for source in sources}, set(doubted)
     ended = [source for source in ended if source.text not in texts]
+    gists = [(Source(memory.content).terms, memory) for memory in map(gist, holding) if memory]
     sentences, kept, is_last_kept = _sentences(summary), [], True
     for sentence in sentences:
         said = Source(sentence)
         if not (is_kept := any(said.sentences <= source.sentences for source in sources)):
             is_orphan = not is_last_kept and _REFERS_BACK.match(sentence)
             is_kept = not (is_orphan or sentence in doubted or _has_ended(said, sources, ended))
-            is_kept = is_kept and not _is_contradicted(said, holding)
+            is_kept = is_kept and not _is_contradicted(said, gists)
         kept += [sentence] * is_kept
         is_last_kept = is_kept
     return summary if kept == sentences else " ".join(kept)
@@ -141,7 +143,7 @@ def _particulars(source: Source) -> frozenset[str]:
     return _terms(" ".join([*named_entities(source.text), *re.findall(r"\d{3,}", source.text)]))
 
 
-def _is_contradicted(sentence: Source, holding: Sequence[Memory]) -> bool:
-    near = (memory for memory in holding if sentence.terms & Source(memory.content).terms)
+def _is_contradicted(sentence: Source, gists: Sequence[tuple[frozenset[str], Memory]]) -> bool:
+    near = (memory for terms, memory in gists if len(sentence.terms & terms) >= min(2, len(terms) / 2))
     relations = (relate_memories(memory, replace(memory, content=sentence.text, decision=None)) for memory in near)
     return any(relation and relation.is_conflict for relation in relations)

@@ -21,8 +21,8 @@ from pgrecall.statements.lapses import knows_of_removal
 
 LARGEST_READ = 2_000_000
 """Bytes."""
-MOST_COMMITS = 1_000
-"""How far back a removal is looked for. The audit, which nobody waits for, goes further."""
+EARLIER_COMMITS, MOST_COMMITS = 200, 1_000
+"""How far back a removal is looked for: before the oldest memory, and in all. The audit goes further."""
 _LONGEST_SOUGHT, _MOST_STARTS = 200, 3
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)(?:\s.*)?$|^\s*(?:/\*|\*(?:\s|/|$)).*")
 
@@ -135,7 +135,8 @@ def removed_files(folder: Path, memories: Sequence[Memory], now: datetime) -> li
         return [()] * len(memories)
     named = [_named_paths(memory, root) for memory in memories]
     missing = {path for paths in named for path, _ in paths if not os.path.exists(folder / path)}
-    removals = _removals(root, missing, now) if missing and git.head(root) else {}
+    since = min((memory.affirmed_at for memory, paths in zip(memories, named, strict=True) if paths), default=now)
+    removals = _removals(root, missing, since, now) if missing and git.head(root) else {}
     return [
         tuple(
             dict.fromkeys(
@@ -156,7 +157,7 @@ def _named_paths(memory: Memory, root: Path) -> list[tuple[str, str]]:
     return [(path, sentence) for path, sentence in named if ".." not in path and not path.startswith("/")]
 
 
-def _removals(root: Path, endings: Collection[str], now: datetime) -> dict[str, datetime]:
+def _removals(root: Path, endings: Collection[str], since: datetime, now: datetime) -> dict[str, datetime]:
     """When the last file went with each ending, or in each folder. One that is deleted but not committed goes now."""
 
     def output(*arguments: str) -> str:
@@ -171,7 +172,11 @@ def _removals(root: Path, endings: Collection[str], now: datetime) -> dict[str, 
     present = {ending for path in tracked if path and os.path.lexists(root / path) for ending in endings_of(path)}
     removals = {ending: now for path in tracked for ending in endings_of(path) if ending not in present}
     if sought := {*endings} - present - {*removals}:
-        oldest = output("rev-list", "--first-parent", f"--skip={MOST_COMMITS}", "--max-count=1", "HEAD", "--").split()
+        line = output(
+            "rev-list", "--first-parent", "--timestamp", f"--max-count={MOST_COMMITS + 1}", "HEAD", "--"
+        ).split()
+        depth = min(sum(int(seconds) >= since.timestamp() for seconds in line[::2]) + EARLIER_COMMITS, MOST_COMMITS)
+        oldest = line[1::2][depth : depth + 1]
         walk = ("--first-parent", "--diff-merges=first-parent", "HEAD", *(f"^{commit}" for commit in oldest))
         shown = ("--diff-filter=D", "--no-renames", "--name-only", "--no-show-signature", "-z", "--format=%x01%ct")
         for commit in output("log", *shown, *walk, "--", *_pathspecs(sought)).split("\x01")[1:]:

@@ -8,6 +8,7 @@ import pytest
 from pgrecall.memory.context import hook_block
 from pgrecall.memory.records import utc_now
 from tests.support.chat_server import ChatServer
+from tests.support.databases import member
 from tests.support.repositories import commit, git, write
 
 REFUND = "def refund_payment(order):\n    fee = order.total * 0.1\n    return fee\n"
@@ -172,3 +173,17 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
     write(other, {"billing.py": BILLING.replace("0.1", "0.3")})
     assert hook_line(notebook, "It rounds down", other).endswith(changed)
     assert hook_line(notebook, "It rounds down").endswith(intact)
+
+
+@pytest.mark.own_server
+def test_a_teammate_gets_no_sentence_from_what_they_cannot_read(app, notebook):
+    weekly = notebook.save("We ship on Fridays").memory
+    notebook.save("Orders flow through a queue")
+    load(app, {"content": "Dana is dyslexic and wants short answers", "private": True})
+    sent = reflect_by_model(app, "Releases go out weekly. A queue carries the orders.")
+    alice = member(app, "alice")
+    assert "Dana" not in json.dumps(sent) and "Dana" not in app.json("reflect", "--tier", "local")["summary"]
+    assert "Dana" in app.run("context").stdout and "Dana" not in alice.run("context", "-p", "app").stdout
+    assert alice.json("context", "-p", "app")["summary"].startswith("Releases")
+    app.run("memory", "forget", weekly.id)
+    assert alice.json("context", "-p", "app")["summary"] == "A queue carries the orders."
