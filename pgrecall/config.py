@@ -21,7 +21,7 @@ LLMS = ("openai", "kimi", "minimax", "anthropic", "mistral", "custom", "none")
 TOOLSETS = ("code", "memory", "sessions", "audit")
 SYSTEM_CONFIG = Path("/etc/pgrecall/config.toml")
 CLONE = Path(__file__).parent.parent
-PROJECT_KEYS = frozenset({"max_file_size", "force_include", "max_tokens"})
+PROJECT_KEYS = frozenset({"max_file_size", "force_include", "encoding", "max_tokens"})
 LARGEST_PROJECT_FILE = 16 << 10  # tomllib's memory grows with the square of a dotted key's length
 MIN_TOKENS, MAX_TOKENS = 100, 20_000
 MAX_DIMENSIONS = 4_000  # the widest halfvec that HNSW indexes
@@ -53,6 +53,7 @@ class Settings:
     llm_key: str | None = field(default=None, repr=False)
     max_file_size: int = 2 << 20
     force_include: tuple[str, ...] = ()
+    encoding: str | None = None
     max_tokens: int = 1_500
     hidden_toolsets: tuple[str, ...] = ()
     watch: bool = True
@@ -105,6 +106,7 @@ PARSERS: dict[str, Callable[[object], Any]] = {
     **{variable.lower(): parse.key for variable in _PROVIDER_KEYS},
     "max_file_size": parse.parse_size,
     "force_include": parse.items,
+    "encoding": parse.encoding,
     "max_tokens": parse.whole_number(MIN_TOKENS, MAX_TOKENS),
     "hidden_toolsets": parse.some_of(*TOOLSETS),
     "watch": parse.switch,

@@ -151,6 +151,7 @@ def _as_json(run: "IndexRun", skipped: list[tuple[str, ...]]) -> dict[str, objec
         "embedded": tally.embedded,
         "pending": checkout.pending,
         "skipped": [{"path": path, "reason": reason} for path, reason in skipped],
+        "may_be_garbled": tally.may_be_garbled,
         "notes": [*tally.notes, *filter(None, [tally.embedder_error])],
     }
 

@@ -79,6 +79,7 @@ class ContentWriter:
         self._failed: set[bytes] = set()
         self._postings: dict[int, tuple[TermArray, Entries]] = {}
         self.parsed = 0
+        self.may_be_garbled: set[str] = set()
 
     def store(self, paths: Sequence[str]) -> Iterator[dict[str, bytes | Skip]]:
         """After each transaction, yield the content hash or the skip of the files that it covered."""
@@ -124,6 +125,8 @@ class ContentWriter:
                 continue
             digest = content_hash(self._recipe, source.language, source.text.encode())
             self._outcomes[path] = digest
+            if source.may_be_garbled:
+                self.may_be_garbled.add(path)
             if digest not in seen:
                 seen.add(digest)
                 sources[digest] = source

@@ -4,7 +4,10 @@ New contents are stored first and the list changes in one transaction, so the ol
 Only a first index, which has nothing older to show, lists its files as it goes.
 """
 
-from dataclasses import dataclass
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -30,6 +33,7 @@ _COLUMNS = {
     "content_hash": "bytea",
     "skip_reason": "text",
     "stamp": "text",
+    "may_be_garbled": "bool",
 }
 _ENOUGH_TO_MISLEAD_THE_PLANNER = 500
 
@@ -38,10 +42,18 @@ class _File(NamedTuple):
     content_hash: bytes | None
     skip_reason: str | None
     stamp: str
+    may_be_garbled: bool = False
 
     @classmethod
-    def of(cls, outcome: bytes | Skip, stamp: str) -> "_File":
-        return cls(None, outcome.reason, stamp) if isinstance(outcome, Skip) else cls(outcome, None, stamp)
+    def of(cls, outcome: bytes | Skip, stamp: str, may_be_garbled: bool) -> "_File":
+        return (
+            cls(None, outcome.reason, stamp) if isinstance(outcome, Skip) else cls(outcome, None, stamp, may_be_garbled)
+        )
+
+    def is_new_reading_of(self, earlier: "_File") -> bool:
+        """The same bytes under another recipe or encoding."""
+        is_untouched = self.stamp != UNTRUSTED and self.stamp.partition("/")[0] == earlier.stamp.partition("/")[0]
+        return is_untouched and self.content_hash != earlier.content_hash
 
 
 @dataclass(frozen=True)
@@ -80,11 +92,14 @@ def update_file_list(
         progress.advance(len(known))
     parsed = 0
     if unread:
-        from .contents import ContentWriter
+        from .contents import ContentWriter  # with numpy, which a new worktree need not wait for
 
         writer = ContentWriter(db, checkout.project_id, recipe, folder, rules, progress, parsers)
         for outcomes in writer.store(unread):
-            updates |= {path: _File.of(outcome, scan.stamps[path]) for path, outcome in outcomes.items()}
+            updates |= {
+                path: _File.of(outcome, scan.stamps[path], path in writer.may_be_garbled)
+                for path, outcome in outcomes.items()
+            }
             if not checkout.complete and unread[-1] not in outcomes:
                 with db.transaction():
                     _write(db, checkout, listed, updates, gone=[])
@@ -93,7 +108,8 @@ def update_file_list(
     if parsed > _ENOUGH_TO_MISLEAD_THE_PLANNER:
         db.rows("checkouts.refresh_statistics")
 
-    with db.transaction():
+    reread = {path for path, file in updates.items() if path in before and file.is_new_reading_of(before[path])}
+    with db.transaction(), _keeping_citations(db, checkout, reread) if reread else nullcontext():
         _write(db, checkout, listed, updates, gone=[path for path in listed if path not in scan.stamps])
         _record(db, checkout, complete=True, fingerprint=scan.fingerprint)
         if checkout.model_id:
@@ -108,6 +124,28 @@ def update_file_list(
     )
     changed = sum(old.get(path) != digest for path, digest in new.items())
     return Changes(changed, len(old.keys() - new.keys()), parsed)
+
+
+@contextmanager
+def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> Iterator[None]:
+    """Code that is only decoded or redacted differently has not changed, so the memories that cite it stay intact."""
+    from pgrecall.memory.citation_checks import check_citation
+    from pgrecall.memory.citing import anchor
+    from pgrecall.memory.indexed_code import IndexedCode
+    from pgrecall.memory.records import Citation, field_values
+
+    stored = db.rows("checkouts.citations", project=checkout.project_id)
+    code = IndexedCode(db, checkout)
+    checks = [
+        (memory, at, check_citation(code, Citation(**field_values(Citation, cited)))) for memory, at, cited in stored
+    ]
+    yield
+    code = IndexedCode(db, checkout)
+    for memory, position, was in checks:
+        file = code.file(was.path) if was.path in reread and was.path and not was.is_stale else None
+        if file and (not was.symbol or file.definitions(was.symbol)) and check_citation(code, was.citation).is_stale:
+            afresh = json.dumps(asdict(anchor(code, file, was.symbol, was.citation.explicit)))
+            db.rows("checkouts.renew_citation", memory=memory, position=position, path=was.citation.path, cited=afresh)
 
 
 def _record(db: Database, checkout: Checkout, *, complete: bool, fingerprint: bytes | None) -> None:

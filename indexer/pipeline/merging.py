@@ -50,6 +50,9 @@ def merge_projects(db: Database, settings: Settings, source_name: str, target_na
         set_summary(db, locked[target.name], "\n".join(dict.fromkeys(filter(None, summaries))))
         set_summary(db, locked[source.name], "")
         tasks = db.value("projects.hand_over", source=source.id, target=target.id)
+        db.rows("checkouts.lock_project", project=target.id)
+        db.rows("vectors.lock", project=target.id)
+        db.rows("vectors.hand_over", source=source.id, target=target.id)
         for checkout in find_checkouts(db, machine, project=source.name):
             rebind(db, machine, checkout, target.id)
         db.rows("checkouts.delete_checkouts", project=source.id)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pgrecall.base.locks import FOREVER, is_locked, locked
 from pgrecall.base.progress import SILENT, Progress
+from pgrecall.base.text import one_line
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ..repo.parsers import ParserPool
 
 _ATTEMPTS = 3
+_MOST_NAMED = 10
 _FOREIGN_KEY_VIOLATION = "23503"
 Half = Literal["keywords", "vectors"]
 
@@ -47,6 +49,7 @@ class Tally:
     removed: int = 0
     parsed: int = 0
     embedded: int = 0
+    may_be_garbled: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     embedder_error: str | None = None
 
@@ -63,7 +66,7 @@ class IndexRun:
     @classmethod
     def start(cls, db: Database, settings: Settings, request: Request, progress: Progress = SILENT) -> "IndexRun":
         notes: list[str] = []
-        run = cls(db, settings, bind(db, machine_id(settings.data_dir), request, notes), progress)
+        run = cls(db, settings, bind(db, settings, request, notes), progress)
         run.tally.notes, run._by_user = notes, request.by_user
         return run
 
@@ -71,11 +74,27 @@ class IndexRun:
         self, *, clear: bool = False, wait: float = FOREVER, parsers: "ParserPool | None" = None
     ) -> None:
         """Afterwards, keyword search is true to the folder. Raises Busy after waiting `wait` seconds for its turn."""
+        self._update_file_list(clear, wait, parsers)
+        if self._by_user:
+            self._db.rows("checkouts.make_latest", checkout=self.checkout.id)
+            self._note_garbled_files()
+
+    def _note_garbled_files(self) -> None:
+        paths = [path for (path,) in self._db.rows("checkouts.garbled_files", **self.checkout.keys)]
+        if paths:
+            self.tally.may_be_garbled, chosen = paths, self.settings.encoding
+            more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+            what = f"Neither Unicode nor {chosen}" if chosen else "Not Unicode"
+            way_out = "Save them as UTF-8, or set" if chosen else "Set"
+            self.tally.notes.append(
+                f"{what}, so perhaps misread: {one_line(', '.join(paths[:_MOST_NAMED]))}{more}. {way_out} `encoding` "
+                "in .pgrecall/config.toml, or PGRECALL_ENCODING, to theirs, such as gbk or windows-1252."
+            )
+
+    def _update_file_list(self, clear: bool, wait: float, parsers: "ParserPool | None") -> None:
         rules = rules_for(self.checkout, self.settings)
         found = scan(self.folder, rules, recipe_for(self.checkout))
         if not clear and found.fingerprint and found.fingerprint == self.checkout.fingerprint:
-            if self._by_user:
-                self._db.rows("checkouts.make_latest", checkout=self.checkout.id)
             return
         from .file_list import update_file_list
         from .garbage import drop_vanished_checkouts
@@ -101,7 +120,6 @@ class IndexRun:
                     found = scan(self.folder, rules, recipe_for(checkout))
             self.tally.changed, self.tally.removed, self.tally.parsed = changes.changed, changes.removed, changes.parsed
             if self._by_user:
-                self._db.rows("checkouts.make_latest", checkout=checkout.id)
                 drop_vanished_checkouts(self._db, self._machine, checkout)
             if checkout.recipe not in ("", self._reload().recipe) or clear:
                 self._collect_garbage()
@@ -125,8 +143,9 @@ class IndexRun:
             now = scan(self.folder, rules_for(checkout, self.settings), recipe_for(checkout))
             if now.fingerprint is None or now.fingerprint != checkout.fingerprint:
                 return
+            others = find_checkouts(self._db, self._machine, project=checkout.project)
             publish(self._db, checkout, commit)
-            if self.tally.parsed and checkout.generation:
+            if any(other.published and other.recipe != checkout.recipe for other in others):
                 self._collect_garbage()
 
     def _is_published(self, commit: str) -> bool:
@@ -159,6 +178,10 @@ class IndexRun:
                 return
             self._progress.stage("Changing the embedder")
             self.tally.notes.append(f"{remembered} had stored no vectors, so the project now uses {configured}.")
+        if not remembered and not switch:
+            # Under another name the folder may have learned the server's width, and have vectors to lend.
+            known = (other.model for other in find_checkouts(self._db, self._machine, folders=[self.folder]))
+            configured = next((m for m in known if m and m.dimensions and same_model(configured, m)), configured)
         from .vectors import remember_model
 
         remember_model(self._db, self.checkout, configured)

@@ -14,7 +14,7 @@ from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 from ..head_start import take_listing
 from ..repo.selection import FileRules, skip_by_name
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it with any change to what is read from a file or derived from it. Each checkout then rebuilds itself."""
 LONGEST_PATH = 2_000
 """Bytes. A path is part of an index key, which Postgres limits to about 2,700."""
@@ -45,13 +45,15 @@ def rules_for(checkout: Checkout, settings: Settings) -> FileRules:
         extensions=options.extensions,
         max_file_size=options.max_file_size or settings.max_file_size,
         force_include=settings.force_include + options.force_include,
+        vouched_for=tuple(pattern.removeprefix("./").lstrip("/") for pattern in options.force_include),
+        encoding=settings.encoding,
     )
 
 
 def scan(folder: Path, rules: FileRules, recipe: str) -> Scan:
     listing = take_listing(folder)
     salt = "/" + sha256(f"{recipe} {rules!r}".encode()).hexdigest()[:8]
-    skips = {_storable(path): reason for path, reason in listing.unreadable.items()}
+    skips = {_storable(path): reason for path, reason in listing.left_out.items()}
     stamps = {path: reason + salt for path, reason in skips.items()}
     prefix = os.path.join(folder, "")
     now = time.time_ns()

@@ -65,9 +65,15 @@ def recount_vectors(db: Database, checkout: Checkout) -> None:
 
 
 def reuse_vectors(db: Database, checkout: Checkout) -> Backlog:
-    """Link the pending windows whose text already has a vector, and measure what is left."""
+    """Link the pending windows whose text has a vector, also under another project name. Measure what is left."""
     sizes: dict[bytes, int] = {}
+    lenders = [project for (project,) in db.rows("vectors.lenders", checkout=checkout.id, model=checkout.model_id)]
     for page in _pending_pages(db, checkout):
+        if lenders:
+            with db.transaction():
+                db.rows("vectors.lock", project=checkout.project_id)
+                digests = [window.digest for window in page]
+                db.rows("vectors.borrow", **checkout.keys, model=checkout.model_id, lenders=lenders, digests=digests)
         sizes.update((window.digest, len(window.text)) for window in _link_stored(db, checkout, page))
     return Backlog(len(sizes), sum(sizes.values()))
 

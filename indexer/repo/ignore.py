@@ -9,6 +9,8 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pgrecall.base.text import composed
+
 _STAR = "[^/]*"
 _POSIX_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
@@ -44,11 +46,11 @@ class Patterns:
     """The lines of one ignore file. Paths are relative to its folder."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        self._rules = [rule for line in lines if (rule := _parse(line))][::-1]
+        self._rules = [rule for line in lines if (rule := _parse(composed(line)))][::-1]
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """Whether the last line that names this very entry matches it or exempts it; None when no line does."""
-        *parents, name = path.split("/")
+        *parents, name = composed(path).split("/")
         for rule in self._rules:
             if rule.matches(parents, name, is_folder):
                 return not rule.negated

@@ -2,7 +2,7 @@
 
 import json
 
-from pgrecall.base.decoding import decode
+from pgrecall.base.decoding import normalised
 
 
 def notebook_source(text: str) -> str | None:
@@ -22,6 +22,6 @@ def _cell(cell: dict[str, object]) -> str:
     source = cell.get("source") or cell.get("input") or ""  # `input` is format 3's name
     joined = "".join(map(str, source)) if isinstance(source, list) else str(source)
     # JSON escapes can spell NUL, CR and lone surrogates.
-    text = decode(joined.replace("\0", "\ufffd").encode(errors="replace")).rstrip("\n")
+    text = normalised(joined).rstrip("\n")
     marker = "" if cell.get("cell_type") == "code" else "# "
     return "".join(f"{marker}{line}".rstrip() + "\n" for line in text.split("\n")) if text else ""

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pgrecall.base.decoding import decode, looks_binary
+from pgrecall.base.decoding import looks_binary, read_text
 from pgrecall.base.setting_values import LARGEST_FILE_SIZE
 from pgrecall.code.languages import TEMPLATE_SUFFIXES, language_of, language_of_shebang
 from pgrecall.config import Settings
 
 from .ignore import Patterns
-from .machine_made import is_bulk_data, is_generated, is_minified
+from .machine_made import is_bulk_data, is_generated, is_lfs_pointer, is_minified
 from .notebooks import notebook_source
+from .placeholders import holds_only_placeholders
 from .reading import Refused, TooLarge, read_inside
 
 
@@ -21,6 +22,8 @@ class FileRules:
     extensions: tuple[str, ...] = ()  # lower-case, without dots; they replace the default types
     max_file_size: int = Settings.max_file_size
     force_include: tuple[str, ...] = ()  # gitignore patterns
+    vouched_for: tuple[str, ...] = ()  # what the user typed after --force-include, which no repository can set
+    encoding: str | None = None
 
     def forces(self, path: str) -> bool:
         return bool(self.force_include) and self._forced.selects(path)
@@ -38,6 +41,7 @@ class FileRules:
 class Source:
     language: str
     text: str  # decoded, but not yet redacted
+    may_be_garbled: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,9 @@ class Skip:
 
 
 SECRET = Skip("secret file; never indexed")
+LIKELY_SECRET = Skip("named like a secret file, and not all placeholders; give its exact path to --force-include")
 BINARY = Skip("binary")
+LFS_POINTER = Skip("Git LFS pointer; fetch the file with `git lfs pull`")
 LOCK_FILE = Skip("lock file; use --force-include")
 DEPENDENCY = Skip("installed dependency; use --force-include")
 GENERATED = Skip("generated; use --force-include")
@@ -66,9 +72,11 @@ _SECRET_EXTENSIONS = _words("env envrc pem key p8 p12 pfx jks keystore ppk kdbx 
 _SECRET_NAME = re.compile(
     r"\.env(?:[._-].*)|\.envrc\..*|\.dev\.vars|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*)?(?:\.(?:bak|old|txt))?"
     r"|[._]netrc|\.(?:pgpass|npmrc|pypirc|htpasswd|git-credentials|dockercfg|s3cfg|boto|my\.cnf|vault-token)|kubeconfig"
-    r"|\.?(?:credentials|secrets?)(?:(?:\.\w+)?\.(?:json|ya?ml|toml|ini|xml|txt|csv|properties|conf|cfg))?"
+    r"|\.?(?:credentials|secrets?)(?:(?:\.\w+)?\.(?:xml|txt|csv))?"
     r"|(?:client_secret|service[_-]?account).*\.json|application_default_credentials\.json|terraform\.tfstate\..*"
 )
+# A chart or a deployment often keeps a template under such a name, so the content decides.
+_SECRET_OR_TEMPLATE = re.compile(r"\.?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|properties|conf|cfg)")
 _SECRET_PATHS = (".docker/config.json", ".kube/config")
 _EXAMPLE_WORDS = TEMPLATE_SUFFIXES - {"in", "tp"}
 _BINARY_EXTENSIONS = _words(
@@ -95,7 +103,7 @@ def skip_by_name(path: str, rules: FileRules) -> Skip | None:
     *folders, name = path.lower().split("/")
     stem, dot, extension = name.rpartition(".")
     is_secret = (dot and extension in _SECRET_EXTENSIONS) or _SECRET_NAME.fullmatch(name)
-    if (is_secret and _EXAMPLE_WORDS.isdisjoint(re.split("[._-]", name))) or path.endswith(_SECRET_PATHS):
+    if (is_secret and not _is_example(name)) or path.endswith(_SECRET_PATHS):
         return SECRET
     if stem and extension in _BINARY_EXTENSIONS:
         return BINARY
@@ -113,6 +121,17 @@ def skip_by_name(path: str, rules: FileRules) -> Skip | None:
     elif stem and not language_of(name):
         skip = UNKNOWN_TYPE
     return None if skip is None or rules.forces(path) else skip
+
+
+def _is_example(name: str) -> bool:
+    return not _EXAMPLE_WORDS.isdisjoint(re.split("[._-]", name))
+
+
+def _may_hold_secrets(path: str, text: str, rules: FileRules) -> bool:
+    name = path.rpartition("/")[2].lower()
+    if not _SECRET_OR_TEMPLATE.fullmatch(name) or _is_example(name):
+        return False
+    return not (path in rules.vouched_for or holds_only_placeholders(text))
 
 
 def read_source(folder: Path, path: str, rules: FileRules) -> Source | Skip:
@@ -134,11 +153,15 @@ def read_source(folder: Path, path: str, rules: FileRules) -> Source | Skip:
         return Skip(f"unreadable: {error.strerror}")
     if looks_binary(data):
         return BINARY
-    text = decode(data)
+    text, may_be_garbled = read_text(data, rules.encoding)
+    if is_lfs_pointer(text):
+        return LFS_POINTER
+    if _may_hold_secrets(path, text, rules):
+        return LIKELY_SECRET
     if named == "notebook" and text.strip():
-        return _read_notebook(text, rules, forced)
+        return _read_notebook(Source("text", text, may_be_garbled), rules, forced)
     language = named or language_of_shebang(text[:256].partition("\n")[0]) or "text"
-    return (None if forced else _skip_by_content(path, text, language, rules)) or Source(language, text)
+    return (None if forced else _skip_by_content(path, text, language, rules)) or Source(language, text, may_be_garbled)
 
 
 def _skip_by_content(path: str, text: str, language: str, rules: FileRules) -> Skip | None:
@@ -156,11 +179,11 @@ def _skip_by_content(path: str, text: str, language: str, rules: FileRules) -> S
     return BULK_DATA if is_bulk_data(text, language) else None
 
 
-def _read_notebook(text: str, rules: FileRules, forced: bool) -> Source | Skip:
-    if (script := notebook_source(text)) is None:
-        return Source("text", text) if forced else BROKEN_NOTEBOOK
+def _read_notebook(file: Source, rules: FileRules, forced: bool) -> Source | Skip:
+    if (script := notebook_source(file.text)) is None:
+        return file if forced else BROKEN_NOTEBOOK
     fits = forced or len(script.encode()) <= rules.max_file_size
-    return Source("notebook", script) if fits else _too_large(rules.max_file_size)
+    return Source("notebook", script, file.may_be_garbled) if fits else _too_large(rules.max_file_size)
 
 
 def _too_large(limit: int) -> Skip:

@@ -1,9 +1,11 @@
 """Parsers of settings' values. A ValueError finishes the sentence that names the setting."""
 
+import codecs
 import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,15 @@ def number(low: float, high: float) -> Callable[[object], float]:
         return parsed
 
     return parse
+
+
+def encoding(value: object) -> str:
+    """Python's name for a character set in which ASCII is itself, which rules out UTF-16 and codecs of escapes."""
+    probe = b"\\u0041 +AEE- ~{ \x1b$B0! \n"
+    with suppress(LookupError, ValueError):
+        if probe.decode(name := codecs.lookup(str(value)).name) == probe.decode():
+            return name
+    raise ValueError(f"is {value!r}; use a character set such as gbk, shift_jis or windows-1251 (UTF-16 needs a BOM)")
 
 
 def switch(value: object) -> bool:

@@ -32,6 +32,15 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub(" ", text)
 
 
+def composed(text: str) -> str:
+    """`é` may be one character or two, on disk as when typed. Compare names in this form."""
+    if text.isascii():
+        return text
+    from unicodedata import normalize
+
+    return normalize("NFC", text)
+
+
 def is_plain(text: str) -> bool:
     return not _UNSAFE_IN_LINE.search(text)
 

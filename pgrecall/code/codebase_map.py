@@ -23,7 +23,7 @@ _LABELS = ("Most referenced:", "Layout:")
 
 def draw_map(db: Database, checkout: Checkout, given: str, budget: int, cwd: Path | None = None) -> str:
     snapshot = snapshot_of(db, checkout)
-    for folder in (candidates := readings(given, checkout, cwd)):
+    for folder in (candidates := [*map(snapshot.as_stored, readings(given, checkout, cwd))]):
         prefix = f"{folder}/" if folder else ""
         files = [file for file, path in enumerate(snapshot.paths) if path.startswith(prefix) or path == folder]
         if files or not folder:

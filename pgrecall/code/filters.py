@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from pgrecall.base.text import composed
 from pgrecall.code.languages import resolve_language
 from pgrecall.code.request import SearchRequest
 from pgrecall.code.snapshot import Snapshot
@@ -59,6 +60,7 @@ def _from_root(pattern: str, folder: Path | None, cwd: Path | None) -> str:
 def _matching(patterns: Sequence[str], paths: Sequence[str]) -> NDArray[np.bool_]:
     from pathspec import PathSpec
 
+    patterns, paths = [*map(composed, patterns)], [*map(composed, paths)]
     try:
         spec = PathSpec.from_lines("gitignore", patterns)
     except (ValueError, re.error):

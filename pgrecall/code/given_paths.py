@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 from pgrecall.base.text import shorten, storable
 from pgrecall.code.snapshot import Snapshot
@@ -21,12 +22,14 @@ def readings(given: str, checkout: Checkout, cwd: Path | None) -> list[str]:
         full = Path(os.path.realpath(os.path.join(cwd or "", given)))
         if full.is_relative_to(checkout.folder):
             found.insert(0, full.relative_to(checkout.folder).as_posix())
+    found += [normalize(form, path) for path in found for form in ("NFC", "NFD")]
     return list(dict.fromkeys("" if path == "." else path for path in found))
 
 
 def indexed_file(db: Database, checkout: Checkout, snapshot: Snapshot, given: str, cwd: Path | None) -> int:
     # A hit's heading may be passed on whole, with its lines.
     paths = readings(given, checkout, cwd) + readings(re.sub(r":\d+(-\d+)?( .*)?$", "", given.strip()), checkout, cwd)
+    paths = [snapshot.as_stored(path) for path in paths]
     for path in paths:
         if (file := snapshot.file_at(path)) is not None:
             return file

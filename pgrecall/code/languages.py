@@ -1,6 +1,11 @@
-"""Which files count as source, configuration or documentation, and what their language is called."""
+"""Which files count as source, configuration or documentation, and what their language is called.
+
+The rows name the languages that ranking or parsing tells apart. Any other type that Pygments or `identify` knows as
+text is source too, and goes by its extension.
+"""
 
 import re
+from functools import cache
 from typing import Literal, NamedTuple
 
 from pgrecall.errors import InputError, did_you_mean
@@ -36,7 +41,7 @@ LANGUAGES = (
         "gemfile rakefile guardfile podfile vagrantfile brewfile fastfile capfile",
         "ruby jruby",
     ),
-    Language("php", "code", "php phtml", interpreters="php"),
+    Language("php", "code", "php phtml module install theme", interpreters="php"),
     Language(
         "bash",
         "code",
@@ -52,9 +57,10 @@ LANGUAGES = (
     Language("elixir", "code", "ex exs", interpreters="elixir"),
     Language("haskell", "code", "hs lhs hsc hs-boot", interpreters="runhaskell runghc stack"),
     Language("zig", "code", "zig zon"),
-    Language("sql", "code", "sql psql pgsql ddl"),
+    Language("sql", "code", "sql psql pgsql ddl pkb pks"),
     Language("notebook", "code", "ipynb", aliases="jupyter"),
     Language("ada", "code", "adb ads"),
+    Language("apex", "code", "trigger"),
     Language("assembly", "code", "asm s"),
     Language("awk", "code", "awk", interpreters="awk gawk"),
     Language("batch", "code", "bat cmd"),
@@ -123,6 +129,7 @@ LANGUAGES = (
     Language("cmake", "config", "cmake", "cmakelists.txt"),
     Language("starlark", "config", "bzl bazel star", "tiltfile"),
     Language("terraform", "config", "tf hcl"),
+    Language("bicep", "config", "bicep bicepparam"),
     Language("nix", "config", "nix"),
     Language("ignore", "config", "gitignore dockerignore", ".gitattributes codeowners"),
     Language(
@@ -155,6 +162,27 @@ _BY_PREFIX = {
     ".env": "dotenv",
 }
 
+# Text to a highlighter, but data, output or mail to a reader of code.
+_NOT_SOURCE = re.compile(
+    r"[ct]sv|jsonl|ndjson|geojson|gpx|kml|wkt|svg|e?ps|map|pot?|xlf|xliff|crt|pem|eml|mhtml|ics|ldif|rss|aux|toc|gcode"
+    r"|.*(?:objdump|session|console)|(?:pypy|weechat)?log"
+)
+
+
+@cache
+def _other_source_types() -> frozenset[str]:
+    from identify.extensions import EXTENSIONS
+    from pygments.lexers import get_all_lexers
+
+    patterns = (pattern for _, _, patterns, _ in get_all_lexers(plugins=False) for pattern in patterns)
+    listed = {pattern[2:].lower() for pattern in patterns if re.fullmatch(r"\*\.[\w+-]+", pattern)}
+    listed.update(extension for extension, tags in EXTENSIONS.items() if "text" in tags)
+    return frozenset(extension for extension in listed if not _NOT_SOURCE.fullmatch(extension))
+
+
+def _listed_language(extension: str) -> str | None:
+    return _BY_ALIAS.get(extension, extension) if extension in _other_source_types() else None
+
 
 def language_of(path: str) -> str | None:
     """The language of a posix path, by its name alone; None for data and unknown types."""
@@ -166,7 +194,7 @@ def language_of(path: str) -> str | None:
         if dot and not stem and extension.endswith("ignore"):
             return "ignore"
         if extension not in TEMPLATE_SUFFIXES:
-            return _BY_PREFIX.get(stem)
+            return _BY_PREFIX.get(stem) or (_listed_language(extension) if stem else None)
         if stem and "." not in stem:
             return _BY_FILE.get(stem, "text")
         name = stem
@@ -192,5 +220,7 @@ def resolve_language(name: str) -> str:
     for table in (_BY_ALIAS, _BY_EXTENSION, _BY_FILE, _BY_INTERPRETER):
         if word in table:
             return table[word]
+    if listed := _listed_language(word):
+        return listed
     hint = did_you_mean(word, _BY_ALIAS)
     raise InputError(f"Unknown language {name!r}.{hint} Use a name such as python, or an extension such as ts.")

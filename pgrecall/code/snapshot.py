@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from pgrecall.base.text import composed
 from pgrecall.db.database import Database, Row
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.bm25 import Floats, Integers
@@ -57,6 +58,14 @@ class Snapshot:
     def file_at(self, path: str) -> int | None:
         position = bisect_left(self.paths, path)
         return position if position < len(self.paths) and self.paths[position] == path else None
+
+    def as_stored(self, path: str) -> str:
+        """A file's or a folder's path, with its accents composed or not as they are on disk."""
+        if path.isascii() or self.file_at(path) is not None:
+            return path
+        wanted, depth = composed(path), path.count("/") + 1
+        starts = ("/".join(known.split("/")[:depth]) for known in self.paths if not known.isascii())
+        return next((start for start in starts if composed(start) == wanted), path)
 
     def content_of(self, file: int) -> int:
         return int(self.content_ids[self.slot_of_file[file]])

@@ -43,7 +43,7 @@ class Post:
 
 def indexing_digest(settings: Settings) -> str:
     """A watcher works only for servers that would index and embed as it does."""
-    files = (__version__, settings.max_file_size, settings.force_include)
+    files = (__version__, settings.max_file_size, settings.force_include, settings.encoding)
     model = (settings.embedder, settings.embedding_url, settings.embedding_model, settings.embedding_dimensions)
     keys = (settings.embedding_key, settings.mistral_api_key, settings.openai_api_key)
     return sha256(repr((files, model, keys)).encode()).hexdigest()

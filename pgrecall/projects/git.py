@@ -9,6 +9,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -61,6 +62,31 @@ def is_linked_worktree(folder: Path) -> bool:
     return target is not None and target.parent.name == "worktrees"
 
 
+def is_work_tree(folder: Path) -> bool:
+    """Whether this very folder has a `.git` that leads to a repository."""
+    return _common_dir_at(folder / ".git") is not None
+
+
+def is_git_directory(folder: Path) -> bool:
+    """Whatever its name. One that is committed as a test's fixture has lost its empty folders."""
+    parts = sum(os.path.exists(folder / name) for name in ("objects", "refs", "packed-refs", "config", "commondir"))
+    return parts > 1 and re.match(r"ref: refs/|[0-9a-f]{40}", _first_line(folder / "HEAD")) is not None
+
+
+def is_bare(root: Path) -> bool:
+    """Whether its `.git` leads to a bare repository, so that the folder only holds the worktrees."""
+    place = common_dir(root)
+    if place is None or is_linked_worktree(root):
+        return False
+    return _config_values(place / "config", r"^core\.bare$").get("core.bare") == "true"
+
+
+def has_default_branch(worktree: Path) -> bool:
+    """Whether a linked worktree is on the branch that its repository's own HEAD names."""
+    own, shared = _follow(worktree / ".git", "gitdir:"), common_dir(worktree)
+    return bool(own and shared and _first_line(own / "HEAD") == _first_line(shared / "HEAD"))
+
+
 def run_git(
     root: Path, *arguments: str, config: Iterable[str] = (), accept: tuple[int, ...] = (0,)
 ) -> subprocess.CompletedProcess[bytes]:
@@ -88,16 +114,6 @@ def run_git(
         )
     cause = complaint.rpartition("\n")[2].removeprefix("fatal: ").rstrip(".") or f"exit status {result.returncode}"
     raise GitError(f"git can't read {root}: {cause}. Check that `git status` works there.")
-
-
-def submodules(root: Path) -> list[str]:
-    """The paths of the declared submodules that are checked out."""
-    paths = _config_values(root / ".gitmodules", r"^submodule\..*\.path$").values()
-    return [
-        path
-        for path in paths
-        if root in (folder := root / path).parents and _real(folder) == folder and _common_dir_at(folder / ".git")
-    ]
 
 
 def identify(folder: Path) -> Identity:
@@ -156,16 +172,20 @@ def _output(root: Path, *arguments: str, config: Iterable[str] = (), accept: tup
     return os.fsdecode(run_git(root, *arguments, config=config, accept=accept).stdout)
 
 
+def _first_line(path: Path) -> str:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with path.open("rb") as file:
+                return os.fsdecode(file.readline(4096))
+    return ""
+
+
 def _follow(pointer: Path, label: str = "") -> Path | None:
     """The path that one of git's pointer files names."""
-    if not os.path.isfile(pointer):
+    line = _first_line(pointer)
+    if not line or not line.startswith(label) or "\0" in line:
         return None
-    try:
-        with pointer.open("rb") as file:
-            line = os.fsdecode(file.readline(4096))
-        return _real(pointer.parent / line.removeprefix(label).strip()) if line.startswith(label) else None
-    except (OSError, ValueError):
-        return None
+    return _real(pointer.parent / line.removeprefix(label).strip())
 
 
 def _common_dir_at(entry: Path) -> Path | None:
@@ -229,7 +249,7 @@ def _default_tips(root: Path) -> set[str]:
 def _is_clean(root: Path, folder: Path) -> bool:
     scope = f":(literal){folder.relative_to(root).as_posix()}"
     # A sparse checkout or an `assume-unchanged` file hides differences; an ignored folder is in no commit.
-    tracked = _output(root, "ls-files", "-z", "-v", "--", scope).split("\0")[:-1]
+    tracked = _output(root, "ls-files", "-z", "-v", "--stage", "--", scope).split("\0")[:-1]
     if not tracked or any(entry[0] != "H" for entry in tracked):
         return False
     if (off := filters_off(root)) is None:
@@ -238,4 +258,12 @@ def _is_clean(root: Path, folder: Path) -> bool:
     options = ("--porcelain", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
     if _output(root, "status", *options, "--", scope, config=off):
         return False
-    return all(_is_clean(root / path, root / path) for path in submodules(root) if folder in (root / path).parents)
+    nested = [root / entry.partition("\t")[2] for entry in tracked if entry.startswith("160000", 2)]
+    return all(_is_clean_nested(root, inner) for inner in nested)
+
+
+def _is_clean_nested(root: Path, folder: Path) -> bool:
+    """Of a submodule or a committed clone. Files in one that has no `.git` are in no commit, whatever git says."""
+    if root not in folder.parents or _real(folder) != folder or not os.path.isdir(folder):
+        return True  # nothing in it is listed
+    return _is_clean(folder, folder) if is_work_tree(folder) else not any(folder.glob("*"))

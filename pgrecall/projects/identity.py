@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
-from pgrecall.projects.repository import Repository, repository_at
+from pgrecall.projects.repository import Keys, Repository, key_of, repository_at
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,6 @@ class Target:
     folder: Path | None
     """The folder on this machine to bring up to date, if there is one."""
     notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Keys:
-    """The names under which one folder of a repository is known. The local one holds on this machine only."""
-
-    local: bytes
-    remote: bytes | None
 
 
 def existing_folder(path: str | Path) -> Path:
@@ -71,23 +62,12 @@ def bound_checkout(checkouts: Sequence[Checkout], folders: Sequence[Path]) -> Ch
     return max(inside, key=lambda checkout: (len(str(checkout.folder)), checkout.bound_at), default=None)
 
 
-def project_keys(machine: str, root: Path, folders: Sequence[Path]) -> list[Keys]:
-    identity = git.identify(root)
-    local = f"{machine}:{identity.key if identity.is_local else git.common_dir(root)}"
-    inner = [folder.relative_to(root).as_posix() for folder in folders]
-    return [Keys(_key(local, path), None if identity.is_local else _key(identity.key, path)) for path in inner]
-
-
-def _key(name: str, subfolder: str) -> bytes:
-    return sha256(f"{name}\0{subfolder}".encode(errors="replace")).digest()
-
-
 def drop_checkout(db: Database, machine: str, checkout: Checkout) -> None:
     assert checkout.folder
     inner = Path(checkout.options.subfolder)
     root = [checkout.folder, *checkout.folder.parents][len(inner.parts)]
     places = (root, root / ".git")
-    keys = [_key(f"{machine}:{place}", path.as_posix()) for place in places for path in (inner, *inner.parents)]
+    keys = [key_of(f"{machine}:{place}", path.as_posix()) for place in places for path in (inner, *inner.parents)]
     db.rows("checkouts.drop_checkout", **checkout.keys, keys=keys)
 
 
@@ -112,15 +92,25 @@ def drop_replaced(db: Database, machine: str, checkouts: Sequence[Checkout]) -> 
 
 def known_project(db: Database, machine: str, folder: Path) -> tuple[str, Path] | None:
     """The project that another worktree or clone has made of this folder, and the matching folder here."""
-    root = git.find_root(folder)
-    folders = enclosing_folders(folder) if root else [folder]
-    keys = project_keys(machine, root or folder, folders)
-    wanted = [key for pair in keys for key in (pair.local, pair.remote) if key]
-    names: dict[bytes | None, str] = dict(db.rows("checkouts.projects_by_key", keys=wanted))
-    for candidate, pair in zip(folders, keys, strict=True):
-        if name := names.get(pair.local) or names.get(pair.remote):
+    folders = enclosing_folders(folder) if git.find_root(folder) else [folder]
+    keys = Keys(machine, folder)
+    names = keys.look_up(db, folders)
+    for candidate in folders:
+        if name := names.get(keys.local(candidate)) or names.get(keys.remote(candidate)):
             return name, candidate
     return None
+
+
+def claim_keys(db: Database, machine: str, project_id: int, folder: Path, take_over: bool = False) -> None:
+    """Let other worktrees and clones find the project. A remote is the team's, so it is never taken over."""
+    keys = Keys(machine, folder)
+    db.rows("checkouts.claim_key", key=keys.local(folder), project=project_id, take_over=take_over)
+    if take_over:
+        db.rows("projects.leave_place", machine=machine, root=str(keys.home), project=project_id)
+    if remote := keys.remote(folder):
+        db.rows("checkouts.claim_key", key=remote, project=project_id, take_over=False)
+    else:
+        keys.look_up(db, [folder])
 
 
 def locate(db: Database, settings: Settings, cwd: Path, project: str | None = None) -> Target:
@@ -214,15 +204,19 @@ def project_at(db: Database, settings: Settings, folder: Path) -> Project | None
 
 def _claimed_project_at(db: Database, settings: Settings, folder: Path) -> Project | None:
     machine, folders = machine_id(settings.data_dir), enclosing_folders(folder)
-    if here := bound_checkout(drop_replaced(db, machine, find_checkouts(db, machine, folders=folders)), folders):
-        return Project(here.project_id, here.project, here)
-    # Outside git, a note made in the home folder must not claim everything below it.
-    too_wide = (Path.home().resolve(), Path(folder.anchor))
-    outer = [] if git.find_root(folder) else [parent for parent in folders[1:] if parent not in too_wide]
-    for candidate in (folder, *outer):
-        if known := known_project(db, machine, candidate):
-            return project_named(db, known[0])
-    return None
+    here = bound_checkout(drop_replaced(db, machine, find_checkouts(db, machine, folders=folders)), folders)
+    if git.find_root(folder):
+        candidates = [] if here else [folder]
+    elif here and here.folder:
+        candidates = folders[: folders.index(here.folder)]  # indexing a parent must not hide what was saved below it
+    else:
+        # A note made in the home folder must not claim everything below it.
+        too_wide = (Path.home().resolve(), Path(folder.anchor))
+        candidates = [folder, *(parent for parent in folders[1:] if parent not in too_wide)]
+    known = next(filter(None, (known_project(db, machine, candidate) for candidate in candidates)), None)
+    if known and not (here and here.project == known[0]):
+        return project_named(db, known[0])
+    return here and Project(here.project_id, here.project, here)
 
 
 def existing_project(db: Database, settings: Settings, folder: Path, name: str | None) -> Project | None:
@@ -278,14 +272,6 @@ def new_name(name: str) -> str:
     if name.strip() == "*" or "," in name:
         raise InputError(f"{name!r} can't be a project name: `*` and commas select several projects. Use another.")
     return checked_name(name)
-
-
-def claim_keys(db: Database, machine: str, project_id: int, folder: Path, take_over: bool = False) -> None:
-    """Let other worktrees and clones find the project. A remote is the team's, so it is never taken over."""
-    (keys,) = project_keys(machine, git.find_root(folder) or folder, [folder])
-    db.rows("checkouts.claim_key", key=keys.local, project=project_id, take_over=take_over)
-    if keys.remote:
-        db.rows("checkouts.claim_key", key=keys.remote, project=project_id, take_over=False)
 
 
 def unused_name(db: Database, wanted: str) -> str:

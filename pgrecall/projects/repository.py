@@ -1,10 +1,16 @@
-"""Telling a folder's repository from another that was put at the same path."""
+"""Recognising a repository: in another worktree or clone, after a move, and from another put at the same path.
+
+A project is found by *keys*, which are digests of a remote or of a git directory's path, with a subfolder.
+"""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
+from pgrecall.db.database import Database
 from pgrecall.projects import git
 
 _MOST_ROOTS = 8
@@ -51,7 +57,7 @@ def repository_at(folder: Path, earlier: Repository | None = None) -> Repository
     remote = "" if identity.is_local else sha256(identity.key.encode()).hexdigest()[:32]
     # Looking up a known root is instant, where finding one walks the whole history.
     roots = _commits(root, "--no-walk", *earlier.roots) if earlier.roots else ()
-    roots = roots or _commits(root, "--max-parents=0", "HEAD")
+    roots = roots or _commits(root, "--max-parents=0", "HEAD")[-_MOST_ROOTS:]
     return Repository(born if roots else unborn, remote, roots)
 
 
@@ -65,4 +71,113 @@ def _stamp(path: Path) -> str:
 
 def _commits(root: Path, *arguments: str) -> tuple[str, ...]:
     listed = git.run_git(root, "rev-list", "--ignore-missing", *arguments, "--").stdout
-    return tuple(listed.decode().split()[-_MOST_ROOTS:])
+    return tuple(listed.decode().split())
+
+
+def key_of(name: str, subfolder: str) -> bytes:
+    return sha256(f"{name}\0{subfolder}".encode(errors="replace")).digest()
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a project's repository was last seen, if it had no remote to be known by."""
+
+    machine: str
+    root: Path
+    subfolder: str
+    project: str
+    repository: Repository
+
+    @property
+    def key(self) -> bytes:
+        return key_of(f"{self.machine}:{self.root / '.git'}", self.subfolder)
+
+    def is_vacated(self) -> bool:
+        with suppress(git.GitError):
+            return not git.is_work_tree(self.root) or repository_at(self.root, self.repository).replaces(
+                self.repository
+            )
+        return False
+
+    def write(self, db: Database, query: str) -> None:
+        if db.writable:
+            place = {"machine": self.machine, "root": str(self.root), "subfolder": self.subfolder, "key": self.key}
+            db.rows(query, **place, project=self.project, repository=str(self.repository))
+
+
+class Keys:
+    """Those of a folder's repository. The local ones hold on this machine only."""
+
+    def __init__(self, machine: str, folder: Path) -> None:
+        self.machine, self._root = machine, git.find_root(folder) or folder
+        self._identity = git.identify(self._root)
+        self._git_dir = self._identity.key if self._identity.is_local else str(git.common_dir(self._root))
+        self.home = Path(self._git_dir).parent
+
+    def _subfolder(self, folder: Path) -> str:
+        return folder.relative_to(self._root).as_posix()
+
+    def local(self, folder: Path) -> bytes:
+        return key_of(f"{self.machine}:{self._git_dir}", self._subfolder(folder))
+
+    def remote(self, folder: Path) -> bytes | None:
+        return None if self._identity.is_local else key_of(self._identity.key, self._subfolder(folder))
+
+    def look_up(self, db: Database, folders: Sequence[Path]) -> dict[bytes | None, str]:
+        """The project that each key stands for. On the way, it notes where the repository now is."""
+        wanted = [key for folder in folders for key in (self.local(folder), self.remote(folder)) if key]
+        home = self.home
+        if Path(self._git_dir).name != ".git" or not git.is_work_tree(home):
+            return dict(db.rows("checkouts.projects_by_key", keys=wanted))
+        found, rows = db.batch(
+            [("checkouts.projects_by_key", {"keys": wanted}), ("projects.places", {"machine": self.machine})]
+        )
+        names = dict(found)
+        places = [_Place(self.machine, Path(row[0]), row[1], row[2], Repository.parse(row[3])) for row in rows]
+        here = [place for place in places if place.root == home and place.key in wanted]
+        for place in here:
+            _check_place(db, place, names)
+        if self._identity.is_local:
+            recorded = {(place.key, place.project) for place in here}
+            for folder in folders:
+                if (name := names.get(key := self.local(folder))) and (key, name) not in recorded and db.writable:
+                    place = _Place(self.machine, home, self._subfolder(folder), name, repository_at(home))
+                    place.write(db, "projects.record_place")
+            names = names or _follow_move(db, home, places)
+        return names
+
+
+def _check_place(db: Database, place: _Place, names: dict[bytes | None, str]) -> None:
+    """Take its key from `names` if another repository is there now. The place stays, since the first may have moved."""
+    now, holds_key = repository_at(place.root, place.repository), names.get(place.key) == place.project
+    if now.replaces(place.repository):
+        if holds_key:
+            del names[place.key]
+            place.write(db, "projects.release_key")
+    elif holds_key:
+        if now != place.repository:
+            replace(place, repository=now).write(db, "projects.record_place")
+    elif place.key in names:
+        place.write(db, "projects.forget_place")  # the folder has been given to another project
+
+
+def _follow_move(db: Database, home: Path, places: Sequence[_Place]) -> dict[bytes | None, str]:
+    """A copy whose original is still in place is not a move: two things may have been started from one template."""
+    vacated = [place for place in places if place.root != home and place.repository.roots and place.is_vacated()]
+    roots = {commit for place in vacated for commit in place.repository.roots}
+    held = set(_commits(home, "--no-walk", *roots) if roots else ())
+    related = [place for place in vacated if not held.isdisjoint(place.repository.roots)]
+    if not related:
+        return {}
+    now = repository_at(home, related[-1].repository)
+    # A rename keeps the stamp. Failing that, the one seen last is likeliest.
+    origin = max(reversed(related), key=lambda place: place.repository.stamp == now.stamp).root
+    names: dict[bytes | None, str] = {}
+    with db.transaction():
+        for old in (place for place in related if place.root == origin):
+            new = replace(old, root=home, repository=now)
+            old.write(db, "projects.release_key")
+            old.write(db, "projects.forget_place")
+            new.write(db, "projects.record_place")
+            names.setdefault(new.key, new.project)
+    return names

@@ -17,7 +17,8 @@ SELECT name FROM pgrecall.projects ORDER BY name;
 -- Projects that were made by name, for their memories, and have never had a folder.
 SELECT name FROM pgrecall.projects p
 WHERE last_content_id = 0 AND NOT EXISTS (SELECT FROM pgrecall.project_keys WHERE project_id = p.id)
-    AND NOT EXISTS (SELECT FROM pgrecall.checkouts WHERE project_id = p.id);
+    AND NOT EXISTS (SELECT FROM pgrecall.checkouts WHERE project_id = p.id)
+    AND NOT EXISTS (SELECT FROM pgrecall.project_places WHERE project_id = p.id);
 
 -- name: projects_by_key
 SELECT k.key, p.name FROM pgrecall.project_keys k JOIN pgrecall.projects p ON p.id = k.project_id
@@ -37,14 +38,16 @@ ON CONFLICT (key) DO UPDATE SET project_id = excluded.project_id
 WHERE %(take_over)s AND project_keys.project_id <> excluded.project_id;
 
 -- name: bind
-INSERT INTO pgrecall.checkouts (project_id, machine, folder, options, repository)
-VALUES (%(project)s, %(machine)s, %(folder)s, %(options)s::jsonb, %(repository)s)
+INSERT INTO pgrecall.checkouts (project_id, machine, folder, options, repository, bound_at)
+VALUES (%(project)s, %(machine)s, %(folder)s, %(options)s::jsonb, %(repository)s, clock_timestamp())
 ON CONFLICT (machine, folder, owner, project_id) DO UPDATE
-SET options = excluded.options, bound_at = now()
+SET options = excluded.options, bound_at = excluded.bound_at
 RETURNING id;
 
 -- name: record_repository
-UPDATE pgrecall.checkouts SET repository = %(repository)s WHERE id = %(checkout)s;
+WITH k AS (UPDATE pgrecall.checkouts SET repository = %(repository)s WHERE id = %(checkout)s RETURNING *)
+UPDATE pgrecall.project_places l SET repository = k.repository FROM k
+WHERE (l.owner, l.machine, l.root, l.project_id) = (k.owner, k.machine, k.folder, k.project_id);
 
 -- name: record_consent
 UPDATE pgrecall.checkouts SET send_to = %(send_to)s WHERE id = %(checkout)s;
@@ -88,6 +91,21 @@ WHERE project_id = %(project)s AND content_hash IS NOT NULL AND checkout_id = (
 -- name: skipped_files
 SELECT path, skip_reason FROM pgrecall.files
 WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND skip_reason IS NOT NULL ORDER BY path;
+
+-- name: garbled_files
+SELECT path FROM pgrecall.files
+WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND may_be_garbled ORDER BY path;
+
+-- name: citations
+SELECT m.id, (position - 1)::integer, cited
+FROM pgrecall.memory_scopes s JOIN pgrecall.memories m ON m.scope_id = s.id,
+    jsonb_array_elements(m.citations) WITH ORDINALITY c (cited, position)
+WHERE s.project_id = %(project)s AND (s.owner IS NULL OR s.owner = current_user);
+
+-- name: renew_citation
+-- No edit of the memory, so it gets no event. Someone may have replaced its citations meanwhile.
+UPDATE pgrecall.memories SET citations = jsonb_set(citations, ARRAY[%(position)s::text], %(cited)s::jsonb)
+WHERE id = %(memory)s AND citations -> %(position)s::integer ->> 'path' = %(path)s;
 
 -- name: delete_files
 DELETE FROM pgrecall.files

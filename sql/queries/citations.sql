@@ -6,8 +6,12 @@ WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND f.path = A
 -- name: paths_ending
 SELECT path FROM pgrecall.files
 WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND content_hash IS NOT NULL
-    AND split_part(path, '/', -1) = split_part(%(ending)s, '/', -1)
-    AND right('/' || path, length(%(ending)s::text) + 1) = '/' || %(ending)s
+    AND CASE WHEN octet_length(%(ending)s::text) = length(%(ending)s::text)
+        THEN split_part(path, '/', -1) = split_part(%(ending)s, '/', -1)
+            AND right('/' || path, length(%(ending)s::text) + 1) = '/' || %(ending)s
+        -- Its accents may be composed where the file's are not.
+        ELSE right('/' || normalize(path), length(normalize(%(ending)s::text)) + 1) = '/' || normalize(%(ending)s::text)
+    END
 ORDER BY path LIMIT 20;
 
 -- name: paths_with_content

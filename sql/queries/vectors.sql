@@ -38,6 +38,32 @@ SELECT * FROM pgrecall.stored_vectors(%(project)s, %(model)s, %(digests)s);
 -- So that no two indexers lease one text. One whose lease ran out may still store it, and COPY can't skip a conflict.
 SELECT pg_advisory_xact_lock(hashtext('pgrecall.vectors'), %(project)s)::text;
 
+-- name: lenders
+-- The other projects in which this checkout's folder or repository has been embedded with the same model.
+SELECT DISTINCT c.project_id FROM pgrecall.checkouts k, pgrecall.checkouts c
+WHERE k.id = %(checkout)s AND c.project_id <> k.project_id AND c.embedded_model_id = %(model)s AND c.embedded > 0
+    AND (c.owner = current_user OR c.published) AND (
+        (c.machine, c.folder) = (k.machine, k.folder)
+        OR split_part(c.repository, ' ', 3) = nullif(split_part(k.repository, ' ', 3), '')
+    );
+
+-- name: borrow
+INSERT INTO pgrecall.vectors (project_id, model_id, digest, embedding)
+SELECT %(project)s, model_id, digest, embedding FROM pgrecall.vectors
+WHERE project_id = ANY (%(lenders)s::integer[]) AND model_id = %(model)s AND digest = ANY (%(digests)s::bytea[])
+ON CONFLICT DO NOTHING;
+
+-- name: hand_over
+-- Before a merged project is collected, so that its folders' texts are not paid for again.
+WITH target AS (
+    UPDATE pgrecall.projects SET model_id = coalesce(model_id, (SELECT model_id FROM pgrecall.projects WHERE id = %(source)s))
+    WHERE id = %(target)s RETURNING model_id
+)
+INSERT INTO pgrecall.vectors (project_id, model_id, digest, embedding)
+SELECT %(target)s, model_id, digest, embedding FROM pgrecall.vectors JOIN target USING (model_id)
+WHERE project_id = %(source)s
+ON CONFLICT DO NOTHING;
+
 -- name: leased_elsewhere
 SELECT * FROM pgrecall.leased_elsewhere(%(project)s, %(checkout)s, %(digests)s);
 

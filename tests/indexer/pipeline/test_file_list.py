@@ -1,10 +1,12 @@
 import json
 import os
 import random
+from dataclasses import replace
 
 import pytest
 
 from pgrecall.indexer.pipeline import segments
+from pgrecall.indexer.repo.selection import read_source
 from tests.support.repositories import commit, git, write
 
 FILES = {"billing.py": "def charge_card():\n    pass\n", "mail.py": "def send_letter():\n    pass\n"}
@@ -165,3 +167,61 @@ def test_secrets_are_neither_stored_nor_sent(app, mistral):
     assert "api_key" in everything
     assert secret[:12].lower() not in everything and mistral.key not in everything
     assert app.using(PGRECALL_EMBEDDER="none").paths(secret) == []
+
+
+PAY = 'int refund(void) {\n    /* 计算退款金额 */\n    return puts("退款");\n}\n'
+
+
+def states(app):
+    return [cited["state"] for memory in app.json("memory", "list")["memories"] for cited in memory["citations"]]
+
+
+def test_files_that_are_not_unicode_are_named_until_the_encoding_is_set_and_then_read_again(cli, tmp_path):
+    files = {"pay.c": PAY.encode("gbk"), "utf8.c": "/* 总价 */\n", "wide.c": "/* 库存 */\n".encode("utf-16")}
+    app = cli.at(commit(tmp_path / "app", files))
+    assert app.paths("退款") == []
+    app.run("memory", "save", "It rounds down", "--cite", "pay.c:refund")
+    assert app.json("index")["may_be_garbled"] == ["pay.c"]
+    assert "Not Unicode, so perhaps misread: pay.c. Set `encoding`" in app.run("index").stderr
+
+    write(app.cwd, {".pgrecall/config.toml": 'encoding = "gbk"\n'})
+    assert "计算退款金额" in app.run("search", "退款").stdout
+    assert (app.paths("总价"), app.paths("库存"), app.json("index")["notes"]) == (["utf8.c"], ["wide.c"], [])
+    assert states(app) == ["intact"]
+    assert "Neither Unicode nor ascii" in app.using(PGRECALL_ENCODING="ascii").run("index").stderr
+
+
+def test_a_name_is_the_same_whether_or_not_its_accents_are_composed(cli, tmp_path):
+    stored, typed = "caf\u00e9/de\u0301ja\u0300/re\u0301sume\u0301.py", "caf\u00e9/d\u00e9j\u00e0/r\u00e9sum\u00e9.py"
+    app = cli.at(commit(tmp_path / "app", {stored: "def walrus():\n    pass\n", "other.py": "walrus()\n"}))
+    folder, _, name = typed.rpartition("/")
+    assert "walrus" in app.run("summary", typed).stdout and "1 file" in app.run("map", folder).stdout
+    assert [app.paths("walrus", "--include", pattern) for pattern in (typed, name, folder)] == [[stored]] * 3
+    for number, words in enumerate([("--cite", typed), ("--cite", f"{name}:walrus"), (f"See {name}",)]):
+        saved = app.json("memory", "save", f"Note {number}.", *words)
+        assert [cited.partition(":")[0] for cited in saved["citations"]] == [stored]
+
+
+def test_a_new_reader_rebuilds_without_paying_again_or_making_a_citation_stale(cli, mistral, tmp_path, monkeypatch):
+    files = {"db.py": PAY, "conf.py": "def connect():\n    return login('made-up')\n\ndef other():\n    return 1\n"}
+    app = cli.using(**mistral.environ).at(commit(tmp_path / "app", files | {"steps.sql": "SELECT 1;\n"}))
+    app.run("index")
+    for text, cited in {"It is slow": "conf.py:connect", "Unused": "conf.py:other", "Run once": "steps.sql"}.items():
+        app.run("memory", "save", text, "--cite", cited)
+    (app.cwd / "steps.sql").rename(app.cwd / "moved.sql")
+    write(app.cwd, {"conf.py": files["conf.py"].replace("return 1", "return 2")})
+    commit(app.cwd, {})
+    app.run("index")
+    assert sorted(states(app)) == ["changed", "intact", "moved"]
+    sent = len(mistral.inputs)
+
+    def redacting(*arguments):
+        source = read_source(*arguments)
+        return replace(source, text=source.text.replace("made-up", "[REDACTED]"))
+
+    monkeypatch.setattr("pgrecall.indexer.pipeline.scan.READER_VERSION", 1000)
+    monkeypatch.setattr("pgrecall.indexer.pipeline.contents.read_source", redacting)
+    assert app.json("index")["parsed"] == 3
+    assert [text.partition("\n")[0] for text in mistral.inputs[sent:]] == ["conf.py"]
+    assert sorted(states(app)) == ["changed", "intact", "intact"]
+    assert app.sql("SELECT FROM pgrecall.windows WHERE text ~ 'made-up'") == []

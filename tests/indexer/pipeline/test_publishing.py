@@ -126,3 +126,25 @@ def test_fewer_file_types_never_replace_what_is_published(team, wider):
     assert (found(reader, "walrus"), found(reader, "heron")) == (["core.py"], [])
     bob.run("index", "-e", wider)
     assert found(reader, "heron") == ["page.ts"]
+
+
+def test_edits_in_a_committed_clone_are_not_published(team):
+    alice, _, reader = team
+    commit(alice.cwd / "api", {"a.py": "heron = 1\n"})
+    commit(alice.cwd, {})
+    write(alice.cwd, {"api/draft.py": "pigeon = 1\n"})
+    alice.run("index")
+    assert alice.paths("pigeon")[0] == "api/draft.py" and reader.json("list")["projects"] == []
+
+
+def test_a_new_name_takes_nothing_from_a_project_that_others_use(team, mistral):
+    alice, bob, reader = team
+    for person in (alice, bob):
+        person.run("index")
+    bob.run("memory", "save", "The logo is blue")
+    sent = len(mistral.inputs)
+    report = bob.json("index", "--project", "mine", "--path", ".")
+    assert (report["project"], report["pending"], mistral.inputs[sent:]) == ("mine", 0, [])
+    assert "stays in app, which others use too" in report["notes"][0]
+    assert all("The logo is blue" in person.run("context").stdout for person in (alice, bob))
+    assert found(reader, "walrus") == bob.paths("walrus", "-p", "mine") == ["core.py"]

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pgrecall.errors import InputError
-from pgrecall.indexer.repo.listing import Listing, list_files
+from pgrecall.indexer.repo.listing import GIT_DIRECTORY, OTHER_WORKTREE, Listing, list_files
 from tests.support.repositories import commit, git, write
 
 
@@ -38,7 +39,7 @@ def test_pgrecallignore_applies_at_any_depth_even_when_git_ignores_it(folder):
 def test_a_name_that_is_not_utf8_is_reported(folder):
     listing = list_files(write(folder, empty(os.fsdecode(b"caf\xe9.py"), "tab\tand\nline.py")))
     assert listing.paths == ["tab\tand\nline.py"]
-    assert list(listing.unreadable) == ["caf\\xe9.py"]
+    assert list(listing.left_out) == ["caf\\xe9.py"]
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
@@ -75,7 +76,7 @@ def test_a_folder_that_its_repository_ignores_is_walked(tmp_path, rule):
     assert list_files(write(tmp_path / "scratch/app", empty("a.log"))).paths == [".gitignore", "a.py"]
 
 
-def test_submodules_are_included_but_nested_worktrees_and_clones_are_not(tmp_path):
+def test_submodules_and_clones_are_included_but_nested_worktrees_are_not(tmp_path):
     repo, library = commit(tmp_path / "repo", empty("a.py")), commit(tmp_path / "library", empty("lib.py"))
     git(repo, "submodule", "add", str(library), "deps/used")
     git(repo, "submodule", "add", str(library), "deps/unused")
@@ -84,9 +85,49 @@ def test_submodules_are_included_but_nested_worktrees_and_clones_are_not(tmp_pat
     git(repo, "submodule", "deinit", "deps/unused")
     git(repo, "worktree", "add", "trees/fix")
     git(repo, "clone", str(library), "clone")
-    assert list_files(repo).paths == [".gitmodules", "a.py", "deps/used/lib.py"]
+    git(repo / "clone", "worktree", "add", "../a-fix-of-the-clone")
+    listing = list_files(repo)
+    assert listing.paths == [".gitmodules", "a.py", "clone/lib.py", "deps/used/lib.py"]
+    assert list(listing.left_out) == ["a-fix-of-the-clone/", "added-by-mistake/", "trees/fix/"]
     assert list_files(repo / "deps").paths == ["used/lib.py"]
     assert list_files(repo / "trees/fix").paths == [".gitmodules", "a.py"]
+
+
+@pytest.mark.parametrize("state", ["untracked", "committed", "committed, and no longer a clone"])
+def test_a_nested_clone_is_listed_under_its_own_rules(tmp_path, state):
+    commit(tmp_path, {".pgrecallignore": "*.md", "a.py": ""})
+    commit(tmp_path / "api", {".gitignore": "out/", **empty("b.py", "out/c.py", "notes.md")})
+    if state != "untracked":
+        commit(tmp_path, {})
+    if "no longer" in state:
+        shutil.rmtree(tmp_path / "api/.git")
+    assert list_files(tmp_path) == Listing(["a.py", "api/.gitignore", "api/b.py"], {})
+
+
+@pytest.mark.parametrize(("bare", "pointer"), [(".bare", True), ("app.git", False), ("", False)])
+def test_beside_a_bare_repository_the_default_branch_is_listed_and_the_rest_named(tmp_path, bare, pointer):
+    top = write(tmp_path / "top", {})
+    git(tmp_path, "clone", "--bare", commit(tmp_path / "origin", empty("a.py")), top / bare)
+    if pointer:
+        write(top, {".git": f"gitdir: ./{bare}\n"})
+    git(top / bare, "worktree", "add", top / "main", "main")
+    git(top / bare, "worktree", "add", top / "feature")
+    assert list_files(top) == Listing(["main/a.py"], {f"{bare or '.'}/": GIT_DIRECTORY, "feature/": OTHER_WORKTREE})
+    assert list_files(top / "feature").paths == ["a.py"]
+    assert list_files(top / bare / "hooks").paths == []
+
+
+def test_no_git_directory_is_listed_whatever_its_name(folder):
+    git(folder, "init", "--bare", "tests/fixture")
+    write(folder, {"docs/HEAD": "ref: refs/heads/main\n", "docs/config": ""})
+    assert list_files(folder) == Listing(["docs/HEAD", "docs/config"], {"tests/fixture/": GIT_DIRECTORY})
+
+
+def test_a_rule_holds_whether_or_not_accents_are_composed(folder):
+    write(
+        folder, {".pgrecallignore": "priv\u00e9/\nnoe\u0308l.py", **empty("prive\u0301/a.py", "no\u00ebl.py", "b.py")}
+    )
+    assert list_files(folder).paths == ["b.py"]
 
 
 def test_a_sparse_checkout_lists_what_is_there(tmp_path):
