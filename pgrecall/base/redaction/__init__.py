@@ -1,0 +1,48 @@
+"""Replace secrets in text, keeping its lines and its syntax.
+
+A secret is known by its format, or by what stands before it: a name, a flag, a header or a parameter. Every search
+starts at a literal, which is found quickly, and either looks a bounded way around it or consumes what it has looked
+at. That keeps the time linear.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from . import assignments, commands, formats, prose, web
+from .labels import Span, find_labels
+
+REDACTED = "[REDACTED]"
+_BETWEEN_TEXTS = "\n\0\n"
+_SHAPES = (web.header_values, commands.option_value, assignments.assigned, prose.stated)
+
+
+def redact(text: str) -> str:
+    """The text with each secret replaced by `[REDACTED]`. No line is added or removed."""
+    # One byte to a character, so that offsets carry over.
+    narrow = text.encode("ascii", "replace")
+    lower = narrow.lower()
+    pieces, done = [], 0
+    spans = [*formats.secrets(text, narrow), *commands.client_passwords(text), *web.url_secrets(text, lower)]
+    spans += [*prose.after_foreign_labels(text), *_labelled(text, lower, {end for _, end in spans})]
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def redact_each(texts: Sequence[str]) -> list[str]:
+    """Several times faster than a call for each, when they are short. None may hold a NUL."""
+    # No secret spans a line break, and no pattern reads past a line that holds only a NUL.
+    return redact(_BETWEEN_TEXTS.join(texts)).split(_BETWEEN_TEXTS) if texts else []
+
+
+def _labelled(text: str, lower: bytes, secrets_end_at: set[int]) -> Iterator[Span]:
+    """A password may well spell a label, as in `-psecret`, but is none."""
+    covered = 0
+    for label in find_labels(text, lower):
+        if label.end > covered and label.end not in secrets_end_at:
+            for shape in _SHAPES:
+                if spans := shape(label):
+                    yield from spans
+                    covered = spans[-1][1]
+                    break

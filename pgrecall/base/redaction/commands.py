@@ -1,0 +1,133 @@
+"""Secrets on a command line: after an option that is named for one, or after a client's own short flag."""
+
+import re
+from collections.abc import Iterator
+
+from .labels import PASSWORD_WORDS, SECRET_WORDS, Label, Span, words_of
+from .values import is_english, is_placeholder, is_plain_word, is_technical, is_template, is_unmistakable, looks_made_up
+from .web import cookies
+
+# The programs, their flag, and what in its argument comes before the password.
+_CLIENTS = tuple(
+    (re.compile(programs), flags, re.compile(user))
+    for programs, flags, user in (
+        (r"sshpass|login|mongo\w*|cqlsh|cypher-shell|beeline|couchbase-cli|rabbitmqadmin|twine|mycli|nuget", "p", ""),
+        (r"(?:redis|valkey|keydb)-(?:cli|benchmark)", "a", ""),
+        (r"sqlcmd|bcp|[iot]sql|mssql-cli|sqsh|mosquitto_\w+|ipmitool|zip|unzip", "P", ""),
+        (r"ldap[a-z]+|vsql", "w", ""),
+        (r"ssh-keygen", "NP", ""),
+        (r"curl", "uU", "[^:]*:"),
+        (r"https?|xh", "a", "[^:]*:"),
+        (r"lftp", "u", "[^,]*,"),
+        (r"smbclient|rpcclient", "U", "[^%]*%"),
+    )
+)
+# To these a password is one word with its flag. After a space comes the name of a database or an archive.
+_ATTACHING = re.compile(r"mysql\w*|mariadb[\w-]*|mydumper|7z[az]?|rar|unrar")
+_OTHER_PROGRAMS = frozenset({"ssh", "scp", "sftp", "rsync", "mkdir", "cp", "find", "run", "ps", "pytest"})
+_FLAG = re.compile(r"-(?:(?<=[\s\"']-)[pPabuUwN]|(?<=\s-)-(?:proxy-)?user(?=[ =]))")
+_ARGUMENT = re.compile(
+    r"(?P<gap>\\?[\"'], ?(?=\\?[\"'])|=|[ \t]{1,40}+(?:\\\r?\n[ \t]{0,80}+)?|)"
+    r"(?:(?P<quote>\\?[\"'])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,4096}+)(?P=quote)"
+    r"|(?P<bare>[^\s\"'`\\|<>;&-](?:[^\s\"'`\\;&]|[;&](?=\w)){0,4096}+))"
+)
+_COMMAND_BREAK = re.compile(r"\n|\\n|\||&&|; |\. ")
+_COMMAND_WORD = re.compile(r"[^\s\"'`,()\[\]\\]+")
+_PORTS = re.compile(r"[\d.:-]+:\d+(?:/\w+)?")
+_SWITCHES = frozenset({"no", "ask", "prompt", "skip", "show", "use", "with", "reset", "generate", "print", "require"})
+_SPOKEN_OF = re.compile(r"(?:\b(?:the|a|an|use|using|pass|with|without|or|and|of|add|takes|but) |[`\[])\Z", re.I)
+_PIPED = re.compile(r"\b(?:echo|printf)(?: -n| ['\"]?%s['\"]?)? ([\"']?)([^\s\"'|]{1,200})\1 ?\|[^|]*\Z")
+_ORACLE_LOGIN = re.compile(r"qlplus(?<=sqlplus)(?: -\w+){0,3} [\"']?\w{1,60}/([^\s@\"']{1,200})")
+
+
+def option_value(label: Label) -> list[Span]:
+    """`--token VALUE`, in a shell or in a list of arguments."""
+    if not label.spelling.startswith("-"):
+        return []
+    text, end, spelling, name, before = label
+    if before[-1:].isalnum() or name.words[0] in _SWITCHES:
+        return []
+    if name.words[-1] == "stdin" and (piped := _PIPED.search(before)) and not is_placeholder(piped[2]):
+        line_start = end - len(spelling) - len(before)
+        return [(line_start + piped.start(2), line_start + piped.end(2))]
+    names_one = name.is_certain or name.words[-1] in SECRET_WORDS or name.words[-1] in ("auth", "bearer", "creds")
+    if not names_one or not (argument := _ARGUMENT.match(text, end)) or not argument["gap"]:
+        return []
+    start, stop = _value_span(argument)
+    if user := re.match(r"[\w.@-]+:(?!/)" if name.words[-1] in ("auth", "creds") else "pass:", text[start:stop]):
+        start += user.end()
+    value = text[start:stop]
+    if not value or is_placeholder(value, name.words) or value.startswith(("$", "-")):
+        return []
+    if looks_made_up(value):
+        return [(start, stop)]
+    is_sure = name.is_certain or name.words[-1] in PASSWORD_WORDS or name.words[-1] == "token" or user
+    is_listed = "," in argument["gap"] and not re.search(r"[\"'], ?\\?[\"']\Z", before)  # it may declare the option
+    if not is_sure or is_listed or _is_metavariable(value) or SECRET_WORDS.intersection(words_of(value)[-1:]):
+        return []
+    if argument["quoted"] or argument["gap"] == "=":
+        return [(start, stop)]
+    is_described = argument["gap"].startswith("  ") or _SPOKEN_OF.search(before) or is_english(value)
+    is_reference = is_technical(value) and not re.fullmatch(r"\w+", value)
+    return [] if is_described or is_reference else [(start, stop)]
+
+
+def client_passwords(text: str) -> Iterator[Span]:
+    """The same letter is a port or a path to most programs, so the command decides."""
+    covered = 0
+    for flag in _FLAG.finditer(text):
+        if flag.start() < covered or not (argument := _ARGUMENT.match(text, flag.end())):
+            continue
+        before = text[max(0, flag.start() - 400) : flag.start()].replace("\\\r\n", " ").replace("\\\n", " ")
+        command = _COMMAND_WORD.findall(_COMMAND_BREAK.split(before)[-1])[-30:]
+        start, stop = _value_span(argument)
+        if flag[0] == "-b":
+            yield from cookies(text, start) if "curl" in command else ()
+            continue
+        letter = "u" if flag[0].endswith("user") else flag[0][1]
+        skipped = _password_offset(command, letter, text[start:stop], bool(argument["gap"]))
+        if skipped is not None and _is_given(text[start + skipped : stop]):
+            yield start + skipped, stop
+            covered = stop
+    if "@" in text:
+        yield from (login.span(1) for login in _ORACLE_LOGIN.finditer(text) if _is_given(login[1]))
+
+
+def _password_offset(command: list[str], letter: str, value: str, is_apart: bool) -> int | None:
+    """Where in the flag's argument the password starts, if there is one."""
+    if _PORTS.fullmatch(value) and letter == "p":
+        return None
+    plain_words = 0
+    for position, word in reversed(list(enumerate(command))):
+        if word.startswith("-"):
+            plain_words = 0
+            continue
+        program = word.rpartition("/")[2].rpartition("=")[2].removesuffix(".exe")
+        if letter == "p" and _ATTACHING.fullmatch(program):
+            return 0 if not is_apart or is_unmistakable(value) else None
+        for programs, flags, user in _CLIENTS:
+            if letter in flags and programs.fullmatch(program):
+                is_port = value.isdigit() and len(value) <= 5 and letter == "p" and program != "sshpass"
+                is_word = is_english(value) if is_apart else is_plain_word(value) and program == "login"
+                return None if is_port or is_word or not (login := user.match(value)) else login.end()
+        plain_words = plain_words + 1 if word.isalpha() else 0
+        if plain_words > 3 or (program in _OTHER_PROGRAMS and (not position or command[position - 1][0] != "-")):
+            return None
+    # Any other client that is told a user.
+    has_user = not {"-u", "-U", "--user", "--username"}.isdisjoint(command)
+    return 0 if letter in "pP" and has_user and is_unmistakable(value) else None
+
+
+def _value_span(argument: re.Match[str]) -> Span:
+    if argument["quoted"]:
+        return argument.span("quoted")
+    return argument.start("bare"), argument.start("bare") + len(argument["bare"].rstrip(".,:)"))
+
+
+def _is_given(value: str) -> bool:
+    is_stand_in = value.lower() in PASSWORD_WORDS or value.startswith("$") or _is_metavariable(value)
+    return bool(value) and not is_stand_in and not is_template(value)
+
+
+def _is_metavariable(value: str) -> bool:
+    return bool(re.fullmatch(r"[A-Z_-]{1,15}\]?", value))
