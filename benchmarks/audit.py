@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import slug_of
+from pgrecall.memory.files.claude_files import slug_of
 from pgrecall.memory.records import utc_now
 from pgrecall.memory.saving import Draft, save_memory
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pgrecall.indexer.pipeline.binding import Request
 from pgrecall.indexer.pipeline.run import IndexRun
-from pgrecall.memory.citation_checks import check_citation
-from pgrecall.memory.citing import cite
-from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.memory.citations.checks import check_citation
+from pgrecall.memory.citations.citing import cite
+from pgrecall.memory.citations.indexed_code import IndexedCode
 
 from .datasets import Corpus
 from .product import Product, fresh_product

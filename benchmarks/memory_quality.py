@@ -13,12 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from pgrecall.memory import search
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.records import utc_now
-from pgrecall.memory.request import MemoryRequest
+from pgrecall.memory.index import search
+from pgrecall.memory.index.vectors import Patience
+from pgrecall.memory.records import MemoryRequest, utc_now
 from pgrecall.memory.saving import Draft, Saved, save_memory
-from pgrecall.memory.vectors import Patience
 from pgrecall.search.fusion import Weights
 
 from .fitting import SHRINKAGE, Bound, Sample, fit_weights

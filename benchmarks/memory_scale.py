@@ -9,10 +9,10 @@ import numpy as np
 from mcp import StdioServerParameters
 from pgvector import HalfVector
 
+from pgrecall.memory.index.vectors import embed_pending
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import read_scopes, writing
 from pgrecall.memory.store import add_memories
-from pgrecall.memory.vectors import embed_pending
 from pgrecall.projects.identity import ensure_project_named
 from pgrecall.providers.batching import embed_all
 from pgrecall.providers.embedder import Vectors

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pgrecall.memory.consolidation.duplicates import find_merges
+from pgrecall.memory.consolidation.plan import find_merges
 from pgrecall.memory.records import Memory
 
 

@@ -97,8 +97,8 @@ class _Embedding:
 
     def _run(self) -> None:
         from pgrecall.db.connect import connect
+        from pgrecall.memory.index.vectors import embed_pending
         from pgrecall.memory.scopes import read_scopes
-        from pgrecall.memory.vectors import embed_pending
 
         while settings := self._next():
             time.sleep(GATHER_SECONDS)

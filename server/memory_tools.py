@@ -11,8 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from pgrecall.errors import InputError
-from pgrecall.memory.records import CATEGORIES, Decision
-from pgrecall.memory.request import MemoryRequest
+from pgrecall.memory.records import CATEGORIES, Decision, MemoryRequest
 
 from .arguments import Cwd, Project, Tokens
 from .calls import Calls
@@ -113,7 +112,7 @@ def _add_memory_tools(server: MCPServer, memory: MemoryCalls) -> None:
 
         def work(caller: "Caller") -> Render:
             from pgrecall.memory.finding import find_memories
-            from pgrecall.memory.vectors import Patience
+            from pgrecall.memory.index.vectors import Patience
 
             labels = tuple(tags or ()), tuple(entities or ())
             request = MemoryRequest(query, min(limit, 500), project.strip() == "*", category, *labels, state)

@@ -89,7 +89,7 @@ def _refreshed(call: Call, project: str | None) -> str:
 
 def _memories(call: Call, project: str | None) -> list[str]:
     from pgrecall.memory.caller import Caller
-    from pgrecall.memory.statistics import memory_statistics
+    from pgrecall.memory.finding import memory_statistics
 
     caller = Caller(call.db, call.settings, call.cwd, project)
     return _attempt("Memory", lambda: [*map(str, memory_statistics(caller))] or ["nothing saved here yet."])

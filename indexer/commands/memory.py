@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from pgrecall.base.decoding import decode
-from pgrecall.memory.records import CATEGORIES, Memory, as_json
-from pgrecall.memory.request import STATES, MemoryRequest
+from pgrecall.memory.records import CATEGORIES, STATES, Memory, MemoryRequest, as_json
 
 from . import memory_transfer
 from .memory_session import TO_SUPERSEDE, MemorySession, open_memory
@@ -169,7 +168,7 @@ def history(memory_id: str, project: str | None, as_json: bool) -> None:
 @json_option
 def stats(project: str | None, everywhere: bool, as_json: bool) -> None:
     """Count the memories by project, category and state."""
-    from pgrecall.memory.statistics import memory_statistics
+    from pgrecall.memory.finding import memory_statistics
 
     with open_memory(project, as_json) as opened:
         found = memory_statistics(opened.caller, everywhere)

@@ -11,7 +11,7 @@ from .output import echo, print_json, print_notes
 
 if TYPE_CHECKING:
     from pgrecall.memory.caller import Caller
-    from pgrecall.memory.vectors import Patience
+    from pgrecall.memory.index.vectors import Patience
 
     from .session import Session
 
@@ -28,7 +28,7 @@ class MemorySession:
 
     @property
     def patience(self) -> "Patience":
-        from pgrecall.memory.vectors import Patience
+        from pgrecall.memory.index.vectors import Patience
 
         return Patience(EMBEDDING_SECONDS, may_download=True, progress=self.session.progress)
 

@@ -45,7 +45,7 @@ def import_command(path: Path, dry_run: bool, project: str | None, as_global: bo
 @json_option
 def export(file: Path, form: str | None, everywhere: bool, project: str | None, as_json: bool) -> None:
     """Write the project's and the global memories, with history, tasks and summary, to FILE or stdout."""
-    from pgrecall.memory.exporting import FORMATS, export_records
+    from pgrecall.memory.files.exporting import FORMATS, export_records
 
     to_stdout = str(file) == "-"
     if project and everywhere:

@@ -32,7 +32,7 @@ def reflect(
 
 def _consolidate(opened: MemorySession, tier: str, apply: bool, yes: bool) -> None:
     from pgrecall.memory.consolidation.applying import apply_plan
-    from pgrecall.memory.consolidation.previews import record_preview
+    from pgrecall.memory.consolidation.plan import record_preview
     from pgrecall.memory.consolidation.rendering import plan_as_json, render_plan
     from pgrecall.memory.consolidation.tiers import make_plan
 
@@ -49,8 +49,8 @@ def _consolidate(opened: MemorySession, tier: str, apply: bool, yes: bool) -> No
 
 
 def _restore(opened: MemorySession) -> None:
+    from pgrecall.memory.consolidation.applying import restore_latest
     from pgrecall.memory.consolidation.rendering import render_restored, restored_as_json
-    from pgrecall.memory.consolidation.restoring import restore_latest
     from pgrecall.memory.consolidation.tiers import own_scope
 
     restored = restore_latest(opened.caller, own_scope(opened.caller))

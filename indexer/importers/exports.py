@@ -15,8 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
-from pgrecall.memory.exporting import MARKDOWN_START, RECORD_END, RECORD_START, TEXT_FIELDS, Record, unescaped
-from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.files.exporting import MARKDOWN_START, RECORD_END, RECORD_START, TEXT_FIELDS, Record, unescaped
+from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import Event, Memory
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 from pgrecall.projects.identity import checked_name

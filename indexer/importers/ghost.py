@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import CATEGORIES, Decision, Event, Memory, utc_now
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 

@@ -10,10 +10,10 @@ from pgrecall.base.text import one_line, plural
 from pgrecall.errors import NotFound
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.citing import mentioned_in, without_repeats
-from pgrecall.memory.claude_files import MemoryFolder
-from pgrecall.memory.indexed_code import IndexedCode
-from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.citations.citing import mentioned_in, without_repeats
+from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.memory.files.claude_files import MemoryFolder
+from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, set_summary, writing
 from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 from pgrecall.base.redaction import REDACTED
 from pgrecall.memory import inputs
-from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import Event, Memory
 from pgrecall.memory.tasks import Task
 

@@ -12,9 +12,9 @@ from datetime import datetime
 from pathlib import Path
 
 from pgrecall.base.text import one_line
-from pgrecall.memory.claude_files import INDEX, Index, MemoryFolder, read_index, real_folder
-from pgrecall.memory.exporting import MARKDOWN_START
-from pgrecall.memory.note_files import (
+from pgrecall.memory.files.claude_files import INDEX, Index, MemoryFolder, read_index, real_folder
+from pgrecall.memory.files.exporting import MARKDOWN_START
+from pgrecall.memory.files.note_files import (
     NeedlessNote,
     ParsedNote,
     UnreadableNote,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pgrecall.base.text import is_plain, one_line
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import new_id
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.tasks import Task, tasks_of

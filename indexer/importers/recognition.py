@@ -8,9 +8,9 @@ from pathlib import Path
 from pgrecall.base.decoding import decode
 from pgrecall.base.environment import absolute_path
 from pgrecall.errors import InputError, NotFound
-from pgrecall.memory.claude_files import folders_under
-from pgrecall.memory.exporting import MARKDOWN_START
-from pgrecall.memory.note_files import SUFFIXES
+from pgrecall.memory.files.claude_files import folders_under
+from pgrecall.memory.files.exporting import MARKDOWN_START
+from pgrecall.memory.files.note_files import SUFFIXES
 
 from ..transcripts.readers.database import opened
 from ..transcripts.sources import Unreadable

@@ -129,9 +129,9 @@ def update_file_list(
 @contextmanager
 def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> Iterator[None]:
     """Code that is only decoded or redacted differently has not changed, so the memories that cite it stay intact."""
-    from pgrecall.memory.citation_checks import check_citation
-    from pgrecall.memory.citing import anchor
-    from pgrecall.memory.indexed_code import IndexedCode
+    from pgrecall.memory.citations.checks import check_citation
+    from pgrecall.memory.citations.citing import anchor
+    from pgrecall.memory.citations.indexed_code import IndexedCode
     from pgrecall.memory.records import Citation, field_values
 
     stored = db.rows("checkouts.citations", project=checkout.project_id)

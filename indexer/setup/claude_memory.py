@@ -9,8 +9,8 @@ from pgrecall.base.text import plural
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import INDEX, find_memory_folders, read_memory_folder
-from pgrecall.memory.note_files import Skipped
+from pgrecall.memory.files.claude_files import INDEX, find_memory_folders, read_memory_folder
+from pgrecall.memory.files.note_files import Skipped
 
 from ..importers.importing import import_claude_folders
 from ..importers.notes import read_claude_folders

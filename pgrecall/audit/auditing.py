@@ -19,10 +19,10 @@ from pgrecall.base.text import storable
 from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
 from pgrecall.gate import allow_chat, chat_question, may_chat
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import TYPES
-from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.memory.files.claude_files import TYPES
+from pgrecall.memory.files.note_files import split_frontmatter
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
-from pgrecall.memory.note_files import split_frontmatter
 from pgrecall.memory.records import CATEGORIES
 from pgrecall.projects import git
 from pgrecall.providers.chat_models import chosen_model

@@ -25,7 +25,7 @@ from pgrecall.base.locks import locked
 from pgrecall.base.whole_files import read_json, replacing, write_json
 from pgrecall.errors import NotFound
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import INDEX, index_entry
+from pgrecall.memory.files.claude_files import INDEX, index_entry
 from pgrecall.memory.records import SHORT_ID
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import memories_with_ids, rewrite_memory

@@ -12,7 +12,7 @@ from pgrecall.audit.records import Finding, IndexUse, Item, Shelf, digest
 from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import (
+from pgrecall.memory.files.claude_files import (
     INDEX,
     Index,
     MemoryFile,

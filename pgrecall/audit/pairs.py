@@ -20,7 +20,7 @@ from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.memory.claude_files import INDEX
+from pgrecall.memory.files.claude_files import INDEX
 from pgrecall.providers.batching import embed_all
 from pgrecall.providers.embedder import Vectors
 from pgrecall.providers.local import MODEL, LocalEmbedder

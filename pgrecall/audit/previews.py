@@ -11,7 +11,7 @@ from pgrecall.audit.records import Item, Report, Verdict, audit_folder, digest
 from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import INDEX
+from pgrecall.memory.files.claude_files import INDEX
 from pgrecall.memory.inputs import SHORTEST_PREFIX
 
 VALID_FOR = timedelta(hours=24)

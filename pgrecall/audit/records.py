@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pgrecall.config import Settings
-from pgrecall.memory.claude_files import INDEX_BYTES, INDEX_LINES
+from pgrecall.memory.files.claude_files import INDEX_BYTES, INDEX_LINES
 from pgrecall.memory.records import SHORT_ID, Memory
 from pgrecall.statements.claims import Claim, claims_in, is_brief
 

@@ -12,7 +12,7 @@ from pgrecall.audit.records import IndexUse, Item, Pair, Report, Verdict
 from pgrecall.audit.scoring import EFFECTS, Level
 from pgrecall.audit.wording import Wording
 from pgrecall.base.text import clip, cost, fit_lines, inert_line, total_cost
-from pgrecall.memory.claude_files import INDEX_BYTES, INDEX_LINES
+from pgrecall.memory.files.claude_files import INDEX_BYTES, INDEX_LINES
 
 REASONS_SHOWN = 3
 _LONGEST_QUOTE = 160

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.doubts import with_all_doubts
-from pgrecall.memory.listing import Page, ranked_page
-from pgrecall.memory.records import as_json
+from pgrecall.memory.recall import Page, ranked_page, with_all_doubts
+from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
-from pgrecall.memory.request import MemoryRequest
 from pgrecall.memory.scopes import Scope
 from pgrecall.memory.summary import standing_summary
 from pgrecall.memory.tasks import Task, list_tasks, render_tasks

@@ -8,11 +8,9 @@ from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.editing import change_memory
 from pgrecall.memory.finding import Found, viewpoint_of
-from pgrecall.memory.listing import ranked_page
-from pgrecall.memory.recall import Recalled
-from pgrecall.memory.records import DECISION_STATUSES, Decision, Memory
+from pgrecall.memory.recall import Recalled, ranked_page
+from pgrecall.memory.records import DECISION_STATUSES, Decision, Memory, MemoryRequest
 from pgrecall.memory.rendering import hit_as_json
-from pgrecall.memory.request import MemoryRequest
 from pgrecall.memory.saving import Draft, Saved, save_memory
 
 IMPORTANCE = 0.9

@@ -7,12 +7,11 @@ from typing import Any
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.listing import known_memory
+from pgrecall.memory.recall import known_memory
 from pgrecall.memory.records import SHORT_ID, Memory
-from pgrecall.memory.saving import supersede
+from pgrecall.memory.saving import citations_for, supersede
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import find_memory, rewrite_memory
-from pgrecall.memory.tying import citations_for
 from pgrecall.statements.words import named_entities
 
 

@@ -1,26 +1,29 @@
-"""One entry for the three ways to ask: with no query, by id, or by words."""
+"""Asking for memories, with no query, by id or by words, and counting them."""
 
 import re
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from pgrecall.base.text import storable
+from pgrecall.base.text import inert_line, storable
 from pgrecall.config import Settings
 from pgrecall.errors import InputError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.listing import known_memory, ranked_page
-from pgrecall.memory.recall import Recalled, recall
-from pgrecall.memory.records import SHORT_ID, Event
+from pgrecall.memory.recall import Recalled, known_memory, ranked_page, recall
+from pgrecall.memory.records import SHORT_ID, STATES, Event, MemoryRequest
 from pgrecall.memory.rendering import Viewpoint, render_hits, render_whole
-from pgrecall.memory.request import STATES, MemoryRequest
 from pgrecall.memory.scopes import read_scopes
 from pgrecall.memory.store import events_of
 
 if TYPE_CHECKING:
-    from pgrecall.memory.vectors import Patience
+    from pgrecall.memory.index.vectors import Patience
+_COUNTED = ("memories", "pinned", "citing", "decisions", "superseded", "expired", "forgotten")
+_SHOWN = ("pinned", "citing", "superseded", "expired", "forgotten")
+"""Decisions are among the categories already."""
+_LABELS = {"citing": "citing code"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def find_memories(caller: Caller, request: MemoryRequest, patience: "Patience") 
     if not request.query:
         page = ranked_page(caller, caller.scopes(request.everywhere), request)
         return Found(page.hits, viewpoint, page.total)
-    from pgrecall.memory.search import search_memories
+    from pgrecall.memory.index.search import search_memories
 
     return Found(search_memories(caller, request, patience), viewpoint)
 
@@ -81,3 +84,31 @@ def _checked(request: MemoryRequest, settings: Settings) -> MemoryRequest:
         entities=inputs.merged(map(outgoing, request.entities)),
         state=state,
     )
+
+
+@dataclass
+class Statistics:
+    project: str | None
+    counts: Counter[str] = field(default_factory=Counter)
+    """`memories` is the current ones, and the next three are among them."""
+    categories: dict[str, int] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        total = self.counts["memories"]
+        kinds = ", ".join(f"{count:,} {category}" for category, count in self.categories.items())
+        rest = [f"{self.counts[name]:,} {_LABELS.get(name, name)}" for name in _SHOWN if self.counts[name]]
+        current = f"{total:,} {'memory' if total == 1 else 'memories'}" + (f" ({kinds})" if kinds else "")
+        return inert_line(f"{self.project or 'global'}: {', '.join([current, *rest])}")
+
+    def as_json(self) -> dict[str, object]:
+        return {"project": self.project, **{n: self.counts[n] for n in _COUNTED}, "categories": self.categories}
+
+
+def memory_statistics(caller: Caller, everywhere: bool = False) -> list[Statistics]:
+    found: dict[str | None, Statistics] = {}
+    scopes = [scope.id for scope in caller.scopes(everywhere)]
+    for project, category, *counts in caller.db.rows("memories.statistics", scopes=scopes, now=caller.now):
+        statistics = found.setdefault(project, Statistics(project))
+        statistics.counts.update(dict(zip(_COUNTED, counts, strict=True)))
+        statistics.categories |= {category: counts[0]} if counts[0] else {}
+    return list(found.values())

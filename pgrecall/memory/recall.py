@@ -1,4 +1,4 @@
-"""Memories as they are given back: checked against the code, and below whatever has replaced them."""
+"""Memories as they are given back: checked against the code and the date, and below whatever has replaced them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,20 @@ from pathlib import Path
 
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.citation_checks import Check, check_citation
-from pgrecall.memory.indexed_code import IndexedCode
-from pgrecall.memory.records import Memory
-from pgrecall.memory.related import relate_memories
-from pgrecall.memory.request import MemoryRequest
-from pgrecall.memory.store import memories_with_ids
-from pgrecall.memory.working_tree import WorkingTree
+from pgrecall.memory.citations.checks import Check, check_citation
+from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.memory.citations.working_tree import WorkingTree, removed_files
+from pgrecall.memory.index.postings import neighbours
+from pgrecall.memory.index.related import relate_memories
+from pgrecall.memory.inputs import UnknownId
+from pgrecall.memory.records import CATEGORIES, Memory, MemoryRequest, memory_from_json
+from pgrecall.memory.scopes import Scope
+from pgrecall.memory.store import find_memory, memories_with_ids
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import existing_project
-from pgrecall.statements.claims import claims_in
+from pgrecall.statements.claims import claims_in, sentences_in
 from pgrecall.statements.lapses import PassedDate, passed_date
 from pgrecall.statements.relations import Relation
 from pgrecall.statements.subjects import is_about_a_trial
@@ -187,3 +190,111 @@ def contradiction(newer: Recalled, older: Recalled) -> Relation | None:
 def _singles_out(asked: frozenset[str], older: Recalled, newer: Recalled) -> bool:
     """Both may hold, so a query for the older one's own value gets the older one."""
     return bool(asked & read_statement(older.memory.content).content - read_statement(newer.memory.content).content)
+
+
+@dataclass(frozen=True)
+class Page:
+    hits: list[Recalled]
+    total: int
+
+
+def ranked_page(
+    caller: Caller,
+    scopes: Sequence[Scope],
+    request: MemoryRequest,
+    decisions: bool | None = None,
+    revisit: bool | None = None,
+) -> Page:
+    """Without a query: pins first, then by importance after decay.
+
+    `decisions` takes only recorded decisions, newest first, or only the rest.
+    """
+    is_by_date = decisions or request.state == "forgotten"
+    # More than the limit, since a stale or contradicted one will sink.
+    wider = request if is_by_date else replace(request, limit=max(request.limit, MOST_COMPARED))
+    memories, total = _top(caller, scopes, wider, decisions, revisit)
+    hits = recall(caller, [(memory, memory.standing(caller.now)) for memory in memories], request.everywhere)
+    if is_by_date:
+        return Page(hits, total)
+
+    def rank(hit: Recalled) -> tuple[bool, bool, float]:
+        return (
+            bool(hit.memory.superseded_by),
+            not hit.memory.pinned,
+            -round(hit.score * (DOUBT if hit.is_stale or hit.has_lapsed else 1), 3),
+        )
+
+    return Page(sorted(newer_first(sorted(hits, key=rank)), key=lambda hit: rank(hit)[:2])[: request.limit], total)
+
+
+def known_memory(caller: Caller, given_id: str) -> Memory:
+    """Like `find_memory`, but an unknown id gets some valid ones."""
+    try:
+        return find_memory(caller.db, given_id)
+    except UnknownId as error:
+        memories, total = _top(caller, caller.scopes(), MemoryRequest(limit=5), None, None)
+        raise error.offering([(memory.short_id, memory.content) for memory in memories], total) from None
+
+
+def _top(
+    caller: Caller, scopes: Sequence[Scope], request: MemoryRequest, decisions: bool | None, revisit: bool | None
+) -> tuple[list[Memory], int]:
+    rows = caller.db.rows(
+        "memories.ranked",
+        scopes=[scope.id for scope in scopes],
+        now=caller.now,
+        categories=list(CATEGORIES),
+        scales=[float(decay.halved_after_days) for decay in CATEGORIES.values()],
+        floors=[float(decay.floor) for decay in CATEGORIES.values()],
+        state=request.state or "kept",
+        category=request.category,
+        tags=list(request.tags),
+        entities=list(request.entities),
+        decisions=decisions,
+        by_date=bool(decisions),
+        revisit=revisit,
+        limit=request.limit,
+    )
+    return [memory_from_json(record) for record, _ in rows], rows[0][1] if rows else 0
+
+
+def with_all_doubts(caller: Caller, scopes: Sequence[Scope], hits: Sequence[Recalled]) -> list[Recalled]:
+    """For what is volunteered: adds what contradicts a hit from outside the reply, and the removed files it names."""
+    compared = [gist(hit.memory) for hit in hits]
+    near = neighbours(caller.db, scopes, [memory.content if memory else "" for memory in compared], caller.now)
+    gists = {key: gist(other) for key, other in {other.id: other for found in near for other in found}.items()}
+    rivals = [
+        [m for m in others if older and (newer := gists[m.id]) and contradiction(Recalled(newer), Recalled(older))]
+        for older, others in zip(compared, near, strict=True)
+    ]
+    # One whose own code has changed contradicts nothing.
+    stale = {hit.memory.id for hit in recall(caller, [(m, 0) for found in rivals for m in found]) if hit.is_stale}
+    checked = []
+    for hit, found, removed in zip(hits, rivals, _removed(caller, hits), strict=True):
+        latest = max((m for m in found if m.id not in stale), key=lambda memory: memory.affirmed_at, default=None)
+        checked.append(replace(hit, contradicted_by=hit.contradicted_by or (latest and latest.id), removed=removed))
+    return checked
+
+
+def gist(memory: Memory) -> Memory | None:
+    """What is compared of it. A long note is slow to compare, and stands or falls with its first sentence."""
+    if len(memory.content) <= LONGEST_COMPARED:
+        return memory
+    lead = next(iter(sentences_in(memory.content[: 2 * LONGEST_COMPARED])), "")
+    return replace(memory, content=lead) if 0 < len(lead) <= LONGEST_COMPARED // 2 else None
+
+
+def _removed(caller: Caller, hits: Sequence[Recalled]) -> list[tuple[str, ...]]:
+    own = [hit.memory for hit in hits if hit.memory.project]
+    removed = {}
+    if own and (folder := folder_of(caller, str(own[0].project))):
+        try:
+            removed = dict(zip((memory.id for memory in own), removed_files(folder, own, caller.now), strict=True))
+        except GitError as error:
+            caller.notes.append(f"The files that memories name were not checked. {error}")
+
+    def is_cited(path: str, hit: Recalled) -> bool:
+        """A citation follows its code, and so knows better."""
+        return any(f"/{check.citation.path}".endswith(f"/{path}") for check in hit.checks)
+
+    return [tuple(path for path in removed.get(hit.memory.id, ()) if not is_cited(path, hit)) for hit in hits]

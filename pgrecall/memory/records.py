@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 SHORT_ID = 8
 DECISION_STATUSES = ("active", "revisit", "superseded")
+STATES = ("current", "superseded", "forgotten")
+LONGEST_QUERY = 5_000
 
 
 class Decay(NamedTuple):
@@ -168,3 +170,19 @@ def memory_from_json(record: Mapping[str, Any]) -> Memory:
     values["decision"] = Decision(**field_values(Decision, values["decision"])) if values.get("decision") else None
     values["importance"] = float(values.get("importance", Memory.importance))
     return Memory(**values)
+
+
+@dataclass(frozen=True)
+class MemoryRequest:
+    """What a search or a listing asks for."""
+
+    query: str = ""
+    limit: int = 10
+    everywhere: bool = False
+    category: str | None = None
+    tags: tuple[str, ...] = ()
+    """A memory must have all of them."""
+    entities: tuple[str, ...] = ()
+    """A memory must have one of them."""
+    state: str | None = None
+    """For a listing. By default the current memories, then the superseded ones."""

@@ -10,7 +10,7 @@ from pgrecall.memory.recall import Recalled
 from pgrecall.memory.records import SHORT_ID, Event, Memory, as_json
 
 if TYPE_CHECKING:
-    from pgrecall.memory.related import Related
+    from pgrecall.memory.index.related import Related
     from pgrecall.memory.saving import Saved
 
 SUMMARY = 160

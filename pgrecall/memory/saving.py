@@ -1,20 +1,29 @@
 """Saving a memory: it is added, or it strengthens the one that it restates, and the reply says what it contradicts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from pgrecall.errors import InputError
+from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.citing import without_repeats
-from pgrecall.memory.listing import known_memory
-from pgrecall.memory.records import Decision, Memory
-from pgrecall.memory.related import Related, related_to
+from pgrecall.memory.citations.checks import cited_afresh
+from pgrecall.memory.citations.citing import (
+    cite,
+    cite_unindexed,
+    mentioned_in,
+    name_mentions,
+    path_mentions,
+    without_repeats,
+)
+from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.memory.index.related import Related, related_to
+from pgrecall.memory.inputs import MOST_LABELS
+from pgrecall.memory.recall import known_memory
+from pgrecall.memory.records import Citation, Decision, Memory
 from pgrecall.memory.scopes import Scope, writing
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
-from pgrecall.memory.tying import citations_for
 from pgrecall.statements.words import named_entities
 
 STRENGTHENING = 0.2
@@ -148,3 +157,28 @@ def _strengthened(earlier: Memory, again: Memory, draft: Draft) -> Memory:
 def _later(one: datetime | None, other: datetime | None) -> datetime | None:
     """None is never."""
     return max(one, other) if one and other else None
+
+
+def citations_for(
+    caller: Caller, project: str | None, text: str, given: Sequence[str] = (), earlier: Sequence[Citation] = ()
+) -> tuple[Citation, ...]:
+    """What is given, what the text names, and the earlier ones, all as the code is now."""
+    if len(given) > MOST_LABELS:
+        raise InputError(f"There are {len(given):,} citations, and the limit is {MOST_LABELS}. Give fewer.")
+    if project is None:
+        if given:
+            raise InputError("A global memory can't cite one project's code. Save it in the project, or cite nothing.")
+        return tuple(earlier)
+    is_asked = bool(given or earlier)
+    # A mere mention is no reason to index a repository.
+    if not is_asked and not ((path_mentions(text) or name_mentions(text)) and caller.is_indexed(project)):
+        return ()
+    try:
+        code = IndexedCode(caller.db, caller.checkout(project))
+    except DatabaseUnavailable:
+        raise
+    except PgrecallError as error:
+        caller.notes += [f"Citations are kept as given, so changes to their code will be missed. {error}"] * is_asked
+        return tuple(without_repeats([*map(cite_unindexed, given), *earlier]))
+    explicit = [cite(code, citation, caller.cwd) for citation in given]
+    return tuple(without_repeats([*explicit, *cited_afresh(code, earlier), *mentioned_in(code, text)]))

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
+from pgrecall.memory.index.postings import add_documents, document_of, remove_document
 from pgrecall.memory.inputs import id_prefix, only_match
-from pgrecall.memory.postings import add_documents, document_of, remove_document
 from pgrecall.memory.records import Event, Memory, as_json, memory_from_json
 from pgrecall.memory.scopes import Scope, private_scope
 from pgrecall.statements.sameness import restatement_digest, restates

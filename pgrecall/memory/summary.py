@@ -11,11 +11,10 @@ from functools import cached_property
 
 from pgrecall.base.text import split_sentences
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.doubts import gist, with_all_doubts
-from pgrecall.memory.postings import neighbours
-from pgrecall.memory.recall import Recalled, recall
+from pgrecall.memory.index.postings import neighbours
+from pgrecall.memory.index.related import relate_memories
+from pgrecall.memory.recall import Recalled, gist, recall, with_all_doubts
 from pgrecall.memory.records import Memory
-from pgrecall.memory.related import relate_memories
 from pgrecall.memory.scopes import Scope
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
 from pgrecall.statements.claims import sentences_in

@@ -7,7 +7,7 @@ from pgrecall.base.text import total_cost
 from pgrecall.code.summaries import Summary, render_summary, summarise
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.memory.code_notes import Shown, memories_citing, note_lines
+from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
 from pgrecall.memory.recall import Recalled
 from pgrecall.memory.rendering import hit_as_json
 from pgrecall.projects.checkouts import Checkout

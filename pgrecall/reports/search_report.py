@@ -27,7 +27,7 @@ def report_on_search(
     if not (results.hits and db.value("search.is_cited", projects=[checkout.project_id for checkout in checkouts])):
         return SearchReport(results)
     # Importing these takes longer than a search.
-    from pgrecall.memory.code_notes import Shown, memories_citing, note_lines
+    from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
     from pgrecall.memory.rendering import hit_as_json
 
     cited = memories_citing(db, checkouts, [Shown(h.project, h.path, h.start_line, h.end_line) for h in results.hits])

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from pgrecall.memory.claude_files import slug_of
+from pgrecall.memory.files.claude_files import slug_of
 from tests.support.repositories import git, write
 
 DAY = 86_400

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pgrecall.audit.evidence.history import History
-from pgrecall.memory.claude_files import find_memory_folders
+from pgrecall.memory.files.claude_files import find_memory_folders
 from pgrecall.memory.records import utc_now
 from tests.indexer.test_resident import residents
 from tests.indexer.test_resident import run as run_telling_who_did

@@ -15,7 +15,7 @@ from pgrecall.indexer.pipeline.scan import LONGEST_PATH
 from pgrecall.indexer.repo.symbols.extract import DEEPEST_BRACKETS
 from pgrecall.indexer.transcripts.readers import files as transcripts
 from pgrecall.memory import inputs
-from pgrecall.memory import request as memory_request
+from pgrecall.memory import records as memory_request
 from pgrecall.sessions import query as session_query
 from tests.support.history import History, user
 from tests.support.product import BIN
@@ -154,8 +154,8 @@ from pgrecall.statements.claims import Claim
 from pgrecall.audit.evidence.names import Mention
 from pgrecall.indexer.importers.notes import note_memory
 from pgrecall.indexer.setup.jsonc import JsonText
-from pgrecall.memory.citing import name_mentions
-from pgrecall.memory.claude_files import index_entry
+from pgrecall.memory.citations.citing import name_mentions
+from pgrecall.memory.files.claude_files import index_entry
 from pgrecall.memory.frontmatter import Document
 from pgrecall.statements.relations import relate
 

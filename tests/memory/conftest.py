@@ -4,10 +4,9 @@ import pytest
 
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.finding import find_memories
-from pgrecall.memory.records import utc_now
-from pgrecall.memory.request import MemoryRequest
+from pgrecall.memory.index.vectors import Patience
+from pgrecall.memory.records import MemoryRequest, utc_now
 from pgrecall.memory.saving import Draft, save_memory
-from pgrecall.memory.vectors import Patience
 from tests.support.repositories import commit
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pgrecall.memory.claude_files import (
+from pgrecall.memory.files.claude_files import (
     REDIRECT_MARKER,
     MemoryFolder,
     find_memory_folders,

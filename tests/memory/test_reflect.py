@@ -6,8 +6,7 @@ from itertools import product
 import pytest
 
 from pgrecall.memory.consolidation.applying import apply_plan
-from pgrecall.memory.consolidation.duplicates import by_topic, find_merges
-from pgrecall.memory.consolidation.previews import PreviewReplies
+from pgrecall.memory.consolidation.plan import PreviewReplies, by_topic, find_merges
 from pgrecall.memory.consolidation.tiers import make_plan
 from pgrecall.memory.records import Memory
 from pgrecall.providers import chat_models

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pgrecall.base.text import cost
-from pgrecall.memory import search, vectors
+from pgrecall.memory.index import search, vectors
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import read_scopes, writing
 from pgrecall.memory.store import add_memories

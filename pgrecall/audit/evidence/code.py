@@ -12,9 +12,9 @@ from pgrecall.audit.evidence.history import History
 from pgrecall.audit.evidence.names import Fate, Mention, NameFates
 from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
 from pgrecall.base.text import shorten
-from pgrecall.memory.citation_checks import Check, check_citation
-from pgrecall.memory.citing import folder_mentions, name_mentions, path_mentions
-from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.memory.citations.checks import Check, check_citation
+from pgrecall.memory.citations.citing import folder_mentions, name_mentions, path_mentions
+from pgrecall.memory.citations.indexed_code import IndexedCode
 
 _CITATION_KINDS = {"intact": "code_intact", "moved": "citation_moved", "changed": "code_changed", "gone": "code_gone"}
 _GONE = ("code_gone", "code_removed")

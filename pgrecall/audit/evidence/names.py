@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from pgrecall.audit.evidence.definitions import bodies, defines, new_name, without_layout
 from pgrecall.audit.evidence.history import Change, History
 from pgrecall.audit.records import Item
-from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.search.terms import STOP_WORDS, words
 from pgrecall.statements.claims import Claim
 from pgrecall.statements.lapses import SAME_SITTING, knows_of_removal, speaks_of_the_past

@@ -1,15 +1,16 @@
-"""Carrying out a plan in one transaction, with a record of each field that it changed."""
+"""Carrying out a plan in one transaction, and undoing it field by field, so that later saves and edits stay."""
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
+from pgrecall.errors import NotFound
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.consolidation.plan import Plan, without_removed
-from pgrecall.memory.consolidation.previews import close_preview
-from pgrecall.memory.records import Memory, as_json
-from pgrecall.memory.scopes import set_summary, writing
+from pgrecall.memory.consolidation.plan import Plan, close_preview, without_removed
+from pgrecall.memory.records import SHORT_ID, Memory, as_json, memory_from_json
+from pgrecall.memory.scopes import Scope, set_summary, writing
 from pgrecall.memory.store import all_memories, memories_with_ids, rewrite_memory
 
 
@@ -74,3 +75,48 @@ def _change(before: Memory, after: Memory) -> dict[str, object]:
         "before": {name: old[name] for name in names},
         "after": {name: new[name] for name in names},
     }
+
+
+@dataclass(frozen=True)
+class Restored:
+    project: str
+    applied_at: datetime
+    memories: list[Memory]
+    summary: str
+
+
+def restore_latest(caller: Caller, own: Scope) -> Restored:
+    db, project = caller.db, str(own.project)
+    with writing(db, project, None) as locked:
+        scope = locked[project]
+        if not (rows := db.rows("reflections.take_latest", scope=scope.id, now=caller.now)):
+            raise NotFound(
+                f"{project} has no consolidation to undo. `pgrecall memory restore ID` brings back one memory."
+            )
+        applied_at, summary_before, summary_after, changes = rows[0]
+        stored, restored = memories_with_ids(db, [change["id"] for change in changes]), []
+        for change in changes:
+            memory = stored.get(change["id"])
+            if memory is None or memory.project not in locked:
+                caller.notes.append(f"{change['id'][:SHORT_ID]} has moved since, and is left where it is.")
+                continue
+            # The project may have been renamed.
+            before = change["before"] | ({"project": project} if "project" in change["before"] else {})
+            undone = _undone(memory, before, change["after"])
+            restored.append(rewrite_memory(db, locked, undone, "restored", caller.now, "by reflect --restore"))
+        summary = summary_before if scope.summary == summary_after else scope.summary
+        set_summary(db, scope, summary)
+    return Restored(project, applied_at, restored, summary)
+
+
+def _undone(memory: Memory, before: dict[str, Any], after: dict[str, Any]) -> Memory:
+    current = as_json(memory)
+    return memory_from_json(current | {name: _value(name, before[name], after[name], current[name]) for name in before})
+
+
+def _value(name: str, before: Any, after: Any, current: Any) -> Any:
+    if current == after:
+        return before
+    if isinstance(current, list):
+        return [item for item in current if item in before or item not in after]
+    return current - (after - before) if name == "times_saved" else current

@@ -1,14 +1,34 @@
-"""What a consolidation would do. A tier names only what changes, so a memory that it overlooks stays."""
+"""What a consolidation would do, and what is kept of its preview so that `--apply` does what was shown.
 
-from collections.abc import Iterable
+A tier names only what changes, so a memory that it overlooks stays.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from hashlib import sha256
+from itertools import chain
+from math import ceil
+from pathlib import Path
+from typing import Any
 
+from pgrecall.base.text import shorten
+from pgrecall.base.whole_files import read_json, write_json
+from pgrecall.config import Settings
 from pgrecall.memory import inputs
-from pgrecall.memory.citing import without_repeats
-from pgrecall.memory.records import Memory
+from pgrecall.memory.caller import Caller
+from pgrecall.memory.citations.citing import without_repeats
+from pgrecall.memory.records import SHORT_ID, Memory
 from pgrecall.memory.summary import Source, still_said
-from pgrecall.statements.words import named_entities
+from pgrecall.statements.relations import Relation, relate
+from pgrecall.statements.sameness import sameness_key
+from pgrecall.statements.words import Statement, named_entities, overlap, read_statement
+
+_RELATED_OVERLAP = 0.4
+_MOST_PER_WORD = 40
+_FEW = 3
 
 
 @dataclass(frozen=True)
@@ -81,3 +101,96 @@ def without_removed(plan: Plan, others: Iterable[Memory] = ()) -> str:
         return plan.summary
     staying = [memory for memory in plan.survivors if memory.id not in gone]
     return still_said(plan.summary, staying, [Source(memory.content) for memory in gone.values()])
+
+
+class PreviewReplies:
+    """The model's replies. One is reused only for the very same question."""
+
+    def __init__(self, settings: Settings, project: str) -> None:
+        self._path = settings.data_dir / f"reflect-preview-{_key(project)}.json"
+        self._earlier: dict[str, dict[str, Any]] = read_json(self._path)
+        self._latest: dict[str, dict[str, Any]] = {}
+
+    def get(self, question: object) -> dict[str, Any] | None:
+        return self._earlier.get(_key(question))
+
+    def put(self, question: object, reply: dict[str, Any]) -> None:
+        self._latest[_key(question)] = reply
+
+    def save(self) -> None:
+        if self._latest:
+            write_json(self._path, self._latest)
+
+    def discard(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+
+def record_preview(caller: Caller, plan: Plan) -> None:
+    write_json(_shown_path(caller, plan), {"steps": _steps(plan)})
+
+
+def close_preview(caller: Caller, applied: Plan) -> None:
+    """A save since the preview, or a model that has come back, makes another plan."""
+    done, path = _steps(applied), _shown_path(caller, applied)
+    previewed = read_json(path).get("steps", done)
+    if unseen := [memory_id[:SHORT_ID] for memory_id, step in done.items() if previewed.get(memory_id) != step]:
+        caller.notes.append(f"The last preview did not show what was done to {shorten(', '.join(unseen), 200)}.")
+    path.unlink(missing_ok=True)
+    PreviewReplies(caller.settings, applied.project).discard()
+
+
+def _steps(plan: Plan) -> dict[str, str]:
+    """For each memory that leaves the project, where it goes."""
+    steps = {memory.id: _key(merge.content) for merge in plan.merges for memory in merge.absorbed}
+    steps |= {verdict.memory.id: "pruned" for verdict in plan.prunes}
+    return steps | {verdict.memory.id: "global" for verdict in plan.promotions}
+
+
+def _shown_path(caller: Caller, plan: Plan) -> Path:
+    return caller.settings.data_dir / f"reflect-shown-{_key([caller.db.label, plan.project])}.json"
+
+
+def _key(value: object) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
+def find_merges(memories: Sequence[Memory]) -> list[Merge]:
+    """The fullest wording survives, and of equals the oldest. Each that it absorbs repeats it directly."""
+    alike: dict[tuple[str, ...], list[list[Memory]]] = defaultdict(list)
+    for memory in sorted(memories, key=_fullest_first):
+        groups = alike[sameness_key(memory.content)]
+        if home := next((g for g in groups if relate(memory.content, g[0].content) is Relation.REPEATS), None):
+            home.append(memory)
+        else:
+            groups.append([memory])
+    return [Merge(kept, tuple(rest), kept.content) for kept, *rest in chain.from_iterable(alike.values()) if rest]
+
+
+def _fullest_first(memory: Memory) -> tuple[int, bool, datetime]:
+    return -len(read_statement(memory.content).content), memory.content.islower(), memory.created_at
+
+
+def by_topic(memories: Sequence[Memory]) -> list[Memory]:
+    """Ordered so that those alike are neighbours, and so come into one batch."""
+    topics: list[int] = []
+    for place, earlier in enumerate(_alike([read_statement(m.content) for m in memories])):
+        topics.append(topics[earlier[0]] if earlier else place)
+    return [memories[place] for place in sorted(range(len(memories)), key=topics.__getitem__)]
+
+
+def _alike(statements: Sequence[Statement]) -> Iterator[list[int]]:
+    """For each, the earlier ones with enough content words in common, closest first."""
+    frequency = Counter(word for statement in statements for word in statement.content)
+    holders: dict[str, list[int]] = defaultdict(list)
+    for place, statement in enumerate(statements):
+        words = statement.content
+        # Two sets that overlap this much must share a few of their rarest words.
+        needed = ceil(len(words) * _RELATED_OVERLAP / (2 - _RELATED_OVERLAP) - 1e-9)
+        rarest = sorted(words, key=lambda word: (frequency[word], word))[: len(words) - needed + _FEW]
+        hits = Counter(chain.from_iterable(holders[word][-_MOST_PER_WORD:] for word in rarest))
+        least = min(needed, _FEW)
+        candidates = [other for other, count in hits.items() if count >= least]
+        shares = {other: overlap(statement, statements[other]) for other in sorted(candidates)}
+        yield sorted((other for other in shares if shares[other] >= _RELATED_OVERLAP), key=lambda other: -shares[other])
+        for word in rarest:
+            holders[word].append(place)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from pgrecall.base.redaction import REDACTED
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.citing import path_mentions
+from pgrecall.memory.citations.citing import path_mentions
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
+from pgrecall.memory.index.related import related_to
 from pgrecall.memory.records import Memory
-from pgrecall.memory.related import related_to
 from pgrecall.memory.scopes import Scope
 from pgrecall.statements.sameness import restatement_digest, restates
 from pgrecall.statements.words import read_statement

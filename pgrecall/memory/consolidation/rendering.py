@@ -3,8 +3,8 @@
 from collections import Counter
 
 from pgrecall.base.text import inert
+from pgrecall.memory.consolidation.applying import Restored
 from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
-from pgrecall.memory.consolidation.restoring import Restored
 from pgrecall.memory.records import Memory
 from pgrecall.memory.rendering import summary_of
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pgrecall.memory.exporting import RECORD_END, RECORD_START
+from pgrecall.memory.files.exporting import RECORD_END, RECORD_START
 from tests.support.databases import member
 
 AWKWARD = f"# Title\n\n```\n{RECORD_END}\n\\{RECORD_START}{{}} -->\n---\n\n\n  indented  \n日本語\u2028\x1b[1m end"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pgrecall.indexer.importers.importing import import_claude_folders
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.claude_files import REDIRECT_MARKER, folders_under, slug_of
+from pgrecall.memory.files.claude_files import REDIRECT_MARKER, folders_under, slug_of
 from tests.support.notes import write
 from tests.support.repositories import commit
 

@@ -10,7 +10,7 @@ import pytest
 from pgrecall.indexer.setup.claude_settings import ALLOWED_TOOLS
 from pgrecall.indexer.setup.clients import CLIENTS, client_named
 from pgrecall.indexer.transcripts.locations import Machine
-from pgrecall.memory.claude_files import REDIRECT_MARKER, slug_of
+from pgrecall.memory.files.claude_files import REDIRECT_MARKER, slug_of
 from tests.support.agent import SERVER
 from tests.support.repositories import write
 from tests.support.trees import snapshot

@@ -10,11 +10,11 @@ from pgrecall.code.phrases import phrase_pattern
 from pgrecall.code.query import quoted_phrases
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.keyword_scores import Documents, KeywordScores, Mask, Term
-from pgrecall.memory.postings import mark
+from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Mask, Term
+from pgrecall.memory.index.postings import mark
+from pgrecall.memory.index.vectors import EXACT_DOCUMENTS, Patience, QueryVector, query_vector
 from pgrecall.memory.recall import Recalled, in_order, recall
-from pgrecall.memory.request import LONGEST_QUERY, MemoryRequest
-from pgrecall.memory.vectors import EXACT_DOCUMENTS, Patience, QueryVector, query_vector
+from pgrecall.memory.records import LONGEST_QUERY, MemoryRequest
 from pgrecall.search.bm25 import Floats, Integers
 from pgrecall.search.fusion import Signals, Weights, best_first, fuse
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, stem, word_terms, words

@@ -10,9 +10,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
-from pgrecall.memory.citation_checks import Check, State
-from pgrecall.memory.citing import folder_mentions, path_mentions
-from pgrecall.memory.indexed_code import CodeFile, IndexedCode, digest_of, is_inside, without_layout
+from pgrecall.memory.citations.checks import Check, State
+from pgrecall.memory.citations.citing import folder_mentions, path_mentions
+from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode, digest_of, is_inside, without_layout
 from pgrecall.memory.records import Citation, Memory
 from pgrecall.projects import git
 from pgrecall.projects.freshness import is_unchanged

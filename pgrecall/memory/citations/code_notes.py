@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pgrecall.db.database import Database
-from pgrecall.memory.citation_checks import Check, check_citation
-from pgrecall.memory.indexed_code import IndexedCode
+from pgrecall.memory.citations.checks import Check, check_citation
+from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.recall import Recalled, passed_date_of
 from pgrecall.memory.records import memory_from_json, utc_now
 from pgrecall.memory.rendering import Viewpoint, fit_entries

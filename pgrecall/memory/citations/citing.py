@@ -9,7 +9,7 @@ from typing import TypeVar
 from pgrecall.base.text import shorten, storable
 from pgrecall.code.symbols import VALUE_KINDS
 from pgrecall.errors import InputError, NotFound, did_you_mean
-from pgrecall.memory.indexed_code import CodeFile, IndexedCode
+from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode
 from pgrecall.memory.records import Citation
 
 MOST_MENTIONS = 16

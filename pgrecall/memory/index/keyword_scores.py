@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.db.database import Database
-from pgrecall.memory.postings import DEAD
+from pgrecall.memory.index.postings import DEAD
 from pgrecall.memory.records import Memory, memory_from_json
 from pgrecall.memory.scopes import Scope
 from pgrecall.search.bm25 import Floats, Integers, idf, saturate

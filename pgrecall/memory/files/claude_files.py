@@ -19,7 +19,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from pgrecall.base.decoding import decode
-from pgrecall.memory.note_files import Skipped, UnreadableNote, Value, list_notes, read_note, split_frontmatter
+from pgrecall.memory.files.note_files import Skipped, UnreadableNote, Value, list_notes, read_note, split_frontmatter
 from pgrecall.projects import git
 
 INDEX = "MEMORY.md"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pgrecall.db.database import Database
-from pgrecall.memory.postings import text_terms
+from pgrecall.memory.index.postings import text_terms
 from pgrecall.memory.records import Decision, Memory
 from pgrecall.memory.scopes import Scope
 from pgrecall.statements.relations import Relation, relate
@@ -37,7 +37,7 @@ def related_to(
     """Closest first."""
     import numpy as np  # not at the top, because the start hook compares memories too
 
-    from pgrecall.memory.keyword_scores import Documents, KeywordScores, Term
+    from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
     from pgrecall.search.fusion import best_first
 
     documents = Documents([scope for scope in scopes if scope.documents])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pgrecall.memory.citing import anchor, without_repeats
-from pgrecall.memory.indexed_code import CodeFile, IndexedCode
+from pgrecall.memory.citations.citing import anchor, without_repeats
+from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode
 from pgrecall.memory.records import Citation
 
 State = Literal["intact", "moved", "changed", "gone", "unverified"]

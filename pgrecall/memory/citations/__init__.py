@@ -1,0 +1,1 @@
+"""Memories tied to code: citing it, and telling whether it has changed."""

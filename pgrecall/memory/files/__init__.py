@@ -1,0 +1,1 @@
+"""Memories as files: Claude Code's, notes in Markdown, and exports."""

@@ -1,0 +1,1 @@
+"""Finding memories by their words and their meaning."""
