@@ -121,7 +121,7 @@ def test_init_asks_before_it_sends_a_repository(app, mistral, monkeypatch, answe
     else:
         assert user.paths("refund_payment") == ["billing.py"]
         user.run("hooks", "run")
-        assert not mistral.requests and "pgrecall index" in steps["vectors"]["detail"]
+        assert not mistral.requests and "pgrecall index" in steps["vectors"]["fix"]
 
 
 def script_lines():

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -186,8 +186,8 @@ class Adoption:
         to, cost = recipient(self.settings), run.cost()
         question = f"Send the text of {run.folder}, with secrets redacted, to {to} for vectors? {cost or ''}".strip()
         if not self.choices.agree(question):
-            ways = "`pgrecall index` sends it; with PGRECALL_EMBEDDER=local, that makes vectors on this machine."
-            return self.choices.declined("vectors", f"Search is by keyword, as nothing was sent to {to}. {ways}")
+            fix = "Run `pgrecall index` to send it, or with PGRECALL_EMBEDDER=local to embed it on this machine."
+            return replace(self.choices.declined("vectors", f"Search is by keyword: nothing went to {to}."), fix=fix)
         run.allow_sending()
         run.announce_cost()
         start_embedding(run)
