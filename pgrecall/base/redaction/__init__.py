@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from . import assignments, commands, formats, prose, web
 from .labels import Span, find_labels
+from .values import looks_made_up
 
 REDACTED = "[REDACTED]"
 _BETWEEN_TEXTS = "\n\0\n"
@@ -17,23 +18,31 @@ _SHAPES = (web.header_values, commands.option_value, assignments.assigned, prose
 
 def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED]`. No line is added or removed."""
-    # One byte to a character, so that offsets carry over.
-    narrow = text.encode("ascii", "replace")
-    lower = narrow.lower()
     pieces, done = [], 0
-    spans = [*formats.secrets(text, narrow), *commands.client_passwords(text), *web.url_secrets(text, lower)]
-    spans += [*prose.after_foreign_labels(text), *_labelled(text, lower, {end for _, end in spans})]
-    for start, end in sorted(spans):
+    for start, end in sorted(_spans(text)):
         if start >= done:
             pieces += [text[done:start], REDACTED]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
 
 
+def secrets_in(text: str) -> set[str]:
+    """Those of its secrets that could be nothing else, and so are worth looking for where no label marks them."""
+    return {text[start:end] for start, end in _spans(text) if looks_made_up(text[start:end])}
+
+
 def redact_each(texts: Sequence[str]) -> list[str]:
     """Several times faster than a call for each, when they are short. None may hold a NUL."""
     # No secret spans a line break, and no pattern reads past a line that holds only a NUL.
     return redact(_BETWEEN_TEXTS.join(texts)).split(_BETWEEN_TEXTS) if texts else []
+
+
+def _spans(text: str) -> list[Span]:
+    # One byte to a character, so that offsets carry over.
+    narrow = text.encode("ascii", "replace")
+    lower = narrow.lower()
+    spans = [*formats.secrets(text, narrow), *commands.client_passwords(text), *web.url_secrets(text, lower)]
+    return [*spans, *prose.after_foreign_labels(text), *_labelled(text, lower, {end for _, end in spans})]
 
 
 def _labelled(text: str, lower: bytes, secrets_end_at: set[int]) -> Iterator[Span]:

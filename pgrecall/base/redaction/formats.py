@@ -43,18 +43,17 @@ _KEY_LINE = re.compile(
 
 
 def secrets(text: str, narrow: bytes) -> Iterator[Span]:
-    mask, end, searched, has_noise = narrow.translate(_WORD_MASK) + b" ", 0, 0, False
+    mask, end, searched = narrow.translate(_WORD_MASK) + b" ", 0, 0
     while (start := mask.find(_LONG_WORD, end)) >= 0:
         end = mask.index(b" ", start)
         if _IDENTIFIER.fullmatch(narrow, start, end):
             continue
-        has_noise = True
         yield from (match.span() for match in _PROVIDER_TOKEN.finditer(text, start, end))
         is_joined = narrow[start - 1 : start] in (b".", b"/", b":") or narrow[end : end + 1] == b"."
         if is_joined and start >= searched and (rest := _UNBROKEN.match(text, end)):
             tokens = _PUNCTUATED_TOKEN.finditer(text, max(searched, start - _LONGEST_LEAD), searched := rest.end())
             yield from (token.span(token.lastindex or 0) for token in tokens)
-    if has_noise:
+    if b"PRIVATE KEY" in narrow:
         yield from _private_keys(text)
 
 
