@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from pgrecall.indexer.repo.selection import FileRules, Source, read_source
+from pgrecall.indexer.repo.selection import FileRules, SourceFile, read_source
 
 from .datasets import Corpus
 from .peer import Semble, ask
@@ -20,7 +20,9 @@ def shared_files(workspace: Workspace, semble: Semble) -> Path:
         tree = workspace.check_out(DJANGO, "speed-trees")
         with semble.start_worker() as worker:
             paths = ask(worker, tree, [])["files"]
-        copy_files(tree, (path for path in paths if isinstance(read_source(tree, path, FileRules()), Source)), folder)
+        copy_files(
+            tree, (path for path in paths if isinstance(read_source(tree, path, FileRules()), SourceFile)), folder
+        )
         commit_all(folder)
     return folder
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from pgrecall.code.query import KINDS
+from pgrecall.code.ranking.query import KINDS
 
 PENALTIES = frozenset({"test", "example", "docs", "config"})
 """These weights may only be negative and all others only positive, so that each keeps the meaning of its name."""

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pgrecall.providers.local import LocalEmbedder
-from pgrecall.search.fusion import Weights, best_first, fuse
+from pgrecall.search.scoring import Weights, best_first, fuse
 from pgrecall.sessions.outline import current_outline
 from pgrecall.sessions.query import parse_query
 from pgrecall.sessions.ranking import SET_WEIGHTS, WEIGHTS_FILE, gather, turn_weights

@@ -18,7 +18,7 @@ from pgrecall.memory.index import search
 from pgrecall.memory.index.vectors import Patience
 from pgrecall.memory.records import MemoryRequest, utc_now
 from pgrecall.memory.saving import Draft, Saved, save_memory
-from pgrecall.search.fusion import Weights
+from pgrecall.search.scoring import Weights
 
 from .fitting import SHRINKAGE, Bound, Sample, fit_weights
 from .product import Product, fresh_product

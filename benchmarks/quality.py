@@ -9,9 +9,8 @@ from pathlib import Path
 from statistics import fmean
 
 from pgrecall.base.text import budget_for
-from pgrecall.code.ranking import MEANING, WEIGHTS_FILE
-from pgrecall.code.request import SearchRequest
-from pgrecall.code.results import render_reply
+from pgrecall.code.ranking.files import MEANING, WEIGHTS_FILE
+from pgrecall.code.results import SearchRequest, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.summaries import summarise

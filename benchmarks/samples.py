@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import pgrecall.code
-from pgrecall.code.query import parse_query
-from pgrecall.code.query_vector import QueryVectors
-from pgrecall.code.ranking import final_signals, gather
-from pgrecall.code.request import SearchRequest
+from pgrecall.code.ranking.files import final_signals, gather
+from pgrecall.code.ranking.query import parse_query
+from pgrecall.code.ranking.query_vector import QueryVectors
+from pgrecall.code.results import SearchRequest
 from pgrecall.code.search import build_scopes
 from pgrecall.config import Settings
 from pgrecall.db.database import Database

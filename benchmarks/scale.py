@@ -8,9 +8,9 @@ from statistics import fmean
 
 from pgvector import HalfVector
 
-from pgrecall.code.ranking import NEAREST_WINDOWS
+from pgrecall.code.ranking.files import NEAREST_WINDOWS
 from pgrecall.indexer.repo.listing import list_files
-from pgrecall.indexer.repo.selection import FileRules, Source, read_source
+from pgrecall.indexer.repo.selection import FileRules, SourceFile, read_source
 from pgrecall.projects.identity import locate
 from pgrecall.providers.batching import embed_query
 from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
@@ -85,7 +85,7 @@ def _enlarged(workspace: Workspace, base: Path, others: list[Corpus]) -> Path:
 
 def _line_counts(folder: Path) -> dict[str, int]:
     sources = ((path, read_source(folder, path, FileRules())) for path in list_files(folder).paths)
-    return {path: source.text.count("\n") for path, source in sources if isinstance(source, Source)}
+    return {path: source.text.count("\n") for path, source in sources if isinstance(source, SourceFile)}
 
 
 def _recall(product: Product, folder: Path, queries: list[str]) -> dict[str, float]:

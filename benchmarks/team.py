@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from pgrecall.base.processes import usable_cores
-from pgrecall.code.request import SearchRequest
+from pgrecall.code.results import SearchRequest
 from pgrecall.code.search import search_code
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect

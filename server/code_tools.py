@@ -10,7 +10,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from pgrecall.base.text import budget_for, framing, total_cost
-from pgrecall.code.request import MOST_HITS, SearchRequest
+from pgrecall.code.results import MOST_HITS, SearchRequest
 from pgrecall.errors import InputError
 
 from .arguments import Cwd, Project, Tokens, tokens_for

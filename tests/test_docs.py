@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import pytest
 
-from pgrecall.code.ranking import fitted_weights
+from pgrecall.code.ranking.files import fitted_weights
 from pgrecall.config import VARIABLES, variable_for
 from pgrecall.indexer.commands.root import cli
 

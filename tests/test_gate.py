@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pgrecall.code.request import LONGEST_QUERY
+from pgrecall.code.results import LONGEST_QUERY
 from pgrecall.db.embedded.server import has_database
 from pgrecall.gate import allow_embedder, query_embedder
 from pgrecall.indexer.commands import setup

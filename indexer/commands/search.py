@@ -6,7 +6,7 @@ from collections import deque
 import click
 
 from pgrecall.base.decoding import decode
-from pgrecall.code.request import LONGEST_QUERY, MOST_HITS, SearchRequest
+from pgrecall.code.results import LONGEST_QUERY, MOST_HITS, SearchRequest
 
 from .early import guess_folder, guess_model
 from .options import json_option, tokens_option

@@ -20,7 +20,7 @@ from pgrecall.projects.checkouts import REMOVED
 from pgrecall.search.postings import Entries, TermArray
 
 from ..repo.parsers import ParserPool
-from ..repo.selection import FileRules, Skip, Source, read_source
+from ..repo.selection import FileRules, Skip, SourceFile, read_source
 from .scan import content_hash
 from .segments import FULL_SEGMENT, merge_small_segments, write_segment
 
@@ -51,7 +51,7 @@ _JSONB_VERSION = b"\x01"
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ParseJob:
     hashes: list[bytes]
     languages: list[str]
     stored_ids: dict[bytes, int]
@@ -95,7 +95,7 @@ class ContentWriter:
         if (last_id := self._db.value("checkouts.lock_project", project=self._project)) is None:
             raise NotFound(REMOVED)
         self._last_id = last_id
-        jobs: deque[_Job] = deque()
+        jobs: deque[_ParseJob] = deque()
         seen: set[bytes] = set()
         entries = 0
         while remaining and entries < FULL_SEGMENT:
@@ -113,8 +113,8 @@ class ContentWriter:
             merge_small_segments(self._db, self._project)
             self._db.rows("contents.record_last_id", project=self._project, id=self._last_id)
 
-    def _start_job(self, remaining: deque[str], pool: ParserPool, seen: set[bytes]) -> list[_Job]:
-        sources: dict[bytes, Source] = {}
+    def _start_job(self, remaining: deque[str], pool: ParserPool, seen: set[bytes]) -> list[_ParseJob]:
+        sources: dict[bytes, SourceFile] = {}
         files = characters = 0
         while remaining and files < CHUNK_FILES and characters < CHUNK_CHARACTERS:
             path = remaining.popleft()
@@ -144,9 +144,9 @@ class ContentWriter:
             self._progress.advance(files)
             return []
         languages = [source.language for source in sources.values()]
-        return [_Job([*sources], languages, stored_ids, files, pool.submit([*sources.values()]))]
+        return [_ParseJob([*sources], languages, stored_ids, files, pool.submit([*sources.values()]))]
 
-    def _finish_job(self, job: _Job) -> int:
+    def _finish_job(self, job: _ParseJob) -> int:
         """Write a job's rows and keep its postings. Returns how many entries they have."""
         contents, windows, symbols = [], [], []
         entries = 0

@@ -21,7 +21,7 @@ from pgrecall.projects.git import Commit
 from ..repo.reading import read_inside
 from ..repo.selection import FileRules, Skip
 from .binding import options_json
-from .scan import Scan, content_hash, recipe_for
+from .scan import FolderScan, content_hash, recipe_for
 
 if TYPE_CHECKING:
     from ..repo.parsers import ParserPool
@@ -57,7 +57,7 @@ class _File(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Changes:
+class FileChanges:
     changed: int = 0
     removed: int = 0
     parsed: int = 0
@@ -68,10 +68,10 @@ def update_file_list(
     checkout: Checkout,
     folder: Path,
     rules: FileRules,
-    scan: Scan,
+    scan: FolderScan,
     progress: Progress,
     parsers: "ParserPool | None" = None,
-) -> Changes:
+) -> FileChanges:
     before = {path: _File(*row) for path, *row in db.rows("checkouts.stored_files", **checkout.keys)}
     stale = [
         path
@@ -123,7 +123,7 @@ def update_file_list(
         {path: file.content_hash for path, file in files.items() if file.content_hash} for files in (before, listed)
     )
     changed = sum(old.get(path) != digest for path, digest in new.items())
-    return Changes(changed, len(old.keys() - new.keys()), parsed)
+    return FileChanges(changed, len(old.keys() - new.keys()), parsed)
 
 
 @contextmanager
@@ -167,7 +167,7 @@ def _write(
 
 
 def same_as_in_sibling(
-    db: Database, checkout: Checkout, folder: Path, rules: FileRules, scan: Scan
+    db: Database, checkout: Checkout, folder: Path, rules: FileRules, scan: FolderScan
 ) -> dict[str, bytes]:
     """The content hash of each file whose bytes are the text that a sibling indexed at its path, by the same rules."""
     recipe, same = recipe_for(checkout), {}

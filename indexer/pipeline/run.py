@@ -44,7 +44,7 @@ def is_embedding(settings: Settings, checkout: Checkout) -> bool:
 
 
 @dataclass
-class Tally:
+class IndexTally:
     changed: int = 0
     removed: int = 0
     parsed: int = 0
@@ -60,7 +60,7 @@ class IndexRun:
         self._db, self.settings, self._progress = db, settings, progress
         self._machine = machine_id(settings.data_dir)
         self.checkout, self.folder = checkout, checkout.folder
-        self.tally = Tally()
+        self.tally = IndexTally()
         self._by_user = False
 
     @classmethod

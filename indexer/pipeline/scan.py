@@ -21,7 +21,7 @@ LONGEST_PATH = 2_000
 
 
 @dataclass(frozen=True)
-class Scan:
+class FolderScan:
     stamps: dict[str, str]
     """For every path. A file whose stored stamp is the same, and not UNTRUSTED, need not be read."""
     skips: dict[str, str]
@@ -50,7 +50,7 @@ def rules_for(checkout: Checkout, settings: Settings) -> FileRules:
     )
 
 
-def scan(folder: Path, rules: FileRules, recipe: str) -> Scan:
+def scan(folder: Path, rules: FileRules, recipe: str) -> FolderScan:
     listing = take_listing(folder)
     salt = "/" + sha256(f"{recipe} {rules!r}".encode()).hexdigest()[:8]
     skips = {_storable(path): reason for path, reason in listing.left_out.items()}
@@ -72,7 +72,7 @@ def scan(folder: Path, rules: FileRules, recipe: str) -> Scan:
             stamp = UNTRUSTED
         stamps[path] = stamp and stamp + salt
     everything = "\0".join([salt, *stamps, *stamps.values()]).encode()
-    return Scan(stamps, skips, None if UNTRUSTED in stamps.values() else sha256(everything).digest())
+    return FolderScan(stamps, skips, None if UNTRUSTED in stamps.values() else sha256(everything).digest())
 
 
 def _storable(path: str) -> str:

@@ -105,7 +105,8 @@ class _Lister:
         result = git.run_git(root, "ls-files", *options, "--", f":(literal){prefix or '.'}")
         self._work_trees.append(root)
         self._left_out |= {base + path: why for path, why in _UNOPENED_FOLDER.findall(os.fsdecode(result.stderr))}
-        paths, folders = set(), set()
+        paths: set[str] = set()
+        folders: set[str] = set()
         for entry in os.fsdecode(result.stdout).split("\0")[:-1]:
             if entry[0] == "?":
                 (folders if entry[-1] == "/" else paths).add(base + entry[2:])

@@ -9,11 +9,10 @@ from pgrecall.base.redaction import redact
 from pgrecall.code.symbols import TYPE_KINDS, Structure
 from pgrecall.search.postings import Entries, TermArray
 
-from .cards import write_cards
-from .summary import leading_comment
+from .description import leading_comment
 from .symbols.extract import extract
 from .terms import FileTerms
-from .windows import cut_windows
+from .windows import cut_windows, write_cards
 
 
 @dataclass(frozen=True)

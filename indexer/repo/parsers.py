@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from pgrecall.base.processes import module_command, usable_cores
 from pgrecall.errors import PgrecallError
 
-from .selection import Source
+from .selection import SourceFile
 
 if TYPE_CHECKING:
     from .parse import Parsed
@@ -41,11 +41,11 @@ class ParserPool:
         for process in self._processes:
             _reap(process)
 
-    def submit(self, sources: Sequence[Source]) -> "Future[list[Parsed | None]]":
+    def submit(self, sources: Sequence[SourceFile]) -> "Future[list[Parsed | None]]":
         """None stands for a file that could not be parsed even without a grammar."""
         return self._threads.submit(self._parse, sources)
 
-    def _parse(self, sources: Sequence[Source]) -> "list[Parsed | None]":
+    def _parse(self, sources: Sequence[SourceFile]) -> "list[Parsed | None]":
         if (parsed := self._ask(sources, use_grammar=True)) is not None:
             return [*parsed]
         if len(sources) > 1:
@@ -56,7 +56,7 @@ class ParserPool:
             raise PgrecallError(f"The parser process won't start. Run `{' '.join(WORKER)}` to see why, or reinstall.")
         return [None]
 
-    def _ask(self, sources: Sequence[Source], use_grammar: bool) -> "list[Parsed] | None":
+    def _ask(self, sources: Sequence[SourceFile], use_grammar: bool) -> "list[Parsed] | None":
         if self._closed:
             return None
         process = getattr(self._local, "process", None)

@@ -14,7 +14,7 @@ class Refused(OSError):
     """The path is not a plain file inside the folder. `strerror` says what it is."""
 
 
-class TooLarge(OSError):
+class FileTooLarge(OSError):
     """The file is over the limit."""
 
 
@@ -28,7 +28,7 @@ def read_inside(folder: Path, path: str, limit: int) -> bytes:
         status = os.fstat(descriptor)
         _require_plain(status)
         if status.st_size > limit:
-            raise TooLarge(errno.EFBIG, "too large")
+            raise FileTooLarge(errno.EFBIG, "too large")
         return file.read(status.st_size) or b""
 
 

@@ -1,20 +1,19 @@
 """Decide whether a file is worth indexing, and read it. Every skip has a reason, and most have a way out."""
 
-import re
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pgrecall.base.decoding import looks_binary, read_text
+from pgrecall.base.decoding import looks_binary, normalised, read_text
 from pgrecall.base.setting_values import LARGEST_FILE_SIZE
-from pgrecall.code.languages import TEMPLATE_SUFFIXES, language_of, language_of_shebang
+from pgrecall.code.languages import language_of, language_of_shebang
 from pgrecall.config import Settings
 
 from .ignore import Patterns
 from .machine_made import is_bulk_data, is_generated, is_lfs_pointer, is_minified
-from .notebooks import notebook_source
-from .placeholders import holds_only_placeholders
-from .reading import Refused, TooLarge, read_inside
+from .reading import FileTooLarge, Refused, read_inside
+from .secret_files import is_secret, may_hold_secrets
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class FileRules:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     language: str
     text: str  # decoded, but not yet redacted
     may_be_garbled: bool = False
@@ -68,17 +67,6 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_SECRET_EXTENSIONS = _words("env envrc pem key p8 p12 pfx jks keystore ppk kdbx keytab tfstate tfvars ovpn")
-_SECRET_NAME = re.compile(
-    r"\.env(?:[._-].*)|\.envrc\..*|\.dev\.vars|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*)?(?:\.(?:bak|old|txt))?"
-    r"|[._]netrc|\.(?:pgpass|npmrc|pypirc|htpasswd|git-credentials|dockercfg|s3cfg|boto|my\.cnf|vault-token)|kubeconfig"
-    r"|\.?(?:credentials|secrets?)(?:(?:\.\w+)?\.(?:xml|txt|csv))?"
-    r"|(?:client_secret|service[_-]?account).*\.json|application_default_credentials\.json|terraform\.tfstate\..*"
-)
-# A chart or a deployment often keeps a template under such a name, so the content decides.
-_SECRET_OR_TEMPLATE = re.compile(r"\.?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|properties|conf|cfg)")
-_SECRET_PATHS = (".docker/config.json", ".kube/config")
-_EXAMPLE_WORDS = TEMPLATE_SUFFIXES - {"in", "tp"}
 _BINARY_EXTENSIONS = _words(
     "png jpg jpeg gif webp avif ico icns bmp tif tiff psd pdf doc docx xls xlsx ppt pptx zip gz tgz bz2 xz zst 7z rar "
     "tar jar war whl so dylib dll exe o a class pyc wasm mo woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm sqlite "
@@ -102,8 +90,7 @@ def skip_by_name(path: str, rules: FileRules) -> Skip | None:
     """The skip that the path alone decides. A name with no extension passes, to be judged by its content."""
     *folders, name = path.lower().split("/")
     stem, dot, extension = name.rpartition(".")
-    is_secret = (dot and extension in _SECRET_EXTENSIONS) or _SECRET_NAME.fullmatch(name)
-    if (is_secret and not _is_example(name)) or path.endswith(_SECRET_PATHS):
+    if is_secret(path):
         return SECRET
     if stem and extension in _BINARY_EXTENSIONS:
         return BINARY
@@ -123,18 +110,7 @@ def skip_by_name(path: str, rules: FileRules) -> Skip | None:
     return None if skip is None or rules.forces(path) else skip
 
 
-def _is_example(name: str) -> bool:
-    return not _EXAMPLE_WORDS.isdisjoint(re.split("[._-]", name))
-
-
-def _may_hold_secrets(path: str, text: str, rules: FileRules) -> bool:
-    name = path.rpartition("/")[2].lower()
-    if not _SECRET_OR_TEMPLATE.fullmatch(name) or _is_example(name):
-        return False
-    return not (path in rules.vouched_for or holds_only_placeholders(text))
-
-
-def read_source(folder: Path, path: str, rules: FileRules) -> Source | Skip:
+def read_source(folder: Path, path: str, rules: FileRules) -> SourceFile | Skip:
     if skip := skip_by_name(path, rules):
         return skip
     forced = rules.forces(path)
@@ -143,7 +119,7 @@ def read_source(folder: Path, path: str, rules: FileRules) -> Source | Skip:
     limit = LARGEST_FILE_SIZE if forced or named == "notebook" else rules.max_file_size
     try:
         data = read_inside(folder, path, limit)
-    except TooLarge:
+    except FileTooLarge:
         return _too_large(limit)
     except Refused as error:
         return Skip(str(error.strerror))
@@ -156,12 +132,14 @@ def read_source(folder: Path, path: str, rules: FileRules) -> Source | Skip:
     text, may_be_garbled = read_text(data, rules.encoding)
     if is_lfs_pointer(text):
         return LFS_POINTER
-    if _may_hold_secrets(path, text, rules):
+    if path not in rules.vouched_for and may_hold_secrets(path, text):
         return LIKELY_SECRET
     if named == "notebook" and text.strip():
-        return _read_notebook(Source("text", text, may_be_garbled), rules, forced)
+        return _read_notebook(SourceFile("text", text, may_be_garbled), rules, forced)
     language = named or language_of_shebang(text[:256].partition("\n")[0]) or "text"
-    return (None if forced else _skip_by_content(path, text, language, rules)) or Source(language, text, may_be_garbled)
+    return (None if forced else _skip_by_content(path, text, language, rules)) or SourceFile(
+        language, text, may_be_garbled
+    )
 
 
 def _skip_by_content(path: str, text: str, language: str, rules: FileRules) -> Skip | None:
@@ -179,14 +157,36 @@ def _skip_by_content(path: str, text: str, language: str, rules: FileRules) -> S
     return BULK_DATA if is_bulk_data(text, language) else None
 
 
-def _read_notebook(file: Source, rules: FileRules, forced: bool) -> Source | Skip:
+def _read_notebook(file: SourceFile, rules: FileRules, forced: bool) -> SourceFile | Skip:
     if (script := notebook_source(file.text)) is None:
         return file if forced else BROKEN_NOTEBOOK
     fits = forced or len(script.encode()) <= rules.max_file_size
-    return Source("notebook", script, file.may_be_garbled) if fits else _too_large(rules.max_file_size)
+    return SourceFile("notebook", script, file.may_be_garbled) if fits else _too_large(rules.max_file_size)
 
 
 def _too_large(limit: int) -> Skip:
     unit, name = (1 << 20, "MB") if limit >= 1 << 20 else (1 << 10, "KB")
     way_out = "; raise --max-file-size" if limit < LARGEST_FILE_SIZE else ""
     return Skip(f"larger than {limit / unit:.4g}{name}{way_out}")
+
+
+def notebook_source(text: str) -> str | None:
+    """None when the text is not a notebook."""
+    try:
+        notebook = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    match notebook:
+        case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}, *_]}:
+            if all(isinstance(cell, dict) for cell in cells):
+                return "".join(f"# %% cell {number}\n{_cell(cell)}" for number, cell in enumerate(cells, 1))
+    return None
+
+
+def _cell(cell: dict[str, object]) -> str:
+    source = cell.get("source") or cell.get("input") or ""  # `input` is format 3's name
+    joined = "".join(map(str, source)) if isinstance(source, list) else str(source)
+    # JSON escapes can spell NUL, CR and lone surrogates.
+    text = normalised(joined).rstrip("\n")
+    marker = "" if cell.get("cell_type") == "code" else "# "
+    return "".join(f"{marker}{line}".rstrip() + "\n" for line in text.split("\n")) if text else ""

@@ -14,7 +14,7 @@ import numpy as np
 
 from pgrecall.base.redaction import redact_each
 from pgrecall.db.database import Database
-from pgrecall.search.bm25 import Integers
+from pgrecall.search.scoring import Integers
 from pgrecall.sessions.outline import TURN, Turns
 from pgrecall.sessions.records import ROLES, SPOKEN, Turn
 

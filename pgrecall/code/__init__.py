@@ -1,1 +1,1 @@
-"""The code index as its readers see it: projects, checkouts, search, symbols, summaries and the map."""
+"""The code index as its readers see it: search, symbols, summaries and the map."""

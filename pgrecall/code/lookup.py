@@ -9,9 +9,8 @@ import numpy as np
 
 from pgrecall.base.text import clip, fit_lines, one_line, plural, shorten, storable, total_cost
 from pgrecall.code import fields
-from pgrecall.code.matches import Matches, Postings
 from pgrecall.code.paths import paths_of
-from pgrecall.code.snapshot import Snapshot, snapshot_of
+from pgrecall.code.snapshot import Matches, Postings, Snapshot, snapshot_of
 from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError

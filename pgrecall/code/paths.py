@@ -1,14 +1,23 @@
-"""What a checkout's paths say: the words in them, each file's role, and which file a mention or an import means."""
+"""What a checkout's paths say, and which file is meant by a mention, an import or a path that someone gives."""
 
+import os
+import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pgrecall.base.text import shorten, storable
 from pgrecall.code.languages import category_of
 from pgrecall.code.snapshot import Snapshot
+from pgrecall.db.database import Database
+from pgrecall.errors import NotFound, did_you_mean
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import pieces, stem, whole_term, word_terms, words
 
 _TEST_FOLDER = re.compile(
@@ -155,3 +164,46 @@ def _folder_roles(folder: str) -> tuple[bool, bool]:
     parts = re.split(r"(?:^|/)(?:java|kotlin|scala)/", folder)
     roles = [_name_roles(name) for name in (parts[0] if len(parts) > 1 and parts[0] else folder).split("/")]
     return any(test for test, _ in roles), any(example for _, example in roles)
+
+
+def readings(given: str, checkout: Checkout, cwd: Path | None) -> list[str]:
+    """What `given` may mean inside the checkout, likeliest first. Its root is the empty string."""
+    given = storable(given.strip())
+    found = [posixpath.normpath(spelling.strip("/") or ".") for spelling in (given, given.replace("\\", "/"))]
+    if given and checkout.folder and (cwd or os.path.isabs(given)):
+        full = Path(os.path.realpath(os.path.join(cwd or "", given)))
+        if full.is_relative_to(checkout.folder):
+            found.insert(0, full.relative_to(checkout.folder).as_posix())
+    found += [normalize(form, path) for path in found for form in ("NFC", "NFD")]
+    return list(dict.fromkeys("" if path == "." else path for path in found))
+
+
+def indexed_file(db: Database, checkout: Checkout, snapshot: Snapshot, given: str, cwd: Path | None) -> int:
+    # A hit's heading may be passed on whole, with its lines.
+    paths = readings(given, checkout, cwd) + readings(re.sub(r":\d+(-\d+)?( .*)?$", "", given.strip()), checkout, cwd)
+    paths = [snapshot.as_stored(path) for path in paths]
+    for path in paths:
+        if (file := snapshot.file_at(path)) is not None:
+            return file
+    for path in paths:
+        if reason := db.value("browse.skip_reason", **checkout.keys, path=path):
+            raise NotFound(f"{path} is not indexed: {reason}.")
+    for path in paths:
+        if not path or any(known.startswith(f"{path}/") for known in snapshot.paths):
+            raise NotFound(f"{path or 'The root'} is a folder. Give a file, or open the folder in the map.")
+    raise not_found("file", paths[0], checkout, snapshot.paths)
+
+
+def not_found(what: str, path: str, checkout: Checkout, known: Iterable[str]) -> NotFound:
+    from difflib import get_close_matches
+
+    path = shorten(path, 300)
+    by_name: dict[str, list[str]] = {}
+    for candidate in known:
+        by_name.setdefault(posixpath.basename(candidate).lower(), []).append(candidate)
+    # By name first: comparing whole paths is slow, and favours any file in the same folder.
+    name = posixpath.basename(path).lower()
+    names = [name] if name in by_name else get_close_matches(name, by_name, n=5, cutoff=0.6)
+    close = [candidate for name in names for candidate in by_name[name][:200]]
+    hint = did_you_mean(path, close, cutoff=0) or " The map lists what is indexed."
+    return NotFound(f"{checkout.project} has no indexed {what} {path!r}.{hint}")

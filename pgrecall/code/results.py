@@ -1,10 +1,25 @@
-"""A search's results, and their text."""
+"""What a search is asked, what it answers, and the answer's text. Front ends import this, so it does without numpy."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from pgrecall.base.text import framing, one_line, printable
 
 NO_MATCH = "No matches."
+MOST_HITS = 100
+LONGEST_QUERY = 100_000
+"""Characters. Of a longer query, the start and the end are used."""
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    query: str
+    limit: int = 10
+    include: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    like: str | None = None
+    max_tokens: int = 1_500
+    cwd: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import threading
 from bisect import bisect_left
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from pgrecall.base.text import composed
 from pgrecall.db.database import Database, Row
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.search.bm25 import Floats, Integers
+from pgrecall.search.postings import ENTRY, without_repeats
+from pgrecall.search.scoring import Floats, Integers
+from pgrecall.search.terms import term_id
 
 CACHED_FILES = 200_000
 T = TypeVar("T")
@@ -93,3 +96,48 @@ def snapshot_of(db: Database, checkout: Checkout) -> Snapshot:
         while len(_cache) > 1 and sum(len(kept.paths) for _, kept in _cache.values()) > CACHED_FILES:
             _cache.popitem(last=False)
     return snapshot
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Parallel arrays, one element an entry. The entries of a term in one slot are adjacent."""
+
+    term: Integers
+    """A position in the list of terms that was asked for."""
+    slot: Integers
+    unit: Integers
+    value: Integers
+
+    def groups(self) -> Integers:
+        """Where each run of one term in one slot starts."""
+        if not len(self.term):
+            return np.zeros(0, np.int64)
+        changes = (self.slot[1:] != self.slot[:-1]) | (self.term[1:] != self.term[:-1])
+        return np.flatnonzero(np.concatenate([[True], changes]))
+
+    def where(self, chosen: "np.typing.NDArray[np.bool_]") -> "Matches":
+        return Matches(self.term[chosen], self.slot[chosen], self.unit[chosen], self.value[chosen])
+
+
+class Postings:
+    def __init__(self, snapshot: Snapshot, rows: Iterable[Row]) -> None:
+        self._snapshot = snapshot
+        self._parts: dict[int, list[bytes]] = defaultdict(list)
+        owners = set()
+        for term, entries, owner in rows:
+            self._parts[term].append(entries)
+            owners.add(owner)
+        # Two people may each have indexed the same content in private.
+        self._may_repeat = len(owners) > 1
+
+    def matches(self, field: str, terms: Sequence[str]) -> Matches:
+        lists = [b"".join(self._parts.get(term_id(field, term), ())) for term in terms]
+        if self._may_repeat:
+            lists = list(map(without_repeats, lists))
+        entries = np.frombuffer(b"".join(lists), ENTRY)
+        term = np.repeat(np.arange(len(lists)), [len(data) // ENTRY.itemsize for data in lists])
+        slot = self._snapshot.slot_of_content.take(entries["document"], mode="clip")
+        live = np.flatnonzero(slot >= 0)
+        return Matches(
+            term[live], slot[live].astype(np.intp), entries["unit"][live].astype(np.intp), entries["value"][live]
+        )

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from pgrecall.base.text import clip, fit_lines, one_line, plural, printable, shorten, total_cost
-from pgrecall.code.given_paths import indexed_file
+from pgrecall.code.paths import indexed_file
 from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.symbols import VALUE_KINDS, Definition
 from pgrecall.db.database import Database

@@ -216,7 +216,7 @@ def _claimed_project_at(db: Database, settings: Settings, folder: Path) -> Proje
     known = next(filter(None, (known_project(db, machine, candidate) for candidate in candidates)), None)
     if known and not (here and here.project == known[0]):
         return project_named(db, known[0])
-    return here and Project(here.project_id, here.project, here)
+    return Project(here.project_id, here.project, here) if here else None
 
 
 def existing_project(db: Database, settings: Settings, folder: Path, name: str | None) -> Project | None:

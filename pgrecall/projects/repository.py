@@ -79,7 +79,7 @@ def key_of(name: str, subfolder: str) -> bytes:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Whereabouts:
     """Where a project's repository was last seen, if it had no remote to be known by."""
 
     machine: str
@@ -132,8 +132,8 @@ class Keys:
         found, rows = db.batch(
             [("checkouts.projects_by_key", {"keys": wanted}), ("projects.places", {"machine": self.machine})]
         )
-        names = dict(found)
-        places = [_Place(self.machine, Path(row[0]), row[1], row[2], Repository.parse(row[3])) for row in rows]
+        names: dict[bytes | None, str] = dict(found)
+        places = [_Whereabouts(self.machine, Path(row[0]), row[1], row[2], Repository.parse(row[3])) for row in rows]
         here = [place for place in places if place.root == home and place.key in wanted]
         for place in here:
             _check_place(db, place, names)
@@ -141,13 +141,13 @@ class Keys:
             recorded = {(place.key, place.project) for place in here}
             for folder in folders:
                 if (name := names.get(key := self.local(folder))) and (key, name) not in recorded and db.writable:
-                    place = _Place(self.machine, home, self._subfolder(folder), name, repository_at(home))
+                    place = _Whereabouts(self.machine, home, self._subfolder(folder), name, repository_at(home))
                     place.write(db, "projects.record_place")
             names = names or _follow_move(db, home, places)
         return names
 
 
-def _check_place(db: Database, place: _Place, names: dict[bytes | None, str]) -> None:
+def _check_place(db: Database, place: _Whereabouts, names: dict[bytes | None, str]) -> None:
     """Take its key from `names` if another repository is there now. The place stays, since the first may have moved."""
     now, holds_key = repository_at(place.root, place.repository), names.get(place.key) == place.project
     if now.replaces(place.repository):
@@ -161,7 +161,7 @@ def _check_place(db: Database, place: _Place, names: dict[bytes | None, str]) ->
         place.write(db, "projects.forget_place")  # the folder has been given to another project
 
 
-def _follow_move(db: Database, home: Path, places: Sequence[_Place]) -> dict[bytes | None, str]:
+def _follow_move(db: Database, home: Path, places: Sequence[_Whereabouts]) -> dict[bytes | None, str]:
     """A copy whose original is still in place is not a move: two things may have been started from one template."""
     vacated = [place for place in places if place.root != home and place.repository.roots and place.is_vacated()]
     roots = {commit for place in vacated for commit in place.repository.roots}

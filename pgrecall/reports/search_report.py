@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from pgrecall.base.text import CHARACTERS_PER_TOKEN, cost, total_cost
-from pgrecall.code.request import SearchRequest
-from pgrecall.code.results import Results, render_reply
+from pgrecall.code.results import Results, SearchRequest, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.config import Settings
 from pgrecall.db.database import Database

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgrecall.search.bm25 import Integers
 from pgrecall.search.postings import ENTRY, LARGEST, Entries, TermArray
+from pgrecall.search.scoring import Integers
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, term_id, word_terms
 from pgrecall.sessions.scanning import scan
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.db.database import Database
-from pgrecall.search.bm25 import Floats, Integers, idf, saturate
 from pgrecall.search.postings import ENTRY
+from pgrecall.search.scoring import Floats, Integers, idf, saturate
 from pgrecall.search.terms import term_id
 from pgrecall.sessions.keywords import FIELD
 from pgrecall.sessions.outline import Outline

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.db.database import Database
-from pgrecall.search.bm25 import Integers
+from pgrecall.search.scoring import Integers
 from pgrecall.sessions.records import ROLES, SPOKEN
 
 TURN = np.dtype(

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from pgrecall.base.text import storable
-from pgrecall.code.phrases import phrase_pattern
-from pgrecall.code.query import quoted_phrases
+from pgrecall.code.ranking.phrases import phrase_pattern
+from pgrecall.code.ranking.query import quoted_phrases
 from pgrecall.errors import InputError
 from pgrecall.search.terms import CJK, piece_terms, word_terms, words
 from pgrecall.sessions.keywords import is_indexed

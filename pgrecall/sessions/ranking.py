@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pgrecall.db.database import Database
-from pgrecall.search.bm25 import Floats, Integers
-from pgrecall.search.fusion import Signals, Weights, best_first, fuse
+from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_first, fuse
 from pgrecall.sessions.matches import Mask, Matches
 from pgrecall.sessions.outline import Outline
 from pgrecall.sessions.query import Query

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pgrecall.search.bm25 import Integers
+from pgrecall.search.scoring import Integers
 
 _WIDE_GAP = re.compile(r"[^\0-\x7f\w]")
 _GAPS_TO_ZERO = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 0 for code in range(256))

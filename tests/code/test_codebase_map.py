@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from pgrecall.base.text import cost
-from pgrecall.code.codebase_map import draw_map
+from pgrecall.base.text import cost, total_cost
+from pgrecall.code.codebase_map import FOLDED, SMALLEST_BUDGET, draw_map, draw_tree
 from pgrecall.errors import NotFound
 from tests.support.browsing import indexed_library
 
@@ -29,8 +31,8 @@ def test_a_use_in_its_own_file_does_not_count(library):
 
 def test_a_folder_opens_however_its_path_is_given(library):
     product, db, checkout = library
-    for given, cwd in [("lib", None), ("./lib/", None), (str(product.cwd / "lib"), None), (".", product.cwd / "lib")]:
-        text = draw_map(db, checkout, given, 6_000, cwd)
+    for folder, cwd in [("lib", None), ("./lib/", None), (str(product.cwd / "lib"), None), (".", product.cwd / "lib")]:
+        text = draw_map(db, checkout, folder, 6_000, cwd)
         assert text.startswith("lib/ (5 files)") and "test_models" not in text
     with pytest.raises(NotFound, match="Closest: lib"):
         draw_map(db, checkout, "libs", 6_000)
@@ -39,3 +41,37 @@ def test_a_folder_opens_however_its_path_is_given(library):
 def test_a_small_budget_folds_the_map_and_says_so(library):
     assert "Folded to fit" in draw_map(*library[1:], "", 118)
     assert all(cost(draw_map(*library[1:], "", budget)) <= budget for budget in range(118, 300))
+
+
+LAYOUTS = {
+    "nested": lambda n: f"package_{n % 20}/module_{n % 500}/file_{n}.py",
+    "flat": lambda n: f"file_{n}.py",
+    "a folder for each file": lambda n: f"folder_{n}/index.ts",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_fifty_thousand_files_fold_to_fit_and_the_weightiest_shows(layout):
+    files = [(LAYOUTS[layout](n), 500.0 if n == 31_337 else 1.0) for n in range(50_000)]
+    lines = draw_tree(files, 6_000)
+    assert 3_000 < total_cost(lines) <= 6_000
+    assert lines[-1] == FOLDED and "_31337" in "\n".join(lines)
+
+
+def test_a_tree_that_just_fits_is_whole_and_joins_lone_folders():
+    files = [("setup.py", 1.0), ("src/main/java/App.java", 1.0), ("src/main/java/util/Text.java", 2.0)]
+    whole = ["./: setup.py", "src/main/java/ (2): App.java", " util/ (1): Text.java"]
+    assert draw_tree(files, total_cost(whole)) == whole
+
+
+def test_a_very_deep_path_is_drawn():
+    assert draw_tree([("a/" * n + "f.py", 1.0) for n in range(1_200)], 2_000)[-1] == FOLDED
+
+
+names = st.sampled_from(["a", "src", "数据", "x" * 60, "two\nlines"])
+
+
+@given(st.sets(st.lists(names, min_size=1, max_size=5).map("/".join), max_size=40), st.integers(SMALLEST_BUDGET, 900))
+def test_any_tree_fits_any_budget(paths, budget):
+    lines = draw_tree([(path, len(path)) for path in sorted(paths)], budget)
+    assert total_cost(lines) <= budget and not any("\n" in line for line in lines)

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgrecall.code.query import KINDS
-from pgrecall.code.ranking import fitted_weights
-from pgrecall.code.request import SearchRequest
-from pgrecall.code.results import render_reply
+from pgrecall.code.ranking.files import fitted_weights
+from pgrecall.code.ranking.query import KINDS
+from pgrecall.code.results import SearchRequest, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.errors import InputError, NotFound
 from pgrecall.indexer.pipeline.binding import Request

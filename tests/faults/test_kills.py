@@ -15,7 +15,7 @@ import pytest
 from mcp import MCPError
 
 from benchmarks.changes import Changer, indexed
-from pgrecall.code.request import SearchRequest
+from pgrecall.code.results import SearchRequest
 from pgrecall.code.search import search_code
 from pgrecall.db.embedded import pidfile
 from pgrecall.db.embedded.server import EmbeddedServer

@@ -8,8 +8,8 @@ import pytest
 import zstandard
 
 from pgrecall.base.setting_values import LARGEST_FILE_SIZE
-from pgrecall.code import request as code_request
-from pgrecall.code.filters import MOST_PATTERNS
+from pgrecall.code import results
+from pgrecall.code.search import MOST_PATTERNS
 from pgrecall.config import LARGEST_PROJECT_FILE, Settings
 from pgrecall.indexer.pipeline.scan import LONGEST_PATH
 from pgrecall.indexer.repo.symbols.extract import DEEPEST_BRACKETS
@@ -64,7 +64,7 @@ def test_the_manual_states_the_limits_in_force():
         "Nested brackets in code": f"{DEEPEST_BRACKETS:,}",
         "A path": f"{LONGEST_PATH:,} bytes",
         "A repository's `config.toml`": f"{LARGEST_PROJECT_FILE >> 10} KB",
-        "A code query": f"{code_request.LONGEST_QUERY:,} characters",
+        "A code query": f"{results.LONGEST_QUERY:,} characters",
         "A memory query": f"{memory_request.LONGEST_QUERY:,} characters",
         "A transcript query": f"{session_query.LONGEST_QUERY:,} characters",
         "Patterns in a path filter": MOST_PATTERNS,

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.search.bm25 import idf, saturate
-from pgrecall.search.fusion import best_first, fuse, shares
 from pgrecall.search.postings import ENTRY, pack, unpack, without_repeats
+from pgrecall.search.scoring import best_first, fuse, idf, saturate, shares
 
 
 def test_bm25_follows_its_formula():

@@ -1,5 +1,6 @@
 """Builds the records from byte offsets, so that grammars and patterns agree on parents, docs and digests."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -10,8 +11,7 @@ import numpy as np
 from pgrecall.code.symbols import VALUE_KINDS, Structure, Symbol
 
 from .digest import digests
-from .prose import doc_above, first_paragraph
-from .signature import signature
+from .prose import ANNOTATION, doc_above, first_paragraph, one_line
 from .syntax import Span, blank
 
 MAX_NAME = 200
@@ -21,10 +21,17 @@ MAX_DEPTH = 32
 CALLABLE = frozenset({"function", "method", "macro"})
 VALUES = frozenset(VALUE_KINDS)
 _BODILESS = VALUES | {"type"}
+MAX_SIGNATURE = 200
+_ANNOTATIONS = re.compile(rb"(?:\s*+(?:@(?!interface)[\w.:]++(?:\((?:[^()]|\([^()]*+\))*+\))?|#?\[.*\])[ \t]*+\n)++")
+# A bracketed group, nested up to five deep.
+_GROUP = rb"[(\[](?:[^()\[\]]++|" * 4 + rb"[(\[][^()\[\]]*+[)\]]?" + rb")*+[)\]]?" * 4
+# Up to a brace or a line end outside brackets. Haskell carries a type on with `::` and arrows.
+_UP_TO_BODY = re.compile(rb"(?:[^(\[{\n]++|%s|\n(?=[ \t]++(?:::|->|=>) ))*+" % _GROUP)
+_WHOLE_LINE = re.compile(rb".*")
 
 
 @dataclass(slots=True)
-class Definition:
+class FoundDefinition:
     start: int
     end: int
     name: Span | None = None
@@ -40,7 +47,7 @@ class Definition:
 class Findings:
     """What a reader found, as byte offsets into the source."""
 
-    definitions: list[Definition] = field(default_factory=list)
+    definitions: list[FoundDefinition] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     references: list[Span] = field(default_factory=list)
     comments: list[Span] = field(default_factory=list)
@@ -103,7 +110,7 @@ def _symbols(source: bytes, found: Findings, line_starts: list[int]) -> tuple[Sy
     return tuple(symbols)
 
 
-def _place(source: bytes, definitions: list[Definition]) -> list[tuple[int, Definition, str, str, str]]:
+def _place(source: bytes, definitions: list[FoundDefinition]) -> list[tuple[int, FoundDefinition, str, str, str]]:
     """Give each definition its name's offset, name, final kind and parent, and drop the locals."""
     placed = []
     enclosing: list[tuple[int, int, str, str]] = [(-1, len(source) + 1, "module", "")]
@@ -134,3 +141,25 @@ def _place(source: bytes, definitions: list[Definition]) -> list[tuple[int, Defi
         placed.append((name_at, definition, name, kind, parent))
         enclosing.append((start, end, kind, f"{parent}.{name}" if parent else name))
     return sorted(placed, key=itemgetter(0))
+
+
+def signature(code: bytes, start: int, line_start: int, name_at: int, end: int, *, has_body: bool) -> str:
+    """From the first word after any annotations to the body; for a value, its first line. `code` has no comments."""
+    prefix = b""
+    if start < line_start:
+        if code.startswith(b"}", line_start) and code.startswith(b"typedef", start):
+            prefix, start = code[start : start + MAX_SIGNATURE].partition(b"{")[0] + b"{...", line_start
+        elif name_at - start > MAX_SIGNATURE:
+            start = line_start
+        else:
+            annotations = _ANNOTATIONS.match(code, start, line_start)
+            start = annotations.end() if annotations else start
+            start = line_start if ANNOTATION.match(code, start, line_start) else start
+    if name_at - start > MAX_SIGNATURE:
+        start = name_at
+    head = (_UP_TO_BODY if has_body else _WHOLE_LINE).match(code, name_at, min(end, name_at + 4 * MAX_SIGNATURE))
+    assert head
+    text = (prefix + code[start : head.end()]).decode(errors="replace")
+    if "\n" in text:
+        text = " ".join(text.split()).replace("( ", "(").replace(", )", ")").replace(" )", ")")
+    return one_line(text, MAX_SIGNATURE).removesuffix(" do").rstrip(" :;=\\")

@@ -94,7 +94,7 @@ _OPERATOR = r"(?<=\()[^\w\s()]++(?=\))"
 
 
 @dataclass(frozen=True)
-class Dialect:
+class LanguagePatterns:
     definitions: tuple[tuple[str, str], ...] = _GENERAL
     """(kind, pattern); the first that matches wins."""
     imports: tuple[str, ...] = _IMPORTS
@@ -108,7 +108,7 @@ class Dialect:
 
 
 _ROWS = {
-    "python": Dialect(
+    "python": LanguagePatterns(
         (
             ("function", r"(?:async )?(?P<keyword>def|class) +(?P<name>\w++)"),
             ("variable", r"(?P<name>\w++) *(?::[^=]++)?=(?!=)"),
@@ -116,7 +116,7 @@ _ROWS = {
         continuation=r"[}\])]",
         docstring="[rRuU]?[\"']",
     ),
-    "elixir": Dialect(
+    "elixir": LanguagePatterns(
         (
             ("module", r"(?P<keyword>defmodule|defprotocol|defimpl)[ (](?:(?P<owner>[\w.]+)\.)?(?P<name>\w++)"),
             (
@@ -135,7 +135,7 @@ _ROWS = {
         clauses=True,
         docstring="@moduledoc",
     ),
-    "haskell elm purescript": Dialect(
+    "haskell elm purescript": LanguagePatterns(
         (
             ("", r"instance\b(?:.*=>)? *[\w.]++ \(?(?:\w++\.)*+(?P<owner>[A-Z]\w*+)"),
             ("interface", r"class\b(?:.*=>)? *(?P<name>[A-Z][\w']*+)"),
@@ -152,7 +152,7 @@ _ROWS = {
         continuation=r"[}\])]|#",
         clauses=True,
     ),
-    "zig": Dialect(
+    "zig": LanguagePatterns(
         (
             (
                 "function",
@@ -172,7 +172,7 @@ _ROWS = {
         (r"[^\n@]*+@(?:import|cInclude)\(\"(?P<module>[^\"\n]++)",),
         rf"(?<!@){_CALLS_AND_TYPES}",
     ),
-    "sql": Dialect(
+    "sql": LanguagePatterns(
         (
             (
                 "struct",
@@ -185,7 +185,7 @@ _ROWS = {
         r"(?i)(?<!\w)\w++(?=\()|(?:(?<=from )|(?<=join )|(?<=into )|(?<=update )|(?<=references )|(?<=\.))\w++(?!\.)",
         continuation=r"(?i)(?!(?:create|alter|drop|grant|revoke|comment|insert|commit)\b)",
     ),
-    "erlang": Dialect(
+    "erlang": LanguagePatterns(
         (
             ("type", r"-(?P<keyword>record|define|type|opaque)[ (]++(?P<name>\w++)"),
             ("function", r"(?P<name>[a-z]\w*+)\("),
@@ -194,7 +194,7 @@ _ROWS = {
         r"(?<![\w-])[a-z]\w*+(?=[(:{])",
         clauses=True,
     ),
-    "ocaml fsharp": Dialect(
+    "ocaml fsharp": LanguagePatterns(
         (
             ("module", r"module (?:type |rec )?(?P<name>\w++)"),
             ("type", r"(?:type|exception) (?:nonrec )?(?:'\w++ |\([^()]*+\) )?(?P<name>\w++)"),
@@ -206,7 +206,7 @@ _ROWS = {
         ),
         references=_ANY_WORD,
     ),
-    "clojure lisp scheme racket elisp": Dialect(
+    "clojure lisp scheme racket elisp": LanguagePatterns(
         (
             (
                 "variable",
@@ -219,7 +219,7 @@ _ROWS = {
         r"(?<=[(/])[A-Za-z][\w*?!<>-]*+(?![./])",
         docstring='"',
     ),
-    "julia": Dialect(
+    "julia": LanguagePatterns(
         (
             ("type", r"(?:abstract|primitive) type (?P<name>\w++)"),
             _KEYWORD_FUNCTION,
@@ -228,11 +228,13 @@ _ROWS = {
             ("function", rf"{_NAME}\([^=]*\) *(?:where [^=]++)?=(?!=)"),
         ),
     ),
-    "r": Dialect((("function", r"(?P<name>[\w.]++) *(?:<-|=) *function\b"), ("variable", r"(?P<name>[\w.]++) *<-"))),
-    "protobuf thrift": Dialect(
+    "r": LanguagePatterns(
+        (("function", r"(?P<name>[\w.]++) *(?:<-|=) *function\b"), ("variable", r"(?P<name>[\w.]++) *<-"))
+    ),
+    "protobuf thrift": LanguagePatterns(
         (("struct", r"(?P<keyword>message|struct|enum|service|rpc) ++(?P<name>\w++)(?= *+[({]| *$| extends)"),)
     ),
-    "graphql": Dialect(
+    "graphql": LanguagePatterns(
         (
             ("struct", r"(?:extend )?type (?P<name>\w++)"),
             ("type", r"(?:extend )?(?P<keyword>input|interface|enum|union|scalar) (?P<name>\w++)"),
@@ -240,7 +242,7 @@ _ROWS = {
             ("function", r"(?P<name>\w++)\((?:.*\):|$)"),
         )
     ),
-    "terraform hcl": Dialect(
+    "terraform hcl": LanguagePatterns(
         (
             (
                 "variable",
@@ -250,7 +252,7 @@ _ROWS = {
         (r"source *+= *+\"(?P<module>[^\"\n]++)",),
         r"(?<=\w\.)[A-Za-z_][\w-]*+",
     ),
-    "makefile": Dialect(
+    "makefile": LanguagePatterns(
         (
             ("macro", r"define (?P<name>[\w.-]++)"),
             ("variable", r"(?:export |override )?(?P<name>\w++) *(?:\?|::?)?="),
@@ -260,7 +262,11 @@ _ROWS = {
         r"(?<=\$[({])\w++",
         continuation="endef",
     ),
-    "cmake": Dialect((("function", r"(?i)(?P<keyword>function|macro) ?\((?P<name>\w++)"),), continuation=r"(?i)end|\)"),
-    "powershell": Dialect((("function", r"(?i)(?P<keyword>function|class|enum) (?:\w++:)?(?P<name>[\w-]++)"),)),
+    "cmake": LanguagePatterns(
+        (("function", r"(?i)(?P<keyword>function|macro) ?\((?P<name>\w++)"),), continuation=r"(?i)end|\)"
+    ),
+    "powershell": LanguagePatterns(
+        (("function", r"(?i)(?P<keyword>function|class|enum) (?:\w++:)?(?P<name>[\w-]++)"),)
+    ),
 }
 DIALECTS = {language: dialect for languages, dialect in _ROWS.items() for language in languages.split()}

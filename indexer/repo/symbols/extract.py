@@ -6,12 +6,11 @@ from itertools import accumulate
 
 from pgrecall.code.symbols import Structure
 
-from .assemble import VALUES, Definition, Findings, assemble
-from .grammars import GRAMMARS
+from .assemble import VALUES, Findings, FoundDefinition, assemble
 from .headings import DOCUMENTS, read_sections
 from .patterns import read_patterns
 from .syntax import blank, comments_and_strings
-from .trees import read_tree
+from .trees import GRAMMARS, read_tree
 
 DEEPEST_BRACKETS = 2_000
 """A grammar's queries take time with the square of the depth."""
@@ -53,7 +52,7 @@ def _nests_too_deep(source: bytes) -> bool:
     return len(steps) > DEEPEST_BRACKETS and max(accumulate(steps)) > DEEPEST_BRACKETS
 
 
-def _repair(found: Findings, by_pattern: list[Definition]) -> None:
+def _repair(found: Findings, by_pattern: list[FoundDefinition]) -> None:
     """Around parse errors, add the definitions that the grammar lost, and extend those that it cut short."""
     known = {definition.name[0]: definition for definition in found.definitions if definition.name}
     error_ends = [end for _, end in found.errors]

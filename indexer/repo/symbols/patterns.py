@@ -5,11 +5,11 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .assemble import CALLABLE, VALUES, Definition, Findings, decode
-from .dialects import DIALECTS, KEYWORDS, NOT_NAMES, Dialect
+from .assemble import CALLABLE, VALUES, Findings, FoundDefinition, decode
+from .dialects import DIALECTS, KEYWORDS, NOT_NAMES, LanguagePatterns
 from .syntax import Span, blank, comments_and_strings
 
-# Definition patterns see no more of a line than this, which bounds their backtracking.
+# FoundDefinition patterns see no more of a line than this, which bounds their backtracking.
 _MAX_LINE = 240
 _LINE = re.compile(rb"^([ \t]*+)(\S.*)", re.MULTILINE)
 # Bytes patterns know only ASCII letters; names are read back from the source.
@@ -24,13 +24,13 @@ class _Block:
     """A line, with the lines that are indented under it."""
 
     indent: int
-    definition: Definition | None
+    definition: FoundDefinition | None
     holds_definitions: bool
     """False inside a function body, a call or a literal, where a name is local."""
 
 
 def read_patterns(source: bytes, language: str) -> Findings:
-    dialect = DIALECTS.get(language, Dialect())
+    dialect = DIALECTS.get(language, LanguagePatterns())
     comments, strings = comments_and_strings(source, language)
     uncommented = blank(source, comments)
     code = blank(uncommented, strings).translate(_ASCII)
@@ -52,7 +52,7 @@ def read_patterns(source: bytes, language: str) -> Findings:
     return Findings(definitions, list(_imports(uncommented, code, dialect)), references, comments, literals)
 
 
-def _definitions(text: bytes, code: bytes, dialect: Dialect) -> Iterator[Definition]:
+def _definitions(text: bytes, code: bytes, dialect: LanguagePatterns) -> Iterator[FoundDefinition]:
     """Each definition's end is filled in when its block closes, so exhaust this before using any."""
     rules = [(kind, re.compile(pattern.encode())) for kind, pattern in dialect.definitions]
     continuation = re.compile(dialect.continuation.encode())
@@ -87,7 +87,7 @@ def _definitions(text: bytes, code: bytes, dialect: Dialect) -> Iterator[Definit
     close(0)
 
 
-def _match(rules: list[tuple[str, re.Pattern[bytes]]], text: bytes, start: int, limit: int) -> Definition | None:
+def _match(rules: list[tuple[str, re.Pattern[bytes]]], text: bytes, start: int, limit: int) -> FoundDefinition | None:
     for kind, rule in rules:
         if match := rule.match(text, start, limit):
             groups = {key: value.decode() for key, value in match.groupdict(b"").items()}
@@ -95,11 +95,11 @@ def _match(rules: list[tuple[str, re.Pattern[bytes]]], text: bytes, start: int, 
             if not keyword and groups.get("name") in NOT_NAMES:
                 return None
             name = match.span("name") if "name" in groups else None
-            return Definition(start, limit, name, KEYWORDS.get(keyword, kind), groups.get("owner", ""))
+            return FoundDefinition(start, limit, name, KEYWORDS.get(keyword, kind), groups.get("owner", ""))
     return None
 
 
-def _stands_anywhere(definition: Definition, text: bytes) -> bool:
+def _stands_anywhere(definition: FoundDefinition, text: bytes) -> bool:
     """A keyword makes a nested function or class certain; a bare pattern there is more likely a statement."""
     words = text[definition.start : definition.name[0]].decode().split() if definition.name else []
     return (
@@ -110,8 +110,8 @@ def _stands_anywhere(definition: Definition, text: bytes) -> bool:
     )
 
 
-def _join_clauses(source: bytes, definitions: list[Definition]) -> list[Definition]:
-    joined: list[Definition] = []
+def _join_clauses(source: bytes, definitions: list[FoundDefinition]) -> list[FoundDefinition]:
+    joined: list[FoundDefinition] = []
     previous = None
     for definition in definitions:
         key = (definition.kind, source[slice(*definition.name)]) if definition.name else None
@@ -126,7 +126,7 @@ def _join_clauses(source: bytes, definitions: list[Definition]) -> list[Definiti
 
 
 def _attach_docstrings(
-    source: bytes, code: bytes, definitions: list[Definition], tokens: list[Span], dialect: Dialect
+    source: bytes, code: bytes, definitions: list[FoundDefinition], tokens: list[Span], dialect: LanguagePatterns
 ) -> None:
     opener = re.compile(rb"\s*+" + dialect.docstring.encode())
     for definition in definitions:
@@ -139,7 +139,7 @@ def _attach_docstrings(
                 definition.doc = (start, end)
 
 
-def _imports(text: bytes, code: bytes, dialect: Dialect) -> Iterator[str]:
+def _imports(text: bytes, code: bytes, dialect: LanguagePatterns) -> Iterator[str]:
     matches = (
         match
         for pattern in reversed(dialect.imports)

@@ -17,12 +17,15 @@ The queries share these captures. A name, owner or doc belongs to the innermost 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module, resources
 
-from tree_sitter import Node, Parser, QueryCursor
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from .assemble import Definition, Findings, decode
-from .grammars import GRAMMARS, load
+from .assemble import Findings, FoundDefinition, decode
+from .macros import open_rust_macros, without_c_macros, without_conditionals
 from .syntax import Span
 
 KINDS = (
@@ -46,6 +49,31 @@ _MACRO_HEAD = re.compile(rb"[A-Z][A-Z_]++\(\w++,\s*+(\w++)\)")
 # `export const` and the like stand outside the node that they introduce.
 _KEYWORDS_BEFORE = re.compile(rb"(?:\b(?:export|default|declare|const|let|var|local|type|readonly|private) )++\Z")
 _NOT_OWNERS = frozenset({"prototype", "exports", "module", "this", "self", "mut", "dyn", "const"})
+
+
+@dataclass(frozen=True)
+class Grammar:
+    package: str
+    queries: tuple[str, ...]
+    entry: str = "language"
+    prepare: Callable[[bytes], bytes] | None = None
+    """Hides what the grammar can't parse, keeping every offset."""
+
+
+GRAMMARS = {
+    **{
+        name: Grammar(name, (name,))
+        for name in ("python", "go", "java", "ruby", "bash", "kotlin", "swift", "scala", "lua")
+    },
+    "javascript": Grammar("javascript", ("ecmascript", "javascript", "jsx")),
+    "typescript": Grammar("typescript", ("ecmascript", "typescript"), "language_typescript"),
+    "tsx": Grammar("typescript", ("ecmascript", "typescript", "jsx"), "language_tsx"),
+    "rust": Grammar("rust", ("rust",), prepare=open_rust_macros),
+    "c": Grammar("c", ("c",), prepare=without_c_macros),
+    "cpp": Grammar("cpp", ("c", "cpp"), prepare=without_c_macros),
+    "csharp": Grammar("c_sharp", ("csharp",), prepare=without_conditionals),
+    "php": Grammar("php", ("php",), "language_php"),
+}
 
 
 def read_tree(source: bytes, grammar: str) -> Findings:
@@ -107,11 +135,11 @@ def _declared(node: Node) -> tuple[Span, str] | None:
     return None if is_local else ((node.start_byte, last.end_byte), kind)
 
 
-def _definitions(source: bytes, extents: list[Span], labels: dict[Span, str]) -> list[Definition]:
+def _definitions(source: bytes, extents: list[Span], labels: dict[Span, str]) -> list[FoundDefinition]:
     events = [(start, -end, "") for start, end in set(extents)]
     events += [(start, -end, label) for (start, end), label in labels.items()]
-    definitions: list[Definition] = []
-    enclosing: list[Definition] = []
+    definitions: list[FoundDefinition] = []
+    enclosing: list[FoundDefinition] = []
     for start, negated_end, label in sorted(events):
         end = -negated_end
         while enclosing and enclosing[-1].end < end:
@@ -120,7 +148,7 @@ def _definitions(source: bytes, extents: list[Span], labels: dict[Span, str]) ->
             before = source[start - 2 : start]
             if before[:1].isalpha() and (keywords := _KEYWORDS_BEFORE.search(source, max(start - 40, 0), start)):
                 start = keywords.start()
-            enclosing.append(Definition(start, end))
+            enclosing.append(FoundDefinition(start, end))
             definitions.append(enclosing[-1])
         elif not enclosing or label == "alias":
             continue
@@ -131,7 +159,7 @@ def _definitions(source: bytes, extents: list[Span], labels: dict[Span, str]) ->
         else:
             definition = enclosing[-1]
             if definition.name:
-                definition = Definition(definition.start, definition.end)
+                definition = FoundDefinition(definition.start, definition.end)
                 definitions.append(definition)
             if qualifier := _QUALIFIER.match(source, start, end - 1):
                 definition.owner, start = _owner(qualifier[0]), qualifier.end()
@@ -139,7 +167,7 @@ def _definitions(source: bytes, extents: list[Span], labels: dict[Span, str]) ->
     return _with_wrappers([each for each in definitions if each.name or each.owner], definitions)
 
 
-def _with_wrappers(named: list[Definition], definitions: list[Definition]) -> list[Definition]:
+def _with_wrappers(named: list[FoundDefinition], definitions: list[FoundDefinition]) -> list[FoundDefinition]:
     """A nameless extent that ends with a definition holds its decorators or template header."""
     wrappers = {each.end: each for each in definitions if not each.name and not each.owner}
     for definition in named:
@@ -191,3 +219,11 @@ def _expand(spelling: str) -> Iterator[str]:
             yield re.sub(r"(?:::|\.)(?:self|\*|_)$", "", prefixes[-1] + name)
         if mark == "}" and len(prefixes) > 1:
             prefixes.pop()
+
+
+@cache
+def load(name: str) -> tuple[Language, Query]:
+    grammar = GRAMMARS[name]
+    language = Language(getattr(import_module(f"tree_sitter_{grammar.package}"), grammar.entry)())
+    folder = resources.files(__package__) / "queries"
+    return language, Query(language, "\n".join((folder / f"{each}.scm").read_text("utf-8") for each in grammar.queries))

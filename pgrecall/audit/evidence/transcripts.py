@@ -11,7 +11,7 @@ from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
-from pgrecall.search.bm25 import Integers
+from pgrecall.search.scoring import Integers
 from pgrecall.search.terms import piece_terms, words
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.keywords import is_indexed

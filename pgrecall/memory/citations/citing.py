@@ -51,7 +51,7 @@ def split_citation(given: str) -> tuple[str, str | None]:
 
 
 def cite(code: IndexedCode, given: str, cwd: Path | None) -> Citation:
-    from pgrecall.code.given_paths import indexed_file, readings
+    from pgrecall.code.paths import indexed_file, readings
     from pgrecall.code.snapshot import snapshot_of
 
     path, symbol = split_citation(given)

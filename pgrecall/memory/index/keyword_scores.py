@@ -11,8 +11,8 @@ from pgrecall.db.database import Database
 from pgrecall.memory.index.postings import DEAD
 from pgrecall.memory.records import Memory, memory_from_json
 from pgrecall.memory.scopes import Scope
-from pgrecall.search.bm25 import Floats, Integers, idf, saturate
 from pgrecall.search.postings import ENTRY
+from pgrecall.search.scoring import Floats, Integers, idf, saturate
 
 PREFIX_WORTH = 0.5
 """Of a word that only starts with the query's, against the word itself."""

@@ -38,7 +38,7 @@ def related_to(
     import numpy as np  # not at the top, because the start hook compares memories too
 
     from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
-    from pgrecall.search.fusion import best_first
+    from pgrecall.search.scoring import best_first
 
     documents = Documents([scope for scope in scopes if scope.documents])
     if not documents.size:

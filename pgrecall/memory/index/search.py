@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgrecall.base.text import storable
-from pgrecall.code.phrases import phrase_pattern
-from pgrecall.code.query import quoted_phrases
+from pgrecall.code.ranking.phrases import phrase_pattern
+from pgrecall.code.ranking.query import quoted_phrases
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Mask, Term
@@ -15,8 +15,7 @@ from pgrecall.memory.index.postings import mark
 from pgrecall.memory.index.vectors import EXACT_DOCUMENTS, Patience, QueryVector, query_vector
 from pgrecall.memory.recall import Recalled, in_order, recall
 from pgrecall.memory.records import LONGEST_QUERY, MemoryRequest
-from pgrecall.search.bm25 import Floats, Integers
-from pgrecall.search.fusion import Signals, Weights, best_first, fuse
+from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_first, fuse
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, stem, word_terms, words
 
 WEIGHTS: Weights = {"keywords": 1.0, "coverage": 1.06, "context": 0.75, "similarity": 1.54}

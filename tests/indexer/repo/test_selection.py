@@ -4,7 +4,7 @@ import os
 import pytest
 
 from pgrecall.indexer.repo import reading
-from pgrecall.indexer.repo.selection import FileRules, Skip, Source, read_source, skip_by_name
+from pgrecall.indexer.repo.selection import FileRules, Skip, SourceFile, read_source, skip_by_name
 from tests.support.repositories import write
 
 CODE = "def total(items):\n    return sum(items)\n"
@@ -101,7 +101,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("path", KEPT)
 def test_what_people_write_is_kept(read, path):
-    assert read(path, KEPT[path][1]) == Source(*KEPT[path])
+    assert read(path, KEPT[path][1]) == SourceFile(*KEPT[path])
 
 
 @pytest.mark.parametrize("path", SKIPPED)
@@ -149,7 +149,7 @@ def test_a_binary_with_a_source_extension_is_never_read(read):
 
 
 def test_text_is_decoded(read):
-    assert read("a.py", CODE.replace("\n", "\r\n").encode("utf-16")) == Source("python", CODE)
+    assert read("a.py", CODE.replace("\n", "\r\n").encode("utf-16")) == SourceFile("python", CODE)
 
 
 def test_force_include_takes_gitignore_patterns():
@@ -162,12 +162,12 @@ def test_extensions_replace_the_default_types(read):
     files = {"a.py": CODE, "b.CSV": "1,2\n" * 20_000, "c.ts": "", "Dockerfile": "", "NOTICE": "", "go": "#!/bin/sh"}
     files["run"] = "#!/usr/bin/python3"
     results = {path: read(path, text, extensions=("py", "csv")) for path, text in files.items()}
-    kept = {path: result.language for path, result in results.items() if isinstance(result, Source)}
+    kept = {path: result.language for path, result in results.items() if isinstance(result, SourceFile)}
     assert kept == {"a.py": "python", "b.CSV": "text", "run": "python"}
 
 
 def test_the_size_limit_is_inclusive(read):
-    assert read("a.py", CODE, max_file_size=len(CODE)) == Source("python", CODE)
+    assert read("a.py", CODE, max_file_size=len(CODE)) == SourceFile("python", CODE)
     assert "--max-file-size" in read("a.py", max_file_size=len(CODE) - 1).reason
 
 
@@ -182,7 +182,7 @@ def test_no_link_is_followed(tmp_path, monkeypatch, by_handle):
     assert {read_source(folder, path, rules) for path in (*links, "dir/a.py")} == {Skip("symbolic link")}
     for path in ("../outside/a.py", str(tmp_path / "outside/a.py")):
         assert read_source(folder, path, rules) == Skip("not a path inside the folder")
-    assert read_source(folder, "real.py", rules) == Source("python", CODE)
+    assert read_source(folder, "real.py", rules) == SourceFile("python", CODE)
 
 
 def test_pipes_and_vanished_files_are_skipped(read, tmp_path):
@@ -203,4 +203,4 @@ def test_a_notebook_gives_its_cells_however_large_its_outputs(read):
         {"cell_type": "code", "source": "plot('\ud800\0')\n", "outputs": [{"text": "pixels" * 1000}]},
     ]
     script = "# %% cell 1\n# Totals\n#\n# by day\n# %% cell 2\nplot('\ufffd\ufffd')\n"
-    assert read("a.ipynb", json.dumps({"cells": cells}), max_file_size=1000) == Source("notebook", script)
+    assert read("a.ipynb", json.dumps({"cells": cells}), max_file_size=1000) == SourceFile("notebook", script)

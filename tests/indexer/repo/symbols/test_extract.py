@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pgrecall.code.symbols import Structure
 from pgrecall.indexer.repo.symbols.extract import extract
-from pgrecall.indexer.repo.symbols.grammars import GRAMMARS
+from pgrecall.indexer.repo.symbols.trees import GRAMMARS
 from tests.indexer.repo.symbols.samples import SAMPLES
 
 every_language = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.language)

@@ -1,6 +1,6 @@
 import pytest
 
-from pgrecall.indexer.repo.summary import leading_comment
+from pgrecall.indexer.repo.description import leading_comment
 
 APACHE = """\
 // Copyright 2020 The Authors.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from pgrecall.base.text import plural, shorten
-from pgrecall.code.phrases import phrase_pattern
-from pgrecall.code.query import Query
-from pgrecall.code.ranking import LOCAL_SIMILARITY_FLOOR, Candidate, Pool
+from pgrecall.code.ranking.files import LOCAL_SIMILARITY_FLOOR, Candidate, Pool
+from pgrecall.code.ranking.phrases import phrase_pattern
+from pgrecall.code.ranking.query import Query
 from pgrecall.code.results import Hit
 from pgrecall.code.staleness import changed_notes, changed_paths
 from pgrecall.search.terms import piece_terms, words

@@ -1,14 +1,26 @@
-"""Named signals to one score: a weighted sum, whose weights are fitted rather than guessed."""
+"""Scoring over arrays: the two halves of BM25, and a sum of named signals whose weights are fitted, not guessed."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgrecall.search.bm25 import Floats
-
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
 Signals: TypeAlias = dict[str, Floats]
 Weights: TypeAlias = Mapping[str, float]
+
+
+def idf(matching: Floats | Integers, total: int) -> Floats:
+    rarity: Floats = np.log1p((total - matching + 0.5) / (matching + 0.5))
+    return rarity
+
+
+def saturate(counts: Floats | Integers, relative_lengths: Floats | float, k1: float = 1.2, b: float = 0.75) -> Floats:
+    """The term-frequency part, scaled to lie between 0 and 1."""
+    weight: Floats = counts / (counts + k1 * (1 - b + b * relative_lengths))
+    return weight
 
 
 def fuse(signals: Signals, weights: Weights, size: int) -> Floats:

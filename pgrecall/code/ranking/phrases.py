@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.code import fields
-from pgrecall.code.matches import Postings
-from pgrecall.code.snapshot import Snapshot
+from pgrecall.code.snapshot import Postings, Snapshot
 from pgrecall.db.database import Database
-from pgrecall.search.bm25 import Integers
+from pgrecall.search.scoring import Integers
 from pgrecall.search.terms import piece_terms, term_id, word_terms, words
 
 _MOST_WORDS = 20

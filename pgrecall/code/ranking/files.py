@@ -11,18 +11,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pgrecall.code.evidence import RELATIVE, Evidence, wanted_terms, weigh_evidence
-from pgrecall.code.matches import Postings
 from pgrecall.code.paths import paths_of
-from pgrecall.code.phrases import find_phrases, wanted_phrase_terms
-from pgrecall.code.priors import measure_priors, prior_terms
-from pgrecall.code.query import Query
-from pgrecall.code.snapshot import Snapshot
+from pgrecall.code.ranking.keyword_signals import RELATIVE, Evidence, wanted_terms, weigh_evidence
+from pgrecall.code.ranking.path_signals import measure_priors, prior_terms
+from pgrecall.code.ranking.phrases import find_phrases, wanted_phrase_terms
+from pgrecall.code.ranking.query import Query
+from pgrecall.code.snapshot import Postings, Snapshot
 from pgrecall.db.database import Database, Request
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
-from pgrecall.search.bm25 import Floats
-from pgrecall.search.fusion import Signals, Weights, best_first, fuse
+from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 POOL = 20

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from pgrecall.base.text import storable
-from pgrecall.code.request import LONGEST_QUERY
+from pgrecall.code.results import LONGEST_QUERY
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, piece_terms, pieces, whole_term, word_terms, words
 
 Kind: TypeAlias = Literal["symbol", "question", "issue"]

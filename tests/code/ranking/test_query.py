@@ -1,6 +1,6 @@
 import pytest
 
-from pgrecall.code.query import MOST_TERMS, parse_query
+from pgrecall.code.ranking.query import MOST_TERMS, parse_query
 
 
 @pytest.mark.parametrize(

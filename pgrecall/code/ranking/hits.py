@@ -9,16 +9,15 @@ from math import ceil, exp
 import numpy as np
 
 from pgrecall.base.text import cost, shorten
-from pgrecall.code.excerpts import Wanted, fetch_excerpts
 from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE, window_of
-from pgrecall.code.passages import Matcher, Passage, Reader
 from pgrecall.code.paths import paths_of
-from pgrecall.code.query import Query
-from pgrecall.code.ranking import Candidate
+from pgrecall.code.ranking.files import Candidate
+from pgrecall.code.ranking.passages import Matcher, Passage, Reader, Wanted, fetch_excerpts
+from pgrecall.code.ranking.query import Query
 from pgrecall.code.results import Hit, heading, numbered
 from pgrecall.code.symbols import shown_name
 from pgrecall.db.database import Database
-from pgrecall.search.fusion import best_first, shares
+from pgrecall.search.scoring import best_first, shares
 
 LONGEST_LINE = 200
 ISSUE_FILE_SHARE = 0.7

@@ -8,13 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgrecall.code import fields
-from pgrecall.code.matches import Matches, Postings
-from pgrecall.code.path_evidence import mention_signals, path_signals
 from pgrecall.code.paths import paths_of
-from pgrecall.code.query import Query
-from pgrecall.code.snapshot import Snapshot
-from pgrecall.search.bm25 import Floats, Integers, idf, saturate
-from pgrecall.search.fusion import Signals
+from pgrecall.code.ranking.path_signals import mention_signals, path_signals
+from pgrecall.code.ranking.query import Query
+from pgrecall.code.snapshot import Matches, Postings, Snapshot
+from pgrecall.search.scoring import Floats, Integers, Signals, idf, saturate
 from pgrecall.search.terms import term_id, whole_term, word_terms, words
 
 RELATIVE = frozenset(

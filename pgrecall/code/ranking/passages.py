@@ -1,17 +1,19 @@
-"""Choosing the lines that matter in a file: the best definition or block, and the order in which to show its lines."""
+"""The lines that matter in a ranked file: fetching them, choosing the best definition or block, and ordering them."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate, chain, groupby
+from typing import NamedTuple
 
-from pgrecall.code.excerpts import Excerpt, Span
-from pgrecall.code.phrases import phrase_pattern
-from pgrecall.code.query import Query
+from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
+from pgrecall.code.ranking.phrases import phrase_pattern
+from pgrecall.code.ranking.query import Query
 from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS
+from pgrecall.db.database import Database, Request
 from pgrecall.search.terms import piece_terms, word_terms, words
 
 BLOCK_LINES = 12
@@ -24,6 +26,50 @@ _LEAD_IN = 6
 """A best line this close to its definition's first is shown together with it."""
 _MOST_PROBES = 30
 _terms_of = lru_cache(maxsize=50_000)(word_terms)
+
+
+class Span(NamedTuple):
+    name: str
+    kind: str
+    parent: str | None
+    start_line: int
+    end_line: int
+
+
+@dataclass(frozen=True)
+class Wanted:
+    project: int
+    content: int
+    windows: Sequence[int]
+
+
+@dataclass
+class Excerpt:
+    lines: dict[int, str] = field(default_factory=dict)
+    symbols: list[Span] = field(default_factory=list)
+    """Those that overlap the lines, in file order."""
+
+
+def fetch_excerpts(db: Database, wanted: Sequence[Wanted]) -> list[Excerpt]:
+    """In one round trip, whatever the number of projects."""
+    by_project: dict[int, set[tuple[int, int]]] = defaultdict(set)
+    for item in wanted:
+        by_project[item.project].update((item.content, window) for window in item.windows)
+    requests: list[Request] = []
+    for project, places in by_project.items():
+        contents, numbers = map(list, zip(*places, strict=True))
+        keys = {"project": project, "contents": contents, "numbers": numbers}
+        shape = {"stride": WINDOW_STRIDE, "lines": WINDOW_LINES}
+        requests += [("search.windows", keys), ("search.symbols_in_windows", keys | shape)]
+    replies = db.batch(requests) if requests else []
+
+    excerpts: dict[tuple[int, int], Excerpt] = defaultdict(Excerpt)
+    for project, windows, symbols in zip(by_project, replies[::2], replies[1::2], strict=True):
+        for content, _, start_line, text in windows:
+            excerpts[project, content].lines.update(enumerate(text.split("\n"), start_line))
+        for content, _, *span in symbols:
+            excerpts[project, content].symbols.append(Span(*span))
+    return [excerpts[item.project, item.content] for item in wanted]
 
 
 @dataclass(frozen=True, slots=True)
