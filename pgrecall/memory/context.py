@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.recall import Page, ranked_page, with_all_doubts
+from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts
 from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
 from pgrecall.memory.scopes import Scope
@@ -21,7 +21,7 @@ HOOK_BUDGET = 8_000
 _TAG = "pgrecall-context"
 """Marks the hook's output in transcripts, so that it is not indexed again."""
 _REMINDER = "These are saved notes. memory_search finds more, or a cut one by id. Use memory_save as you learn."
-_NOTHING = Page([], 0)
+_NOTHING = MemoryPage([], 0)
 
 _Part = Callable[[int], list[str]]
 """From a budget to lines."""
@@ -32,9 +32,9 @@ class StartContext:
     project: str | None
     role: str
     summary: str
-    memories: Page
-    decisions: Page
-    globals: Page
+    memories: MemoryPage
+    decisions: MemoryPage
+    globals: MemoryPage
     tasks: list[Task]
     total_tasks: int
 
@@ -43,7 +43,7 @@ def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> StartContext:
     scopes = caller.scopes()
     own = [scope for scope in scopes if scope.project]
 
-    def top(chosen: Sequence[Scope], most: int, decisions: bool | None) -> Page:
+    def top(chosen: Sequence[Scope], most: int, decisions: bool | None) -> MemoryPage:
         return (
             ranked_page(caller, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
         )
@@ -55,14 +55,16 @@ def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> StartContext:
     ]
     hits = with_all_doubts(caller, scopes, [hit for page in pages for hit in page.hits])
     checked = {hit.memory.id: hit for hit in hits}
-    memories, decisions, global_ones = (Page([checked[h.memory.id] for h in page.hits], page.total) for page in pages)
+    memories, decisions, global_ones = (
+        MemoryPage([checked[h.memory.id] for h in page.hits], page.total) for page in pages
+    )
     summary = standing_summary(caller, own[0], [hit for hit in hits if hit.memory.project]) if own else ""
     tasks, total = list_tasks(caller, "open", MOST_TASKS)
     return StartContext(caller.project(), caller.db.role, summary, memories, decisions, global_ones, tasks, total)
 
 
 def render_context(context: StartContext, budget: int) -> str:
-    def listed(page: Page, finder: str, project: str | None) -> _Part:
+    def listed(page: MemoryPage, finder: str, project: str | None) -> _Part:
         viewpoint = Viewpoint(project, context.role, is_dated=False, summary=SUMMARY)
         more = f"… {{}} more left out; see {finder}"
         return lambda room: fit_entries(page.hits, viewpoint, room, more, page.total)

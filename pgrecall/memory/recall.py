@@ -71,7 +71,7 @@ def recall(caller: Caller, scored: Sequence[tuple[Memory, float]], everywhere: b
             citing = [memory for memory, _ in scored if memory.project == project]
             code, folder = IndexedCode(caller.db, checkout), _working_folder(caller, project, checkout)
             code.read_ahead(citation.path for memory in citing for citation in memory.citations)
-            tree = WorkingTree(code, folder) if folder else None
+            tree = WorkingTree(code, folder, caller.settings.encoding) if folder else None
             for memory in citing:
                 indexed = (check_citation(code, citation) for citation in memory.citations)
                 checks[memory.id] = tuple(map(tree.recheck, indexed) if tree else indexed)
@@ -193,7 +193,7 @@ def _singles_out(asked: frozenset[str], older: Recalled, newer: Recalled) -> boo
 
 
 @dataclass(frozen=True)
-class Page:
+class MemoryPage:
     hits: list[Recalled]
     total: int
 
@@ -204,7 +204,7 @@ def ranked_page(
     request: MemoryRequest,
     decisions: bool | None = None,
     revisit: bool | None = None,
-) -> Page:
+) -> MemoryPage:
     """Without a query: pins first, then by importance after decay.
 
     `decisions` takes only recorded decisions, newest first, or only the rest.
@@ -215,7 +215,7 @@ def ranked_page(
     memories, total = _top(caller, scopes, wider, decisions, revisit)
     hits = recall(caller, [(memory, memory.standing(caller.now)) for memory in memories], request.everywhere)
     if is_by_date:
-        return Page(hits, total)
+        return MemoryPage(hits, total)
 
     def rank(hit: Recalled) -> tuple[bool, bool, float]:
         return (
@@ -224,7 +224,9 @@ def ranked_page(
             -round(hit.score * (DOUBT if hit.is_stale or hit.has_lapsed else 1), 3),
         )
 
-    return Page(sorted(newer_first(sorted(hits, key=rank)), key=lambda hit: rank(hit)[:2])[: request.limit], total)
+    return MemoryPage(
+        sorted(newer_first(sorted(hits, key=rank)), key=lambda hit: rank(hit)[:2])[: request.limit], total
+    )
 
 
 def known_memory(caller: Caller, given_id: str) -> Memory:

@@ -48,7 +48,7 @@ class Citation:
     explicit: bool = True
     """False if the text merely named it."""
     content_hash: str | None = None
-    """None if there was no index to look it up in. Then only its presence is checked."""
+    """None if there was no index to look it up in. Then `exact_digest` is of its whole file, if that was read."""
     code_digest: str | None = None
     """Of the symbol, or of all the file's symbols. It ignores layout and comments."""
     text_digest: str | None = None

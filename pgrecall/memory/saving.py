@@ -18,9 +18,10 @@ from pgrecall.memory.citations.citing import (
     without_repeats,
 )
 from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.memory.citations.working_tree import as_on_disk
 from pgrecall.memory.index.related import Related, related_to
 from pgrecall.memory.inputs import MOST_LABELS
-from pgrecall.memory.recall import known_memory
+from pgrecall.memory.recall import folder_of, known_memory
 from pgrecall.memory.records import Citation, Decision, Memory
 from pgrecall.memory.scopes import Scope, writing
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
@@ -178,7 +179,9 @@ def citations_for(
     except DatabaseUnavailable:
         raise
     except PgrecallError as error:
-        caller.notes += [f"Citations are kept as given, so changes to their code will be missed. {error}"] * is_asked
-        return tuple(without_repeats([*map(cite_unindexed, given), *earlier]))
+        caller.notes += [f"Citations are kept as given, until the memory is confirmed. {error}"] * is_asked
+        folder, cited = folder_of(caller, project), map(cite_unindexed, given)
+        fresh = [as_on_disk(citation, folder, caller.settings.encoding) if folder else citation for citation in cited]
+        return tuple(without_repeats([*fresh, *earlier]))
     explicit = [cite(code, citation, caller.cwd) for citation in given]
     return tuple(without_repeats([*explicit, *cited_afresh(code, earlier), *mentioned_in(code, text)]))

@@ -26,7 +26,7 @@ _REFERS_BACK = re.compile(r"(?:It|Its|They|Their|This|That|These|Those)\b(?! (?:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     """A text from which a sentence may have come."""
 
     text: str
@@ -71,12 +71,12 @@ def standing_summary(caller: Caller, scope: Scope, seen: Sequence[Recalled] = ()
         return bool(written_at and since <= written_at and (until is None or written_at < until))
 
     holding = [hit.memory for hit in hits if not hit.is_doubted]
-    ended = [Source(text, was_read(since, until)) for text, since, until in rows]
+    ended = [SourceText(text, was_read(since, until)) for text, since, until in rows]
     affirmed = {hit.memory.id: hit.memory.affirmed_at for hit in hits}
     for hit in (hit for hit in hits if hit.is_doubted):
-        ended.append(Source(hit.memory.content, was_read(hit.memory.created_at, _doubted_since(hit, affirmed))))
+        ended.append(SourceText(hit.memory.content, was_read(hit.memory.created_at, _doubted_since(hit, affirmed))))
     # What a teammate has forgotten can't be read, but it has ended all the same.
-    ended += [Source("", is_recent=True)] if written_at and last_forgetting and written_at < last_forgetting else []
+    ended += [SourceText("", is_recent=True)] if written_at and last_forgetting and written_at < last_forgetting else []
     return still_said(scope.summary, holding, ended, doubted)
 
 
@@ -87,16 +87,18 @@ def _doubted_since(hit: Recalled, affirmed: Mapping[str, datetime]) -> datetime 
     return None if hit.is_stale else affirmed.get(hit.contradicted_by or "")
 
 
-def still_said(summary: str, holding: Sequence[Memory], ended: Sequence[Source], doubted: Iterable[str] = ()) -> str:
+def still_said(
+    summary: str, holding: Sequence[Memory], ended: Sequence[SourceText], doubted: Iterable[str] = ()
+) -> str:
     """Without the sentences that came from an ended text, or that a memory which holds contradicts."""
-    sources = [Source(text) for memory in holding for text in (memory.content, *memory.wordings)]
+    sources = [SourceText(text) for memory in holding for text in (memory.content, *memory.wordings)]
     # What was merged lives on as another wording.
     texts, doubted = {source.text for source in sources}, set(doubted)
     ended = [source for source in ended if source.text not in texts]
-    gists = [(Source(memory.content).terms, memory) for memory in map(gist, holding) if memory]
+    gists = [(SourceText(memory.content).terms, memory) for memory in map(gist, holding) if memory]
     sentences, kept, is_last_kept = _sentences(summary), [], True
     for sentence in sentences:
-        said = Source(sentence)
+        said = SourceText(sentence)
         if not (is_kept := any(said.sentences <= source.sentences for source in sources)):
             is_orphan = not is_last_kept and _REFERS_BACK.match(sentence)
             is_kept = not (is_orphan or sentence in doubted or _has_ended(said, sources, ended))
@@ -112,7 +114,7 @@ def _sentences(summary: str) -> list[str]:
     return [sentence for line in lines for sentence in split_sentences(" ".join(line.split()))]
 
 
-def _has_ended(sentence: Source, holding: Sequence[Source], ended: Sequence[Source]) -> bool:
+def _has_ended(sentence: SourceText, holding: Sequence[SourceText], ended: Sequence[SourceText]) -> bool:
     """The sentence is no memory's own, so it errs towards yes: the memories themselves are still served."""
     overlaps = [(sentence.terms & source.terms, source) for source in holding]
     bearing = [shared for shared, source in overlaps if len(shared) >= min(2, len(source.terms) / 2)]
@@ -132,17 +134,17 @@ def _has_ended(sentence: Source, holding: Sequence[Source], ended: Sequence[Sour
     return False
 
 
-def _is_close(shared: frozenset[str], one: Source, other: Source) -> bool:
+def _is_close(shared: frozenset[str], one: SourceText, other: SourceText) -> bool:
     fewer = min(len(one.terms), len(other.terms))
     return len(shared) >= max(min(2, fewer), fewer / 3)
 
 
-def _particulars(source: Source) -> frozenset[str]:
+def _particulars(source: SourceText) -> frozenset[str]:
     """Its names and its longer numbers."""
     return _terms(" ".join([*named_entities(source.text), *re.findall(r"\d{3,}", source.text)]))
 
 
-def _is_contradicted(sentence: Source, gists: Sequence[tuple[frozenset[str], Memory]]) -> bool:
+def _is_contradicted(sentence: SourceText, gists: Sequence[tuple[frozenset[str], Memory]]) -> bool:
     near = (memory for terms, memory in gists if len(sentence.terms & terms) >= min(2, len(terms) / 2))
     relations = (relate_memories(memory, replace(memory, content=sentence.text, decision=None)) for memory in near)
     return any(relation and relation.is_conflict for relation in relations)

@@ -153,3 +153,13 @@ def test_digests_from_another_version_of_the_index_flag_only_real_changes(shop):
         "charge_card": "changed",
         "refund_payment": "intact",
     }
+
+
+def test_a_change_is_noticed_in_code_that_was_cited_with_no_index(app, notebook):
+    commit(app.cwd, {"billing.py": BILLING})
+    for cited in ("billing.py", "billing.py:refund_payment"):
+        notebook.save(cited, cite=(cited,))
+    assert {state for ((state, _),) in states(app).values()} == {"intact"}
+    write(app.cwd, {"billing.py": BILLING.replace("0.1", "0.2")})
+    found = {text: state for text, ((state, _),) in states(app).items()}
+    assert found == {"billing.py": "changed", "billing.py:refund_payment": "unverified"}

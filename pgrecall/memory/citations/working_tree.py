@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -28,8 +28,8 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)(?:\s.*)?$|^\s*(?:/\*|\*(?:\s|/|$)).*
 
 
 class WorkingTree:
-    def __init__(self, code: IndexedCode, folder: Path) -> None:
-        self._code, self._folder, self._read = code, folder, cache(_read)
+    def __init__(self, code: IndexedCode, folder: Path, encoding: str | None) -> None:
+        self._code, self._folder, self._read = code, folder, cache(partial(_read, encoding=encoding))
 
     def recheck(self, check: Check) -> Check:
         """The index's verdict, corrected where the file differs from what the index holds."""
@@ -37,6 +37,10 @@ class WorkingTree:
         file = self._code.file(path)
         if not is_inside(self._folder, path):
             return Check(cited, "gone")
+        if cited.exact_digest and not cited.content_hash and not check.is_stale:
+            if digest_of("\n".join(self._read(self._folder / path) or ())) == cited.exact_digest:
+                return check
+            return replace(check, state="unverified" if cited.symbol else "changed")
         if file and is_unchanged(str(self._folder / path), file.stamp):
             return check
         if not (cited.content_hash and (cited.symbol or cited.explicit)):  # only its presence counts
@@ -54,14 +58,22 @@ class WorkingTree:
         return Check(cited, "gone") if state == "gone" else replace(check, state=state or check.state)
 
 
-def _read(file: Path) -> list[str] | None:
-    """As the index would hold it. None if that takes more than reading it."""
+def as_on_disk(citation: Citation, folder: Path, encoding: str | None) -> Citation:
+    """For a citation made with no index: a digest of its whole file, so that a change is not missed."""
+    lines = _read(folder / citation.path, encoding) if is_inside(folder, citation.path) else None
+    return replace(citation, exact_digest=digest_of("\n".join(lines))) if lines else citation
+
+
+def _read(file: Path, encoding: str | None) -> list[str] | None:
+    """As the index would hold it. None for a notebook, which the index converts, and for what it never reads."""
     from pgrecall.base.redaction import redact
 
+    if file.suffix == ".ipynb" or file.name.startswith(".env"):
+        return None
     try:
-        if file.suffix == ".ipynb" or not file.is_file() or file.stat().st_size > LARGEST_READ:
+        if not file.is_file() or file.stat().st_size > LARGEST_READ:
             return None
-        return redact(decode(file.read_bytes())).removesuffix("\n").split("\n")
+        return redact(decode(file.read_bytes(), encoding)).removesuffix("\n").split("\n")
     except OSError:
         return None
 

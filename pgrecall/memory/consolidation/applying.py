@@ -44,10 +44,10 @@ def _steps(plan: Plan, now: datetime) -> Iterator[tuple[Memory, str, str]]:
         yield merge.result, "absorbed", ", ".join(memory.short_id for memory in merge.absorbed)
         for memory in merge.absorbed:
             yield replace(memory, forgotten_at=now), "merged", f"into {merge.kept.short_id}"
-    for verdict in plan.prunes:
-        yield replace(verdict.memory, forgotten_at=now), "pruned", verdict.reason
-    for verdict in plan.promotions:
-        yield replace(verdict.memory, project=None), "made global", verdict.reason
+    for step in plan.prunes:
+        yield replace(step.memory, forgotten_at=now), "pruned", step.reason
+    for step in plan.promotions:
+        yield replace(step.memory, project=None), "made global", step.reason
 
 
 def _still_valid(caller: Caller, plan: Plan, stored: dict[str, Memory]) -> Plan:
@@ -62,8 +62,8 @@ def _still_valid(caller: Caller, plan: Plan, stored: dict[str, Memory]) -> Plan:
     return replace(
         plan,
         merges=merges,
-        prunes=tuple(verdict for verdict in plan.prunes if verdict.memory.id not in changed),
-        promotions=tuple(verdict for verdict in plan.promotions if verdict.memory.id not in changed),
+        prunes=tuple(step for step in plan.prunes if step.memory.id not in changed),
+        promotions=tuple(step for step in plan.promotions if step.memory.id not in changed),
     )
 
 
@@ -78,14 +78,14 @@ def _change(before: Memory, after: Memory) -> dict[str, object]:
 
 
 @dataclass(frozen=True)
-class Restored:
+class Undone:
     project: str
     applied_at: datetime
     memories: list[Memory]
     summary: str
 
 
-def restore_latest(caller: Caller, own: Scope) -> Restored:
+def restore_latest(caller: Caller, own: Scope) -> Undone:
     db, project = caller.db, str(own.project)
     with writing(db, project, None) as locked:
         scope = locked[project]
@@ -106,7 +106,7 @@ def restore_latest(caller: Caller, own: Scope) -> Restored:
             restored.append(rewrite_memory(db, locked, undone, "restored", caller.now, "by reflect --restore"))
         summary = summary_before if scope.summary == summary_after else scope.summary
         set_summary(db, scope, summary)
-    return Restored(project, applied_at, restored, summary)
+    return Undone(project, applied_at, restored, summary)
 
 
 def _undone(memory: Memory, before: dict[str, Any], after: dict[str, Any]) -> Memory:

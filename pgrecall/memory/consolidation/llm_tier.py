@@ -15,7 +15,7 @@ from pgrecall.memory.consolidation.plan import (
     Merge,
     Plan,
     PreviewReplies,
-    Verdict,
+    Step,
     by_topic,
     is_protected,
     without_removed,
@@ -60,7 +60,7 @@ _LONGEST_REASON = 300
 @dataclass
 class Proposals:
     merges: list[Merge] = field(default_factory=list)
-    prunes: list[Verdict] = field(default_factory=list)
+    prunes: list[Step] = field(default_factory=list)
     promotions: set[str] = field(default_factory=set)
     summary: str = ""
     notes: list[str] = field(default_factory=list)
@@ -109,8 +109,8 @@ def plan_by_model(caller: Caller, blank: Plan, chat: Chat, batches: list[list[Me
         )
     caller.notes += proposals.notes
     chosen = [memory for memory in plan.survivors if memory.id in proposals.promotions]
-    verdicts = [Verdict(memory, "the model finds that it holds in every project") for memory in chosen]
-    plan = replace(plan, promotions=permitted(caller, plan, verdicts))
+    steps = [Step(memory, "the model finds that it holds in every project") for memory in chosen]
+    plan = replace(plan, promotions=permitted(caller, plan, steps))
     return replace(plan, summary=without_removed(plan))
 
 
@@ -168,7 +168,7 @@ def add_reply(proposals: Proposals, batch: Sequence[Memory], reply: dict[str, An
         if is_fixed(memory):
             proposals.notes.append(f"{memory.short_id} is not pruned: it is pinned, a decision, or too long to judge.")
         else:
-            proposals.prunes.append(Verdict(memory, reason))
+            proposals.prunes.append(Step(memory, reason))
     proposals.promotions |= {memory.id for given in promotions if not is_fixed(memory := _memory(batch, given))}
     if _typed(reply, "summary", str).strip():
         proposals.summary = _text(reply, "summary", _LONGEST_SUMMARY)

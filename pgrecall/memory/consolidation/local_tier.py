@@ -9,7 +9,7 @@ from functools import partial
 
 from pgrecall.base.text import cost, split_sentences
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.consolidation.plan import Plan, Verdict, find_merges, is_protected, without_removed
+from pgrecall.memory.consolidation.plan import Plan, Step, find_merges, is_protected, without_removed
 from pgrecall.memory.consolidation.promotion import permitted, proposed_locally
 from pgrecall.memory.recall import recall, with_all_doubts
 from pgrecall.memory.records import Memory
@@ -44,13 +44,13 @@ def plan_locally(caller: Caller, scope: Scope, blank: Plan) -> Plan:
     plan = replace(
         blank,
         tier="local",
-        prunes=tuple(Verdict(memory, reason) for memory in loose if (reason := reasons[memory.id])),
+        prunes=tuple(Step(memory, reason) for memory in loose if (reason := reasons[memory.id])),
         merges=tuple(find_merges([memory for memory in loose if not reasons[memory.id]])),
     )
     survivors = plan.survivors
     promotions = permitted(caller, plan, proposed_locally(caller, scope, survivors))
     plan = replace(plan, promotions=promotions)
-    leaving = {verdict.memory.id for verdict in promotions}
+    leaving = {step.memory.id for step in promotions}
     staying = [memory for memory in survivors if memory.id not in leaving]
     summary = extract_summary(staying, caller.now, partial(_doubted, caller, scope))
     return replace(plan, summary=summary or without_removed(plan))

@@ -21,7 +21,7 @@ from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.citing import without_repeats
 from pgrecall.memory.records import SHORT_ID, Memory
-from pgrecall.memory.summary import Source, still_said
+from pgrecall.memory.summary import SourceText, still_said
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.sameness import sameness_key
 from pgrecall.statements.words import Statement, named_entities, overlap, read_statement
@@ -61,7 +61,7 @@ class Merge:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Step:
     memory: Memory
     reason: str
 
@@ -73,8 +73,8 @@ class Plan:
     memories: tuple[Memory, ...]
     """All the project's current ones, as they were read."""
     merges: tuple[Merge, ...] = ()
-    prunes: tuple[Verdict, ...] = ()
-    promotions: tuple[Verdict, ...] = ()
+    prunes: tuple[Step, ...] = ()
+    promotions: tuple[Step, ...] = ()
     summary: str = ""
 
     @property
@@ -86,7 +86,7 @@ class Plan:
         """As they will be, the promoted ones included."""
         results = {merge.kept.id: merge.result for merge in self.merges}
         gone = {memory.id for merge in self.merges for memory in merge.absorbed}
-        gone |= {verdict.memory.id for verdict in self.prunes}
+        gone |= {step.memory.id for step in self.prunes}
         return [results.get(memory.id, memory) for memory in self.memories if memory.id not in gone]
 
 
@@ -100,7 +100,7 @@ def without_removed(plan: Plan, others: Iterable[Memory] = ()) -> str:
     if not gone:
         return plan.summary
     staying = [memory for memory in plan.survivors if memory.id not in gone]
-    return still_said(plan.summary, staying, [Source(memory.content) for memory in gone.values()])
+    return still_said(plan.summary, staying, [SourceText(memory.content) for memory in gone.values()])
 
 
 class PreviewReplies:
@@ -142,8 +142,8 @@ def close_preview(caller: Caller, applied: Plan) -> None:
 def _steps(plan: Plan) -> dict[str, str]:
     """For each memory that leaves the project, where it goes."""
     steps = {memory.id: _key(merge.content) for merge in plan.merges for memory in merge.absorbed}
-    steps |= {verdict.memory.id: "pruned" for verdict in plan.prunes}
-    return steps | {verdict.memory.id: "global" for verdict in plan.promotions}
+    steps |= {step.memory.id: "pruned" for step in plan.prunes}
+    return steps | {step.memory.id: "global" for step in plan.promotions}
 
 
 def _shown_path(caller: Caller, plan: Plan) -> Path:

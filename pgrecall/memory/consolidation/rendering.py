@@ -3,8 +3,8 @@
 from collections import Counter
 
 from pgrecall.base.text import inert
-from pgrecall.memory.consolidation.applying import Restored
-from pgrecall.memory.consolidation.plan import Plan, Verdict, is_protected
+from pgrecall.memory.consolidation.applying import Undone
+from pgrecall.memory.consolidation.plan import Plan, Step, is_protected
 from pgrecall.memory.records import Memory
 from pgrecall.memory.rendering import summary_of
 
@@ -46,18 +46,18 @@ def plan_as_json(plan: Plan, is_applied: bool) -> dict[str, object]:
     }
 
 
-def render_restored(restored: Restored) -> str:
+def render_restored(restored: Undone) -> str:
     lines = [f"Restored {_line(memory)}" for memory in restored.memories]
     when = f"{restored.applied_at:%Y-%m-%d %H:%M %Z}"
     return "\n".join([*lines, f"{restored.project}: undid the consolidation of {when}. Later changes are kept."])
 
 
-def restored_as_json(restored: Restored) -> dict[str, object]:
+def restored_as_json(restored: Undone) -> dict[str, object]:
     return {"project": restored.project, "restored": list(map(_brief, restored.memories)), "summary": restored.summary}
 
 
 def _staying(plan: Plan) -> list[Memory]:
-    leaving = {verdict.memory.id for verdict in plan.promotions}
+    leaving = {step.memory.id for step in plan.promotions}
     return [memory for memory in plan.survivors if memory.id not in leaving]
 
 
@@ -69,5 +69,5 @@ def _brief(memory: Memory) -> dict[str, str]:
     return {"id": memory.id, "content": memory.content}
 
 
-def _with_reason(verdict: Verdict) -> dict[str, str]:
-    return _brief(verdict.memory) | {"reason": verdict.reason}
+def _with_reason(step: Step) -> dict[str, str]:
+    return _brief(step.memory) | {"reason": step.reason}

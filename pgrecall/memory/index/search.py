@@ -28,7 +28,7 @@ SHORTEST_PREFIX = 3
 
 
 @dataclass(frozen=True)
-class Pool:
+class MemoryPool:
     documents: Documents
     positions: Integers
     signals: Signals
@@ -50,7 +50,7 @@ def search_memories(
     return in_order(caller, found, request)
 
 
-def gather(caller: Caller, request: MemoryRequest, patience: Patience) -> Pool:
+def gather(caller: Caller, request: MemoryRequest, patience: Patience) -> MemoryPool:
     """The candidates, newest first so that it wins a tie, with their signals."""
     query = storable(request.query).strip()
     if len(query) > LONGEST_QUERY:
@@ -76,7 +76,7 @@ def gather(caller: Caller, request: MemoryRequest, patience: Patience) -> Pool:
         positions = np.union1d(positions, np.flatnonzero(allowed & (similarity >= CLOSE_IN_MEANING)))
     positions = np.sort(positions)[::-1]
     signals = {"keywords": keywords, "coverage": found.coverage, "context": context, "similarity": similarity}
-    return Pool(documents, positions, {name: values[positions] for name, values in signals.items()})
+    return MemoryPool(documents, positions, {name: values[positions] for name, values in signals.items()})
 
 
 def query_terms(query: str) -> list[Term]:
