@@ -12,7 +12,7 @@ from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 from pgrecall.db.backup import archive, restoring, saving
 from pgrecall.db.backup.archive import Manifest
-from pgrecall.db.backup.restoring import Restored
+from pgrecall.db.backup.restoring import RestoreResult
 from pgrecall.db.connect import connect_as_is
 from pgrecall.db.migrations import applied_versions, migrate
 from pgrecall.errors import InputError
@@ -36,14 +36,14 @@ def back_up(settings: Settings, file: Path, replace: bool, progress: Progress) -
 
 def restore(
     settings: Settings, file: Path, replace: bool, owners: Mapping[str, str], progress: Progress
-) -> tuple[Manifest, Restored, list[str]]:
+) -> tuple[Manifest, RestoreResult, list[str]]:
     machine_file = settings.data_dir / "machine-id"
     machine = machine_id(settings.data_dir) if machine_file.exists() else None
     undo = settings.data_dir.absolute() / "undo" / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.zip"
     progress.stage("Checking the backup")
     with archive.reading(file) as backup, connect_as_is(settings, progress) as db:
         restored = restoring.restore(
-            db, backup, restoring.Choices(undo if replace else None, machine, owners), progress
+            db, backup, restoring.RestoreOptions(undo if replace else None, machine, owners), progress
         )
     manifest = backup.manifest
     notes = [*_partial(manifest), *_outcomes(restored)]
@@ -69,7 +69,7 @@ def _partial(manifest: Manifest) -> list[str]:
     ]
 
 
-def _outcomes(restored: Restored) -> list[str]:
+def _outcomes(restored: RestoreResult) -> list[str]:
     notes = [f"What belonged to {old} now belongs to {new}." for old, new in restored.owners.items()]
     if restored.absent_owners:
         notes.append(

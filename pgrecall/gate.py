@@ -22,7 +22,7 @@ from pgrecall.errors import EmbedderUnavailable, SettingError
 from pgrecall.providers import batching, local
 from pgrecall.providers.chat_models import ChatModel, Usage, estimate_tokens
 from pgrecall.providers.chat_replies import LlmUnavailable
-from pgrecall.providers.embedder import Embedder, ModelSpec, TooLarge, TryAgain, Vectors
+from pgrecall.providers.embedder import Embedder, InputTooLarge, ModelSpec, TryAgain, Vectors
 from pgrecall.providers.endpoint import parse_endpoint
 from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 
@@ -179,7 +179,7 @@ def check_embedder(settings: Settings, timeout: float) -> str:
         if settings.embedder_is_inferred and not _embedder_record(settings).exists():
             return f"{model}, since its key is set. It is not contacted before you have run `pgrecall index`."
         REMOTE_EMBEDDERS[settings.embedder](settings).check(timeout)
-    except (TryAgain, TooLarge) as error:
+    except (TryAgain, InputTooLarge) as error:
         raise EmbedderUnavailable(f"{error}. Check that server, then try again.") from None
     return f"{model}: its server answers. No vector was asked for."
 

@@ -12,10 +12,10 @@ from pgrecall.base.text import one_line
 from pgrecall.config import Settings, load_settings
 from pgrecall.errors import SettingError
 
-from ..setup.findings import Finding, attempt, from_message
-from .findings import conclude, show
+from ..setup.steps import Finding, attempt, from_message
 from .options import json_option
 from .output import TerminalProgress, echo
+from .setup import conclude, show
 
 
 @click.command()
@@ -23,8 +23,8 @@ from .output import TerminalProgress, echo
 @click.pass_context
 def doctor(context: click.Context, as_json: bool) -> None:
     """Check the installation, and say how to fix what is wrong. Exits 1 if anything has failed."""
-    from ..setup.check_clients import ClientChecks
-    from ..setup.check_settings import DEFAULT, shown_settings, unknown_variables
+    from ..setup.doctor.clients import ClientChecks
+    from ..setup.doctor.settings import DEFAULT, shown_settings, unknown_variables
     from .session import current_folder
 
     folder, env_file, progress = current_folder(), context.find_root().params["env_file"], TerminalProgress()
@@ -42,8 +42,8 @@ def doctor(context: click.Context, as_json: bool) -> None:
 
 
 def _check_with(settings: Settings, folder: Path, progress: TerminalProgress) -> Iterator[Finding]:
-    from ..setup.check_settings import check_settings
-    from ..setup.check_storage import check_database, check_embedder
+    from ..setup.doctor.settings import check_settings
+    from ..setup.doctor.storage import check_database, check_embedder
 
     yield from check_settings(settings)
     yield from attempt("database", partial(check_database, settings, folder, progress))

@@ -22,7 +22,7 @@ def hooks() -> None:
 @json_option
 def install(as_json: bool) -> None:
     """Add the hooks to this repository, beside any that it has."""
-    from ..setup.check_settings import shell_only_settings
+    from ..setup.doctor.settings import shell_only_settings
     from ..setup.git_hooks import HOOKS, GitHooks
     from ..setup.launch import COMMAND, Launch
     from .session import current_folder, settings_for

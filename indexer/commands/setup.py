@@ -1,16 +1,17 @@
 """`init`, `uninstall`, `upgrade` and `completion`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
 from pgrecall.errors import InputError
 
-from .findings import conclude, show
+from ..setup.steps import Finding
 from .options import json_option
-from .output import TerminalProgress, echo, print_notes
+from .output import TerminalProgress, echo, print_json, print_notes
 
 if TYPE_CHECKING:
     from ..setup.clients import Client
@@ -65,13 +66,13 @@ def init(
     as_json: bool,
 ) -> None:
     """Give pgrecall to your coding agent, and index this repository. Safe to repeat; `uninstall` undoes it."""
-    from ..setup.adoption import Adoption, default_clients
-    from ..setup.choices import Choices
+    from ..setup.install import Installer, default_clients
+    from ..setup.steps import Choices
     from .session import current_folder, settings_for
 
     folder, progress = current_folder(), TerminalProgress()
     choices = Choices(clients or default_clients(), frozenset(skip), dry_run, yes, remote_transcripts, _terminal())
-    steps = show(Adoption(settings_for(folder), folder, choices, progress).run(), as_json, progress)
+    steps = show(Installer(settings_for(folder), folder, choices, progress).run(), as_json, progress)
     if dry_run:
         print_notes(["This was a dry run, as if you agreed to every offer. Nothing was changed."])
     elif any(step.status == "done" for step in steps):
@@ -85,8 +86,8 @@ def init(
 @json_option
 def uninstall(yes: bool, dry_run: bool, as_json: bool) -> None:
     """Undo what `init` did. The database, with its memories, stays."""
-    from ..setup.ledger import read_ledger
-    from ..setup.withdrawal import leftovers, planned, withdraw
+    from ..setup.edits.ledger import read_ledger
+    from ..setup.uninstall import leftovers, planned, undo_all
 
     plan = planned(read_ledger())
     if dry_run:
@@ -96,7 +97,7 @@ def uninstall(yes: bool, dry_run: bool, as_json: bool) -> None:
             raise InputError("There is no terminal to ask on, so nothing was changed. Add --yes, or --dry-run to look.")
         if not ask("\n".join([*map(str, plan), "Go ahead?"])):
             raise click.Abort
-    steps = show(withdraw() if plan else (), as_json) + show(leftovers(), as_json)
+    steps = show(undo_all() if plan else (), as_json) + show(leftovers(), as_json)
     print_notes(
         ["The database and its memories are kept." if plan else "`init` has changed nothing that is on record."]
     )
@@ -108,7 +109,7 @@ def uninstall(yes: bool, dry_run: bool, as_json: bool) -> None:
 @json_option
 def upgrade(dry_run: bool, as_json: bool) -> None:
     """Install the latest pgrecall from where this one came from, and the embedded Postgres's latest minor version."""
-    from ..setup.upgrading import upgrade_everything
+    from ..setup.upgrade import upgrade_everything
     from .session import settings_for
 
     progress = TerminalProgress()
@@ -128,3 +129,27 @@ def completion(context: click.Context, shell: str) -> None:
 
 
 COMMANDS = (init, uninstall, upgrade, completion)
+
+
+def show(findings: Iterable[Finding], as_json: bool, progress: TerminalProgress | None = None) -> list[Finding]:
+    seen = []
+    try:
+        for finding in findings:
+            seen.append(finding)
+            if progress:
+                progress.clear()
+            if not as_json:
+                echo(str(finding))
+    finally:
+        if progress:
+            progress.clear()
+    return seen
+
+
+def conclude(findings: list[Finding], as_json: bool, key: str = "steps", **more: object) -> None:
+    failed = list(dict.fromkeys(finding.name for finding in findings if finding.status == "failed"))
+    if as_json:
+        print_json({"ok": not failed, key: [asdict(finding) for finding in findings], **more})
+    if failed:
+        echo(f"Failed: {', '.join(failed)}.", err=True)
+        click.get_current_context().exit(1)

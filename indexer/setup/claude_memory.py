@@ -14,12 +14,11 @@ from pgrecall.memory.files.note_files import Skipped
 
 from ..importers.importing import import_claude_folders
 from ..importers.notes import read_claude_folders
-from . import files
-from .choices import Choices
 from .claude_settings import BUILT_IN_MEMORY, settings_file
-from .editing import fill, read_slot
-from .findings import Finding
-from .slots import Passage
+from .edits import files
+from .edits.editing import fill, read_slot
+from .edits.slots import Passage
+from .steps import Choices, Finding
 
 REDIRECT = Passage("pgrecall:redirect")
 _REDIRECT_TEXT = (

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..transcripts.locations import Machine
 from .clients import CLAUDE_CODE, NAME
-from .editing import fill, read_slot
-from .slots import Item, SessionHook, Value
+from .edits.editing import fill, read_slot
+from .edits.slots import Item, SessionHook, Value
 
 ALLOWED_TOOLS = (
     *("search_code", "find_symbol", "get_codebase_map", "get_file_summary", "list_projects"),

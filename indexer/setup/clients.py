@@ -1,18 +1,29 @@
-"""The MCP clients that `init` can register the server with, and where each keeps its list of servers."""
+"""The MCP clients that `init` can register the server with, and where each keeps its servers and instructions."""
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..transcripts.locations import Machine
-from .editing import fill, read_slot
+from .edits import files
+from .edits.editing import fill, read_slot
+from .edits.slots import Passage, Registration
 from .launch import PASSED_ON, Launch
-from .slots import Registration
 
 NAME = "pgrecall"
 _REPLACED = ("command", "args", "env", "url", "httpUrl", "headers")
+_SHARED_INSTRUCTIONS = "AGENTS.md"
+PARAGRAPH_SLOT = Passage("pgrecall:instructions")
+PARAGRAPH = """\
+## pgrecall
+
+If the pgrecall tools are available: find code with `search_code` or `find_symbol` before you grep or read whole files.
+Before you work something out again, try `memory_search`, and `search_sessions` for earlier conversations. Save
+corrections, traps and conventions with `memory_save`, and choices with `decision_record`. Pass `cwd` if a reply names
+another folder than the one you work in."""
 
 
 @dataclass(frozen=True)
@@ -108,3 +119,22 @@ _ALIASES = {"claude": "claude-code", "codex-cli": "codex", "gemini": "gemini-cli
 def client_named(name: str) -> Client | None:
     name = "-".join(name.lower().replace("_", " ").split())
     return next((client for client in CLIENTS if client.name == _ALIASES.get(name, name)), None)
+
+
+def instruction_files(root: Path, clients: Iterable[Client]) -> list[Path]:
+    """Each client's own file, unless the repository keeps its instructions in AGENTS.md."""
+    chosen = {}
+    for name in filter(None, (client.instructions for client in clients)):
+        own = files.read(_inside(root, name))
+        defers = own is None or re.search(rb"@(\./)?AGENTS\.md", own)
+        path = _inside(root, _SHARED_INSTRUCTIONS if defers and os.path.exists(root / _SHARED_INSTRUCTIONS) else name)
+        chosen[os.path.realpath(path)] = path
+    return list(chosen.values())
+
+
+def _inside(root: Path, name: str) -> Path:
+    """A repository is untrusted, and a link of its making could lead to any of the user's files."""
+    target = Path(os.path.realpath(root / name))
+    if not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
+        raise files.LeftAlone(f"{root / name} links to {target}, outside the repository's files. Edit it by hand.")
+    return root / name

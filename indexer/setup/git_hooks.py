@@ -14,9 +14,9 @@ from typing import Self
 from pgrecall.errors import InputError
 from pgrecall.projects import git
 
-from . import files
+from .edits import files
+from .edits.ledger import backups_folder
 from .launch import Launch
-from .ledger import backups_folder
 
 HOOKS = ("post-commit", "post-merge", "post-checkout", "post-rewrite")
 RUN = ("hooks", "run")

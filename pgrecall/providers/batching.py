@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from pgrecall.config import MAX_DIMENSIONS
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.providers.embedder import Embedder, Limits, ModelSpec, TooLarge, TryAgain, Vectors
+from pgrecall.providers.embedder import Embedder, InputTooLarge, Limits, ModelSpec, TryAgain, Vectors
 
 CHARACTERS_PER_TOKEN = 2.5
 BATCH_TIMEOUT, QUERY_TIMEOUT = 60.0, 3.0
@@ -54,7 +54,7 @@ def embed_all(
             requests.send(*backlog.take())
         batch, outcome = requests.receive()
         try:
-            if isinstance(outcome, TooLarge):
+            if isinstance(outcome, InputTooLarge):
                 backlog.shrink(batch, outcome)
             elif isinstance(outcome, TryAgain):
                 backlog.postpone(batch)
@@ -81,7 +81,7 @@ def embed_query(embedder: Embedder, text: str) -> Vectors:
         try:
             rows = _unit_rows(embedder.embed([text], timeout), 1, embedder.model.dimensions, embedder.model)
             return rows.reshape(-1)
-        except TooLarge as refusal:
+        except InputTooLarge as refusal:
             text, timeout = _shorten(text, refusal), deadline - time.monotonic()
         except TryAgain as error:
             raise EmbedderUnavailable(f"{error}. Try again later.") from None
@@ -117,7 +117,7 @@ class _Backlog:
         # To the back, so that an input that crashes the server can't hold up all the others.
         self._batches.append(batch)
 
-    def shrink(self, batch: Batch, refusal: TooLarge) -> None:
+    def shrink(self, batch: Batch, refusal: InputTooLarge) -> None:
         if len(batch) > 1:
             self._most_inputs = min(self._most_inputs, math.ceil(len(batch) / 2))
         else:
@@ -187,7 +187,7 @@ def _fit(text: str, limits: Limits) -> str:
     return text if text.strip() else _BLANK
 
 
-def _shorten(text: str, refusal: TooLarge) -> str:
+def _shorten(text: str, refusal: InputTooLarge) -> str:
     if len(text) <= _SHORTEST_INPUT:
         raise EmbedderUnavailable(
             f"{refusal}, even at {len(text)} characters. Check PGRECALL_EMBEDDING_MODEL and "

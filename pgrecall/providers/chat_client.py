@@ -13,7 +13,7 @@ from pgrecall.providers.chat_replies import (
     cut_off,
     json_object,
 )
-from pgrecall.providers.embedder import TimedOut, TooLarge, TryAgain
+from pgrecall.providers.embedder import InputTooLarge, TimedOut, TryAgain
 from pgrecall.providers.http_client import Remote, Service
 
 TIMEOUT = 90.0
@@ -32,8 +32,8 @@ _CHAT = Service(
 
 class ChatClient:
     def __init__(self, model: ChatModel, sleep: Callable[[float], object] = time.sleep) -> None:
-        self.model, self._sleep, self._dialect = model, sleep, model.provider.dialect
-        endpoint, path = model.endpoint, self._dialect.path
+        self.model, self._sleep, self._wire_format = model, sleep, model.provider.wire_format
+        endpoint, path = model.endpoint, self._wire_format.path
         self._url = (endpoint.base(path) if endpoint.path else f"{endpoint.origin}/v1") + path
         self._remote = Remote(
             model.provider.title,
@@ -42,15 +42,15 @@ class ChatClient:
             model.key_variable,
             needs_key=model.is_official,
             service=_CHAT,
-            headers=self._dialect.headers(model.key),
+            headers=self._wire_format.headers(model.key),
         )
 
     def ask_json(self, instructions: str, message: str, max_tokens: int, timeout: float | None) -> dict[str, Any]:
         max_tokens += self.model.provider.thinking_tokens
-        body = self._dialect.body(instructions, message, max_tokens)
+        body = self._wire_format.body(instructions, message, max_tokens)
         reply = self._post(body | ({"model": self.model.name} if self.model.name else {}), timeout or TIMEOUT)
         try:
-            completion = self._dialect.read(reply)
+            completion = self._wire_format.read(reply)
         except (LookupError, TypeError, AttributeError):
             raise MalformedReply(
                 f"{self.model} sent a reply that is not a chat completion. Check PGRECALL_LLM and PGRECALL_LLM_URL."
@@ -67,7 +67,7 @@ class ChatClient:
             except TimedOut as error:
                 # Not retried: the user has waited long enough, and would pay twice.
                 raise LateReply(f"{error}. Try again later.") from None
-            except TooLarge as error:
+            except InputTooLarge as error:
                 raise PromptTooLarge(f"{error}. Set PGRECALL_LLM_MODEL to a model with a longer context.") from None
             except TryAgain as error:
                 if (wait := next(waits, None)) is None:

@@ -19,7 +19,7 @@ class Completion(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Dialect:
+class WireFormat:
     path: str
     headers: Callable[[str | None], dict[str, str]]
     body: Callable[[str, str, int], dict[str, object]]
@@ -63,10 +63,10 @@ def _text_of(content: Any) -> str:
     return "".join(block["text"] for block in content or () if block["type"] == "text")
 
 
-COMPATIBLE = Dialect("/chat/completions", _bearer, partial(_completion_body, "max_tokens"), _read_completion)
+COMPATIBLE = WireFormat("/chat/completions", _bearer, partial(_completion_body, "max_tokens"), _read_completion)
 # OpenAI's newer models refuse `max_tokens`, and few other servers know its successor.
-OPENAI = Dialect("/chat/completions", _bearer, partial(_completion_body, "max_completion_tokens"), _read_completion)
-ANTHROPIC = Dialect("/messages", _anthropic_headers, _messages_body, _read_message)
+OPENAI = WireFormat("/chat/completions", _bearer, partial(_completion_body, "max_completion_tokens"), _read_completion)
+ANTHROPIC = WireFormat("/messages", _anthropic_headers, _messages_body, _read_message)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Provider:
     model: str
     dollars: tuple[float, float] | None
     """The default model's list price for a million tokens, in and out."""
-    dialect: Dialect = COMPATIBLE
+    wire_format: WireFormat = COMPATIBLE
     context_tokens: int = 100_000
     thinking_tokens: int = 0
     """Added to the limit of a reply, where the model's thoughts count against it."""

@@ -39,11 +39,11 @@ class Embedder(Protocol):
     """None when the model is free, or its price is unknown."""
 
     def embed(self, texts: Sequence[str], timeout: float) -> Vectors:
-        """Send one request. Raises TooLarge, TryAgain or EmbedderUnavailable."""
+        """Send one request. Raises InputTooLarge, TryAgain or EmbedderUnavailable."""
         ...
 
 
-class TooLarge(Exception):
+class InputTooLarge(Exception):
     """The provider refused the size of the batch, or of one input in it."""
 
 

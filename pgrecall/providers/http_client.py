@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pgrecall.errors import EmbedderUnavailable, PgrecallError
-from pgrecall.providers.embedder import TimedOut, TooLarge, TryAgain, Vectors
+from pgrecall.providers.embedder import InputTooLarge, TimedOut, TryAgain, Vectors
 from pgrecall.providers.endpoint import Endpoint
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ class Remote:
             raise TryAgain(f"{self._who} broke off its reply ({self._quote(str(error))})") from None
         self._has_answered = True
 
-    def failure(self, response: "httpx2.Response") -> TooLarge | TryAgain | PgrecallError:
+    def failure(self, response: "httpx2.Response") -> InputTooLarge | TryAgain | PgrecallError:
         """What a reply without an answer means."""
         self._has_answered = True
         body = _parse(response.text)
@@ -149,7 +149,7 @@ class Remote:
         if status == 402 or "insufficient_quota" in response.text:
             return self._unavailable(f"{self._who} has no credit left for this key ({said}). Check its billing.")
         if _refuses_size(status, message, response.text):
-            return TooLarge(f"{self._who} refused the size of the input ({said})")
+            return InputTooLarge(f"{self._who} refused the size of the input ({said})")
         if status in (408, 429) or (status >= 500 and status != 501):
             problem = "is limiting requests" if status == 429 else "failed"
             wait = parse_retry_after(response.headers.get("Retry-After", ""), datetime.now(UTC))

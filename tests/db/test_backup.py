@@ -183,7 +183,7 @@ def test_a_backup_is_of_one_moment(app, file):
 def test_a_write_that_is_under_way_reaches_the_undo_file(app, file, tmp_path):
     def restore():
         with app.connect() as db, archive.reading(file) as backup:
-            restoring.restore(db, backup, restoring.Choices(undo=tmp_path / "undo"))
+            restoring.restore(db, backup, restoring.RestoreOptions(undo=tmp_path / "undo"))
 
     with ThreadPoolExecutor(1) as threads, app.connect() as db:
         with db.transaction():

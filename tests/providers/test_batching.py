@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.providers import batching
 from pgrecall.providers.batching import embed_all, embed_query, estimate_tokens
-from pgrecall.providers.embedder import Limits, ModelSpec, TooLarge, TryAgain
+from pgrecall.providers.embedder import InputTooLarge, Limits, ModelSpec, TryAgain
 from tests.support.embedding_server import EmbeddingServer
 
 
@@ -68,13 +68,13 @@ def test_non_ascii_text_is_cut_sooner():
 
 
 def test_a_smaller_batch_size_is_remembered():
-    embedder = Scripted(raising(TooLarge(), lambda texts: len(texts) > 3))
+    embedder = Scripted(raising(InputTooLarge(), lambda texts: len(texts) > 3))
     assert run(embedder, ["text"] * 16) == list(range(16))
     assert [len(call) for call in embedder.calls] == [8, 4] + [2] * 8
 
 
 def test_one_refused_input_neither_cuts_nor_slows_the_rest():
-    embedder = Scripted(raising(TooLarge(), lambda texts: "#" * 50 in texts))
+    embedder = Scripted(raising(InputTooLarge(), lambda texts: "#" * 50 in texts))
     assert run(embedder, ["#" * 50] + ["a" * 60] * 23) == list(range(24))
     assert ["#" * 33] in embedder.calls
     assert embedder.calls[-2:] == [["a" * 60] * 8] * 2
@@ -82,7 +82,7 @@ def test_one_refused_input_neither_cuts_nor_slows_the_rest():
 
 def test_a_server_that_refuses_any_size_is_given_up_on():
     with pytest.raises(EmbedderUnavailable, match="Too big, even at"):
-        run(Scripted(raising(TooLarge("Too big"))), ["a" * 200] * 20)
+        run(Scripted(raising(InputTooLarge("Too big"))), ["a" * 200] * 20)
 
 
 @pytest.mark.parametrize(
@@ -151,12 +151,12 @@ def test_unusable_vectors_are_refused(behave, words):
 
 
 def test_a_query_is_one_unit_vector_even_when_it_must_be_shortened():
-    vector = embed_query(Scripted(raising(TooLarge(), lambda texts: len(texts[0]) > 50)), "word " * 500)
+    vector = embed_query(Scripted(raising(InputTooLarge(), lambda texts: len(texts[0]) > 50)), "word " * 500)
     assert vector.shape == (2,)
     assert np.linalg.norm(vector) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("error", [TryAgain("Busy", 1), TooLarge("Big"), EmbedderUnavailable("Off")])
+@pytest.mark.parametrize("error", [TryAgain("Busy", 1), InputTooLarge("Big"), EmbedderUnavailable("Off")])
 def test_a_query_is_not_retried(error):
     embedder = Scripted(raising(error))
     with pytest.raises(EmbedderUnavailable, match=str(error)):

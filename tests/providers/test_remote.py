@@ -11,7 +11,7 @@ from pgrecall.config import PARSERS, Settings, variable_for
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.providers import batching
 from pgrecall.providers.batching import embed_all, embed_query
-from pgrecall.providers.embedder import TooLarge, TryAgain
+from pgrecall.providers.embedder import InputTooLarge, TryAgain
 from pgrecall.providers.http_client import parse_retry_after
 from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 from tests.support.embedding_server import KEY, PROVIDERS, EmbeddingServer, Reply, vector_for
@@ -238,11 +238,11 @@ def test_a_missing_ollama_model_says_how_to_pull_it(server, connect):
     ("status", "body", "kind", "words"),
     [
         (429, {"error": {"message": "Over quota", "code": "insufficient_quota"}}, EmbedderUnavailable, "billing"),
-        (429, {"error": {"message": "Request too large for the model on tokens per min"}}, TooLarge, "per min"),
+        (429, {"error": {"message": "Request too large for the model on tokens per min"}}, InputTooLarge, "per min"),
         (429, {"message": "Too many tokens this minute"}, TryAgain, "limiting"),
-        (500, {"error": {"message": "input is too large to process"}}, TooLarge, "too large"),
-        (413, b"<html>Request Entity Too Large</html>", TooLarge, "413"),
-        (400, {"object": "error", "message": "Reworded", "code": "3210"}, TooLarge, "Reworded"),
+        (500, {"error": {"message": "input is too large to process"}}, InputTooLarge, "too large"),
+        (413, b"<html>Request Entity Too Large</html>", InputTooLarge, "413"),
+        (400, {"object": "error", "message": "Reworded", "code": "3210"}, InputTooLarge, "Reworded"),
         (400, {"object": "error", "message": "Invalid model: x"}, EmbedderUnavailable, "Invalid model: x"),
         (422, {"message": {"detail": [{"msg": "Extra inputs", "input": 1}]}}, EmbedderUnavailable, "Extra inputs"),
     ],

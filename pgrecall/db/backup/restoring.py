@@ -13,14 +13,14 @@ import psycopg
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.db.backup.archive import Backup, Manifest, SavedTable
 from pgrecall.db.backup.saving import write_backup
-from pgrecall.db.backup.tables import Table, Tally, copy_in, copy_out, tables_of
+from pgrecall.db.backup.tables import Table, TableTally, copy_in, copy_out, tables_of
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import apply_script, migration_files, schema_steps
 from pgrecall.errors import DatabaseError, DatabaseUnavailable, InputError, did_you_mean
 
 
 @dataclass(frozen=True)
-class Choices:
+class RestoreOptions:
     undo: Path | None = None
     """Where to save the data that the backup replaces. Without it, only an empty database is restored into."""
     machine: str | None = None
@@ -29,7 +29,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Restored:
+class RestoreResult:
     undo: Path | None
     owners: dict[str, str]
     """The roles whose rows now belong to another."""
@@ -38,7 +38,7 @@ class Restored:
     unknown_tables: list[str]
 
 
-def restore(db: Database, backup: Backup, choices: Choices, progress: Progress = SILENT) -> Restored:
+def restore(db: Database, backup: Backup, choices: RestoreOptions, progress: Progress = SILENT) -> RestoreResult:
     manifest = backup.manifest
     if unknown := set(manifest.migrations) - migration_files().keys():
         raise InputError(f"The backup has schema version {max(unknown)}. Upgrade pgrecall; nothing was changed.")
@@ -64,7 +64,7 @@ def restore(db: Database, backup: Backup, choices: Choices, progress: Progress =
                 "Give each owner a name of their own with --owner OLD=NEW."
             ) from error
         raise DatabaseError(f"{error} Nothing was changed.") from error
-    return Restored(undo, owners, [role for (role,) in absent], unknown_tables)
+    return RestoreResult(undo, owners, [role for (role,) in absent], unknown_tables)
 
 
 def _take_charge(db: Database) -> tuple[str, str]:
@@ -93,7 +93,7 @@ def _new_owners(manifest: Manifest, chosen: Mapping[str, str], restorer: str, pe
     return {old: new for old, new in (default | dict(chosen)).items() if old != new}
 
 
-def _clear(db: Database, choices: Choices, progress: Progress) -> Path | None:
+def _clear(db: Database, choices: RestoreOptions, progress: Progress) -> Path | None:
     """Empty the schema. Returns the undo file, if there was data to keep."""
     if db.value("backup.exists", name="migrations"):
         Table("migrations", ()).run(db, "backup.seize_table")
@@ -142,7 +142,7 @@ def _load(db: Database, backup: Backup, owners: Mapping[str, str], progress: Pro
 
 def _load_table(db: Database, backup: Backup, saved: SavedTable, table: Table, owners: Mapping[str, str]) -> None:
     table.run(db, "backup.empty_table")
-    expected = Tally(saved.rows, saved.checksum)
+    expected = TableTally(saved.rows, saved.checksum)
     with backup.table(saved.name) as source:
         copy_in(db, table, source, owners, expected)
     found = copy_out(db, table)

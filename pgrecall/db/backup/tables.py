@@ -33,7 +33,7 @@ class Table:
         return db.execute(self.statement(query))
 
 
-class Tally:
+class TableTally:
     """A count of rows and a sum of their hashes, so that their order doesn't matter."""
 
     def __init__(self, rows: int = 0, checksum: str = "0") -> None:
@@ -52,8 +52,8 @@ def tables_of(db: Database) -> list[Table]:
     return [Table(*row) for row in db.rows("backup.tables")]
 
 
-def copy_out(db: Database, table: Table, write: Callable[[Buffer], object] = len) -> Tally:
-    tally, header = Tally(), _HEADER_BYTES
+def copy_out(db: Database, table: Table, write: Callable[[Buffer], object] = len) -> TableTally:
+    tally, header = TableTally(), _HEADER_BYTES
     with db.translated(), db.connection.cursor() as cursor, cursor.copy(table.statement("backup.copy_out")) as stream:
         # A message is one row, but the first begins with the header.
         for message in stream:
@@ -64,7 +64,7 @@ def copy_out(db: Database, table: Table, write: Callable[[Buffer], object] = len
     return tally
 
 
-def copy_in(db: Database, table: Table, source: IO[bytes], owners: Mapping[str, str], tally: Tally) -> None:
+def copy_in(db: Database, table: Table, source: IO[bytes], owners: Mapping[str, str], tally: TableTally) -> None:
     """Rows whose owner is a key of `owners` get its value instead, and `tally` is amended to match."""
     positions = [at for at, column in enumerate(table.columns) if column in table.owner_columns]
     if owners and positions:
@@ -86,7 +86,9 @@ def copy_in(db: Database, table: Table, source: IO[bytes], owners: Mapping[str, 
                 selector.select(1)
 
 
-def _with_owners(source: IO[bytes], positions: list[int], owners: Mapping[str, str], tally: Tally) -> Iterator[bytes]:
+def _with_owners(
+    source: IO[bytes], positions: list[int], owners: Mapping[str, str], tally: TableTally
+) -> Iterator[bytes]:
     renamed = {_field(old): _field(new) for old, new in owners.items()}
     yield source.read(_HEADER_BYTES)
     while (start := source.read(2)) != _TRAILER:

@@ -68,4 +68,4 @@ def _move_data(source: Address, target: Address, file: Path, progress: Progress)
             return
         saving.back_up(db, file, None, progress)
     with open_address(target) as db, archive.reading(file) as backup:
-        restoring.restore(db, backup, restoring.Choices(), progress)
+        restoring.restore(db, backup, restoring.RestoreOptions(), progress)

@@ -18,6 +18,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
+from pgrecall.base.environment import environment
 from pgrecall.db.embedded import programs, unprivileged
 from pgrecall.db.embedded.cluster import ALIVE_FILE
 from pgrecall.db.embedded.pidfile import DATABASE, USER, PidFile, socket_path
@@ -60,7 +61,7 @@ def launch(postgres: Programs, data_dir: Path, log_file: Path, options: Sequence
             stdout=output,
             stderr=output,
             pass_fds=[alive.fileno()],
-            env=programs.environment(),
+            env=programs.clean_environment(),
             cwd="/",
             start_new_session=True,
         )
@@ -95,7 +96,7 @@ def _private(path: str, flags: int) -> int:
 
 def _new_socket_folder() -> Path:
     """Random, so that nobody can take the name first. Short and plain: a socket's path holds about 100 bytes."""
-    for parent in ("/tmp", os.environ.get("TMPDIR", ""), "/var/tmp", "/dev/shm"):
+    for parent in ("/tmp", environment().get("TMPDIR", ""), "/var/tmp", "/dev/shm"):
         if re.fullmatch(r"/[\w/.-]{1,60}", parent, re.ASCII):
             with suppress(OSError):
                 return Path(tempfile.mkdtemp(prefix=_SOCKET_PREFIX, dir=parent))

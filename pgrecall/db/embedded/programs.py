@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgrecall.base.environment import environment
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import download
@@ -52,9 +53,9 @@ def downloaded(settings: Settings, major: int, progress: Progress) -> Programs:
     return Programs(download.ensure(settings.cache_dir, major, progress), major)
 
 
-def environment() -> dict[str, str]:
+def clean_environment() -> dict[str, str]:
     """An allow-list, since PG* variables redirect Postgres and a long-lived server should hold no API key."""
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    inherited = {name: value for name, value in environment().items() if name in _INHERITED}
     return {**inherited, "PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
 
 
@@ -65,7 +66,7 @@ def run(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=environment(),
+        env=clean_environment(),
         cwd=os.sep,
         encoding="utf-8",
         errors="replace",

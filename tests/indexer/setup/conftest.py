@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pgrecall.indexer.setup.ledger import ledger_path
+from pgrecall.indexer.setup.edits.ledger import ledger_path
 from tests.support.in_process import InProcess
 from tests.support.repositories import commit
 

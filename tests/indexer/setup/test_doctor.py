@@ -7,8 +7,8 @@ import pytest
 from pgrecall import config
 from pgrecall.base.locks import locked
 from pgrecall.indexer.pipeline.run import checkout_lock
-from pgrecall.indexer.setup.check_settings import shown_settings
-from pgrecall.indexer.setup.check_storage import check_pgvector
+from pgrecall.indexer.setup.doctor.settings import shown_settings
+from pgrecall.indexer.setup.doctor.storage import check_pgvector
 from pgrecall.indexer.setup.launch import Launch
 from pgrecall.projects.identity import locate
 from tests.support.embedding_server import KEY, PROVIDERS, EmbeddingServer

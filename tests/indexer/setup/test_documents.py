@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.indexer.setup.documents import assign, look_up
-from pgrecall.indexer.setup.jsonc import JsonText
+from pgrecall.indexer.setup.edits.documents import assign, look_up
+from pgrecall.indexer.setup.edits.jsonc import JsonText
 
 KEYS = ("servers", "ours")
 ENTRY = {"command": "/opt/é x/run", "args": ["--flag"]}

@@ -7,8 +7,8 @@ from pgrecall.base.progress import SILENT
 from pgrecall.config import Settings
 from pgrecall.db.embedded import download, minor_upgrade
 from pgrecall.errors import DownloadFailed, NotFound
-from pgrecall.indexer.setup import installation
-from pgrecall.indexer.setup.installation import Installation
+from pgrecall.indexer.setup import upgrade
+from pgrecall.indexer.setup.upgrade import Installation
 from tests.support.product import BIN
 from tests.support.repositories import commit, git, write
 from tests.support.trees import snapshot
@@ -46,7 +46,7 @@ def test_an_editable_clone_is_pulled_first_if_it_has_an_upstream(tmp_path):
 def test_without_a_source_nothing_is_installed(newcomer, tmp_path, monkeypatch):
     with pytest.raises(NotFound, match="no longer exists"):
         Installation.of(tmp_path, "pip", {"url": (tmp_path / "gone.whl").as_uri(), "archive_info": {}})
-    monkeypatch.setattr(installation, "distributions", lambda name: [])
+    monkeypatch.setattr(upgrade, "distributions", lambda name: [])
     assert "no record of where it came from" in newcomer.run("upgrade", status=1).stdout
 
 

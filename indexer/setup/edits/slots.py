@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from ..launch import SERVER, Launch
 from .documents import SYNTAXES, Keys, assign, look_up, reach
-from .launch import SERVER, Launch
 
 SESSION_START = ("hook", "session-start")
 HOOK_TIMEOUT_SECONDS = 10

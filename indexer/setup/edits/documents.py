@@ -10,7 +10,7 @@ from .jsonc import JsonText
 Keys: TypeAlias = Sequence[str | int]
 
 
-class Document(Protocol):
+class EditableText(Protocol):
     value: Any
 
     def put(self, keys: Keys, value: object) -> str: ...
@@ -49,7 +49,7 @@ class TomlText:
         raise ValueError(f"`{keys[0]}` is written in a form that can't be extended; use [{keys[0]}.NAME] tables")
 
 
-SYNTAXES: dict[str, Callable[[str], Document]] = {
+SYNTAXES: dict[str, Callable[[str], EditableText]] = {
     "json": JsonText,  # comments are kept in both; a trailing comma is an error in this one
     "jsonc": partial(JsonText, trailing_commas=True),
     "toml": TomlText,

@@ -20,11 +20,11 @@ from pgrecall.providers.local import is_downloaded
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses
 
-from ..pipeline.run import is_embedding
-from ..pipeline.scan import recipe_for, rules_for, scan
-from ..transcripts.agents import discover
-from .after_git import checkouts_in
-from .findings import Finding, attempt, from_message
+from ...pipeline.run import is_embedding
+from ...pipeline.scan import recipe_for, rules_for, scan
+from ...transcripts.agents import discover
+from ..after_git import checkouts_in
+from ..steps import Finding, attempt, from_message
 
 EMBEDDER_SECONDS = 30
 OLDEST_PGVECTOR, SOUND_PGVECTOR = (0, 8, 0), (0, 8, 4)

@@ -22,17 +22,16 @@ from pgrecall.sessions.consent import refusal
 from ..background import start_embedding
 from ..pipeline.binding import Request
 from ..pipeline.run import IndexRun
-from . import claude_settings, instructions
-from .check_settings import shell_only_settings
-from .choices import Choices
+from . import claude_settings
 from .claude_memory import MemoryTakeover
-from .clients import CLAUDE_CODE, CLIENTS, Client
-from .editing import fill, read_slot
-from .findings import Finding, Step, attempt
+from .clients import CLAUDE_CODE, CLIENTS, PARAGRAPH, PARAGRAPH_SLOT, Client, instruction_files
+from .doctor.settings import shell_only_settings
+from .edits.editing import fill, read_slot
+from .edits.ledger import open_ledger, read_ledger
+from .edits.slots import SESSION_START, Value
 from .git_hooks import GitHooks
 from .launch import COMMAND, SERVER, Launch
-from .ledger import open_ledger, read_ledger
-from .slots import SESSION_START, Value
+from .steps import Choices, Finding, Step, attempt
 
 
 def default_clients() -> list[Client]:
@@ -42,7 +41,7 @@ def default_clients() -> list[Client]:
 
 
 @dataclass
-class Adoption:
+class Installer:
     settings: Settings
     folder: Path
     choices: Choices
@@ -132,13 +131,13 @@ class Adoption:
         )
 
     def _offer_paragraph(self, root: Path) -> Iterator[Finding]:
-        for path in instructions.instruction_files(root, self.choices.clients):
-            changed = read_slot(path, instructions.SLOT) is None
-            if changed and not self.choices.agree(f"{instructions.PARAGRAPH}\n\nAdd that paragraph to {path}?"):
+        for path in instruction_files(root, self.choices.clients):
+            changed = read_slot(path, PARAGRAPH_SLOT) is None
+            if changed and not self.choices.agree(f"{PARAGRAPH}\n\nAdd that paragraph to {path}?"):
                 yield self.choices.declined("instructions", f"No paragraph was added to {path}.")
                 continue
             if changed:
-                fill(path, {instructions.SLOT: instructions.PARAGRAPH}, self.choices.dry_run)
+                fill(path, {PARAGRAPH_SLOT: PARAGRAPH}, self.choices.dry_run)
             yield Finding("instructions", self.choices.outcome(changed), f"A paragraph on pgrecall in {path}.")
 
     def _offer_git_hooks(self, root: Path, command: Launch) -> Iterator[Finding]:

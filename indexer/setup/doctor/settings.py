@@ -10,7 +10,7 @@ from pgrecall.config import PARSERS, VARIABLES, Settings, variable_for
 from pgrecall.errors import did_you_mean
 from pgrecall.sessions.consent import RECURSION_GUARDS
 
-from .findings import Finding
+from ..steps import Finding
 
 DEFAULT, ENVIRONMENT, MASK = "default", "environment", "***"
 _SECRET = frozenset(field.name for field in fields(Settings) if not field.repr)

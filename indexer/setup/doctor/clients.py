@@ -9,15 +9,15 @@ from pathlib import Path
 from pgrecall.base.text import plural
 from pgrecall.projects import git
 
-from . import claude_settings
-from .clients import CLAUDE_CODE, CLIENTS, NAME, Client
-from .editing import read_slot
-from .files import LeftAlone
-from .findings import Finding, Status, attempt, from_message
-from .git_hooks import GitHooks
-from .launch import COMMAND, Launch, variables_in_force
-from .ledger import read_ledger
-from .slots import SESSION_START, Registration
+from .. import claude_settings
+from ..clients import CLAUDE_CODE, CLIENTS, NAME, Client
+from ..edits.editing import read_slot
+from ..edits.files import LeftAlone
+from ..edits.ledger import read_ledger
+from ..edits.slots import SESSION_START, Registration
+from ..git_hooks import GitHooks
+from ..launch import COMMAND, Launch, variables_in_force
+from ..steps import Finding, Status, attempt, from_message
 
 
 @dataclass(frozen=True)

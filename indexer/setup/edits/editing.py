@@ -11,7 +11,7 @@ from pgrecall.base.whole_files import PRIVATE
 from pgrecall.projects.git import find_root
 
 from . import files
-from .ledger import Change, EditedFile, backups_folder, open_ledger, read_ledger
+from .ledger import EditedFile, SlotChange, backups_folder, open_ledger, read_ledger
 from .slots import Passage, Slot
 
 
@@ -72,13 +72,13 @@ def _understanding(path: Path) -> Iterator[None]:
         raise files.LeftAlone(f"{path} was left alone: {error}. Fix that, then run the command again.") from None
 
 
-def _edited(path: Path, data: bytes | None, wanted: Mapping[Slot, Any]) -> tuple[bytes, list[Change]]:
+def _edited(path: Path, data: bytes | None, wanted: Mapping[Slot, Any]) -> tuple[bytes, list[SlotChange]]:
     changes = []
     with _understanding(path):
         text, form = files.unpack(data or b"")
         for slot, value in wanted.items():
             if (found := slot.read(text)) != value:
-                changes.append(Change(slot, found, value, slot.depth(text)))
+                changes.append(SlotChange(slot, found, value, slot.depth(text)))
                 text = slot.write(text, value)
         return form.encode(text), changes
 
@@ -107,7 +107,7 @@ def _first_record(path: Path, data: bytes | None) -> EditedFile:
     return EditedFile(str(backup), _digest(data), _digest(data))
 
 
-def _record(record: EditedFile, before: bytes | None, after: bytes, changes: list[Change]) -> None:
+def _record(record: EditedFile, before: bytes | None, after: bytes, changes: list[SlotChange]) -> None:
     record.written = _digest(after) if _digest(before) == record.written else None
     earlier = {change.slot: change for change in record.changes}
     for change in changes:

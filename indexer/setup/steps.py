@@ -1,12 +1,15 @@
-"""One line of what `init`, `uninstall` or `doctor` has to say."""
+"""The steps of `init`, `uninstall`, `upgrade` and `doctor`: what each reports, and what the user has agreed to."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from pgrecall.base.text import one_line
 from pgrecall.errors import PgrecallError
+
+if TYPE_CHECKING:
+    from .clients import Client
 
 Status: TypeAlias = Literal["ok", "done", "planned", "skipped", "warning", "failed"]
 
@@ -41,3 +44,26 @@ def attempt(name: str, step: Step) -> Iterator[Finding]:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         yield Finding(name, "failed", f"{error.strerror or error}{where}.", "Check the path and its permissions.")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has told `init`, and a way to ask them the rest."""
+
+    clients: Sequence["Client"]
+    skipped: frozenset[str]
+    dry_run: bool
+    yes: bool
+    remote_transcripts: bool | None
+    ask: Callable[[str], bool] | None
+    """None without a terminal."""
+
+    def agree(self, question: str) -> bool:
+        """A dry run shows what agreeing would do."""
+        return self.dry_run or self.yes or bool(self.ask and self.ask(question))
+
+    def declined(self, name: str, detail: str) -> Finding:
+        return Finding(name, "skipped", detail if self.ask else f"{detail} It needs a terminal to ask on, or --yes.")
+
+    def outcome(self, changed: bool) -> Status:
+        return "ok" if not changed else "planned" if self.dry_run else "done"

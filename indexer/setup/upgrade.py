@@ -1,25 +1,34 @@
-"""Which installer put pgrecall here and from what source, and the commands that do so again.
+"""`upgrade`: a newer embedded Postgres, then pgrecall itself, by the installer and from the source that it came from.
 
 No command here takes the bare name: it is not ours on PyPI, so anyone could put a package there.
 """
 
 import json
 import os
+import shlex
 import shutil
 import site
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from pgrecall import __version__
 from pgrecall.base.processes import module_command
+from pgrecall.base.progress import Progress
+from pgrecall.config import Settings
+from pgrecall.db.connect import connect_as_is
+from pgrecall.db.embedded import minor_upgrade
 from pgrecall.errors import NotFound, PgrecallError
 from pgrecall.projects import git
+
+from .steps import Finding, attempt
 
 _BY_HAND = "Give your installer the repository's path or git URL."
 _TOOL_RECEIPTS = {"pipx": "pipx_metadata.json", "uv tool": "uv-receipt.toml"}
@@ -116,3 +125,42 @@ def _has_upstream(clone: Path) -> bool:
     if git.find_root(clone) != clone.resolve():
         return False
     return git.run_git(clone, "rev-parse", "--verify", "--quiet", "@{upstream}", accept=(0, 1, 128)).returncode == 0
+
+
+def upgrade_everything(settings: Settings, dry_run: bool, progress: Progress) -> Iterator[Finding]:
+    # Postgres first: once the program is replaced, this process can't safely import any more of it.
+    yield from attempt("postgres", partial(_upgrade_postgres, settings, dry_run, progress))
+    yield from attempt("pgrecall", partial(_upgrade_program, dry_run, progress))
+
+
+def _upgrade_postgres(settings: Settings, dry_run: bool, progress: Progress) -> Iterator[Finding]:
+    if not (major := minor_upgrade.downloaded_major(settings)):
+        return
+    if dry_run:
+        yield Finding("postgres", "planned", f"Look for a newer Postgres {major} and pgvector on conda-forge.")
+        return
+    if newer := minor_upgrade.newer_versions(settings, major):
+        minor_upgrade.replace_programs(settings, major, progress)
+    # In any case, since another data folder's upgrade may have replaced the programs that the two share.
+    with connect_as_is(settings, progress) as db:
+        if db.value("upgrade.has_pgvector"):
+            db.rows("upgrade.update_pgvector")
+    versions = ", ".join(f"{name} {version}" for name, version in newer.items())
+    yield Finding(
+        "postgres", "done" if newer else "ok", f"Now {versions}." if newer else f"The newest {major} on offer."
+    )
+
+
+def _upgrade_program(dry_run: bool, progress: Progress) -> Iterator[Finding]:
+    installation = Installation.current()
+    for command in installation.commands():
+        if dry_run:
+            yield Finding("pgrecall", "planned", shlex.join(command.words))
+        else:
+            progress.note(f"Running {shlex.join(command.words)}")
+            command.run()
+    if not dry_run:
+        change = (
+            f"{installed_version()} (it was {__version__}), from {installation.source} with {installation.installer}"
+        )
+        yield Finding("pgrecall", "done", f"{change}. Restart your agents to use it.")

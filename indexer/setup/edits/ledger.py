@@ -15,7 +15,7 @@ from .slots import KINDS, Slot
 
 
 @dataclass
-class Change:
+class SlotChange:
     slot: Slot
     previous: Any
     written: Any
@@ -31,7 +31,7 @@ class EditedFile:
     """The digest of what `init` wrote last. None if the user had changed the file since the time before."""
     folders: list[str] = field(default_factory=list)
     """Those that were made for it, innermost first."""
-    changes: list[Change] = field(default_factory=list)
+    changes: list[SlotChange] = field(default_factory=list)
 
 
 @dataclass
@@ -82,6 +82,6 @@ def _edited_file(changes: list[dict[str, Any]], **fields: Any) -> EditedFile:
     return EditedFile(changes=[_change(**change) for change in changes], **fields)
 
 
-def _change(kind: str, slot: dict[str, Any], **fields: Any) -> Change:
+def _change(kind: str, slot: dict[str, Any], **fields: Any) -> SlotChange:
     keys: dict[str, Any] = {"keys": tuple(slot["keys"])} if "keys" in slot else {}
-    return Change(KINDS[kind](**slot | keys), **fields)
+    return SlotChange(KINDS[kind](**slot | keys), **fields)

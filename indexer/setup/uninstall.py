@@ -10,12 +10,12 @@ from pgrecall.base.own_folders import config_folder
 from pgrecall.base.text import plural, shell_word
 
 from .clients import CLIENTS
-from .editing import undo
-from .files import LeftAlone
-from .findings import Finding, attempt
+from .edits.editing import undo
+from .edits.files import LeftAlone
+from .edits.ledger import Ledger, open_ledger
 from .git_hooks import GitHooks
 from .launch import Launch
-from .ledger import Ledger, open_ledger
+from .steps import Finding, attempt
 
 
 def planned(ledger: Ledger) -> list[Finding]:
@@ -23,7 +23,7 @@ def planned(ledger: Ledger) -> list[Finding]:
     return [Finding("undo", "planned", f"The changes to {place}.") for place in places]
 
 
-def withdraw() -> Iterator[Finding]:
+def undo_all() -> Iterator[Finding]:
     with open_ledger() as ledger:
         # Latest first, so that a folder is empty by the time of the file that it was made for.
         for path in reversed([*ledger.files]):

@@ -1,0 +1,1 @@
+"""Editing other programs' files, so that only our entry changes and each edit can be undone."""
