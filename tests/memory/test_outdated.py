@@ -150,6 +150,8 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
     for text, ending in [
         (BILLING, intact),
         (BILLING.replace("0.1", "0.2"), changed),
+        (BILLING.replace("return fee", "return fee + 1"), changed),
+        (BILLING.replace("def refund", "async def refund"), changed),
         (BILLING.replace("def refund", "@cached\ndef refund"), changed),
         (BILLING.replace("    return fee\n", "    return fee\n\n    log(fee)\n"), changed),
         (BILLING.replace("return order.total", "return 0").replace("import os", "import re\nimport os"), intact),

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
@@ -99,12 +99,14 @@ def _state_on_disk(file: CodeFile, symbol: str | None, lines: list[str]) -> Stat
     bare, were_bare = _bare(lines), _bare(file.lines)
     definitions = file.definitions(symbol) if symbol else file.symbols
     if not definitions:
-        return "unverified" if bare == were_bare else "changed"
+        return "unverified" if "".join(bare) == "".join(were_bare) else "changed"
+    now_holds, once_held = _counter(bare), _counter(were_bare)
     is_certain = bool(symbol)  # a file that is cited whole may have gained a definition
     for definition in definitions:
         start, end = definition.start_line - 1, definition.end_line
         # Counted, since another class may have a method that is just the same.
-        if bare.count(code := _bare(file.lines[start:end])) < were_bare.count(code):
+        code = "".join(were_bare[start:end])
+        if now_holds(code) < once_held(code):
             return "changed"
         if symbol:
             was = _surroundings(file.lines, file.lines[start:end])
@@ -121,7 +123,7 @@ def _surroundings(lines: list[str], block: list[str]) -> list[tuple[str, bool]]:
     for start, line in enumerate(lines):
         if line == block[0] and lines[start : (end := start + len(block))] == block:
             above = takewhile(lambda line: line.lstrip().startswith(("@", "#[", "[")), reversed(lines[:start]))
-            found.append((_bare([*above]), _goes_on(lines, start, end)))
+            found.append(("".join(_bare([*above])), _goes_on(lines, start, end)))
     return found
 
 
@@ -130,8 +132,14 @@ def _goes_on(lines: Sequence[str], start: int, end: int) -> bool:
     return len(following) - len(following.lstrip()) > len(lines[start]) - len(lines[start].lstrip())
 
 
-def _bare(lines: Sequence[str]) -> str:
-    return without_layout("\n".join(_COMMENT.sub("", line) for line in lines))
+def _bare(lines: Sequence[str]) -> list[str]:
+    return [without_layout(_COMMENT.sub("", line)).replace(",", "") for line in lines]
+
+
+def _counter(bare: Sequence[str]) -> Callable[[str], int]:
+    """How often some code occurs as whole lines, however they are wrapped."""
+    text, edges = "".join(bare), set(accumulate(map(len, bare), initial=0))
+    return lambda code: sum(edge + len(code) in edges and text.startswith(code, edge) for edge in edges)
 
 
 def _naming(symbol: str) -> re.Pattern[str]:
