@@ -1,8 +1,9 @@
 """`memory import` and `memory export`."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,15 +21,15 @@ from .output import echo, print_notes
 @click.option("--global", "as_global", is_flag=True, help="For all your projects.")
 @json_option
 def import_command(path: Path, dry_run: bool, project: str | None, as_global: bool, as_json: bool) -> None:
-    """Import Claude Code's memory, Markdown notes, Ghost's or memory-mcp's database, or an export."""
-    from ..importers.importing import import_source, known_folders
+    """Import Claude Code's memory, Markdown notes, Cursor's rules, Ghost's or memory-mcp's database, or an export."""
+    from ..importers.importing import import_source
     from ..importers.recognition import read_source
 
     if project and as_global:
         raise click.UsageError("Give --global or --project, not both.")
     with open_memory(project, as_json) as opened:
         opened.session.progress.stage("Reading")
-        source = read_source(path, known_folders(opened.caller))
+        source = read_source(opened.caller, path)
         outcome = import_source(opened.caller, source, dry_run, as_global, opened.session.progress)
         opened.reply(outcome.as_json(), str(outcome))
     if outcome.skipped and not outcome.projects:
@@ -41,9 +42,10 @@ def import_command(path: Path, dry_run: bool, project: str | None, as_global: bo
     "--format", "form", type=click.Choice(["jsonl", "markdown"]), help="Default: markdown for .md, else jsonl."
 )
 @click.option("--all", "everywhere", is_flag=True, help="Every project.")
+@click.option("--replace", is_flag=True, help="Overwrite FILE even if it holds something that this export doesn't.")
 @project_option
 @json_option
-def export(file: Path, form: str | None, everywhere: bool, project: str | None, as_json: bool) -> None:
+def export(file: Path, form: str | None, everywhere: bool, replace: bool, project: str | None, as_json: bool) -> None:
     """Write the project's and the global memories, with history, tasks and summary, to FILE or stdout."""
     from pgrecall.memory.files.exporting import FORMATS, export_records
 
@@ -67,11 +69,25 @@ def export(file: Path, form: str | None, everywhere: bool, project: str | None, 
             echo("".join(FORMATS[form](records)), newline=False)
             print_notes(caller.notes)
             return
+        _check_replaceable(file, records, replace)
         _write(file, FORMATS[form](records))
         kinds = Counter(record["kind"] for record in records)
         counts = {"memories": kinds["memory"], "tasks": kinds["task"], "summaries": kinds["summary"]}
         listed = ", ".join(f"{name}: {number:,}" for name, number in counts.items())
         opened.reply({"path": str(file), "format": form, **counts}, f"Wrote {file} ({listed}).")
+
+
+def _check_replaceable(file: Path, records: Sequence[dict[str, Any]], replace: bool) -> None:
+    from pgrecall.base.decoding import decode
+
+    from ..importers.exports import what_replacing_loses
+
+    if not (file.is_file() and file.stat().st_size):
+        return
+    if not records:
+        raise InputError(f"There is nothing to export here, so {file} was left as it is. Give --project or --all.")
+    if not replace and (loss := what_replacing_loses(file, decode(file.read_bytes()), records)):
+        raise InputError(f"{file} {loss}, and was left as it is. Give another FILE, or add --replace.")
 
 
 def _write(file: Path, pieces: Iterable[str]) -> None:

@@ -19,6 +19,7 @@ from .incoming import (
     Destination,
     ImportSource,
     Incoming,
+    IncomingTask,
     digest_of,
     moment,
     parsed,
@@ -76,7 +77,7 @@ def _fill(bundle: Bundle, tables: dict[str, list[Json]], successors: dict[str, s
             memory = replace(memory, superseded_by=successor)
         bundle.memories.append(Incoming(memory, f"{KIND}:{memory.id}"))
     bundle.memories += _deleted(tables["memory_snapshots"], known)
-    bundle.tasks += map(_task, tables["tasks"])
+    bundle.tasks += (IncomingTask(_task(row)) for row in tables["tasks"])
     bundle.summary = next((text_of(row.get("learned_context")) for row in tables["ghost_state"]), bundle.summary)
 
 

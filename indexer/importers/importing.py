@@ -1,29 +1,25 @@
 """An import from start to end. Its memories are stored in one transaction, so a failure leaves none half done."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import one_line, plural
-from pgrecall.errors import NotFound
+from pgrecall.errors import InputError, NotFound
 from pgrecall.memory import inputs
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.citations.citing import mentioned_in, without_repeats
+from pgrecall.memory.citations.citing import cite, cite_unindexed, mentioned_in, without_repeats
 from pgrecall.memory.citations.indexed_code import IndexedCode
-from pgrecall.memory.files.claude_files import MemoryFolder
 from pgrecall.memory.files.note_files import Skipped
-from pgrecall.memory.records import Memory
+from pgrecall.memory.records import Citation, Memory
 from pgrecall.memory.scopes import Scope, set_summary, writing
 from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory
 from pgrecall.memory.tasks import put_task
-from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.statements.words import named_entities
 
-from .incoming import Bundle, Destination, ImportSource, Incoming, cleaned_source
-from .notes import read_claude_folders
-from .planning import ImportPlan, Traces, choose_projects, plan_import
+from .incoming import Bundle, Destination, ImportSource, Incoming, cleaned_source, digest_of
+from .planning import REIMPORTED, ImportPlan, Traces, choose_projects, plan_import
 
 _BATCH = 1_024
 _TOTALS = ("imported", "updated", "unchanged", "tasks")
@@ -94,18 +90,6 @@ class ImportReport:
         return "\n".join(map(one_line, lines))
 
 
-def import_claude_folders(
-    caller: Caller, folders: Iterable[MemoryFolder], dry_run: bool = False, progress: Progress = SILENT
-) -> ImportReport:
-    """Each into the project of its own real folder, unless the caller names one. Remarks go to `caller.notes`."""
-    return import_source(caller, read_claude_folders(folders, known_folders(caller)), dry_run, progress=progress)
-
-
-def known_folders(caller: Caller) -> list[Path]:
-    checkouts = find_checkouts(caller.db, machine_id(caller.settings.data_dir), everything=True)
-    return [caller.cwd, *(checkout.folder for checkout in checkouts if checkout.folder)]
-
-
 def import_source(
     caller: Caller, source: ImportSource, dry_run: bool = False, as_global: bool = False, progress: Progress = SILENT
 ) -> ImportReport:
@@ -117,14 +101,14 @@ def import_source(
     with db.translated(), db.connection.transaction(force_rollback=True) if dry_run else nullcontext():
         traces = Traces(db, items)
         bundles = _by_project(source, choose_projects(replace(caller), source, traces, as_global))
-        code = {project: None if dry_run else indexed_code(caller, project) for project in bundles}
+        code = {project: None if dry_run else _indexed_code(caller, project) for project in bundles}
         moved_to = {trace.project for item in items for trace in traces.of(item) if trace.was_global}
         with writing(db, None, *bundles, *moved_to) as locked:
-            plans = plan_import(db, bundles, locked)
+            plans = plan_import(caller, bundles, locked)
             ids = {given: stored for plan in plans for given, stored in plan.ids.items()}
             progress.stage("Importing", sum(len(plan.new) + len(plan.changed) for plan in plans), "memories")
             for plan in () if dry_run else plans:
-                store(caller, plan, locked, ids | plan.ids, code[plan.project], progress)
+                _store(caller, plan, locked, ids | plan.ids, code[plan.project], progress)
     skipped = [*source.skipped, *(skipped for plan in plans for skipped in plan.skipped)]
     return ImportReport(source.kind, dry_run, [Counts.of(plan) for plan in plans], skipped)
 
@@ -139,7 +123,7 @@ def _by_project(source: ImportSource, projects: Mapping[Destination, str | None]
     return bundles
 
 
-def indexed_code(caller: Caller, project: str | None) -> IndexedCode | None:
+def _indexed_code(caller: Caller, project: str | None) -> IndexedCode | None:
     """An import indexes nothing by itself."""
     with suppress(NotFound):
         if project and caller.is_indexed(project):
@@ -147,7 +131,7 @@ def indexed_code(caller: Caller, project: str | None) -> IndexedCode | None:
     return None
 
 
-def store(
+def _store(
     caller: Caller,
     plan: ImportPlan,
     locked: Mapping[str | None, Scope],
@@ -158,35 +142,37 @@ def store(
     db, scope = caller.db, locked[plan.project]
     for start in range(0, len(plan.new), _BATCH):
         batch = plan.new[start : start + _BATCH]
-        add_memories(db, scope, [_completed(item, ids, code) for item in batch])
+        add_memories(db, scope, [_completed(item, ids, code, caller.notes) for item in batch])
         add_events(db, [replace(event, memory_id=ids[item.memory.id]) for item in batch for event in item.history])
         progress.advance(len(batch))
     stored = memories_with_ids(db, [ids[item.memory.id] for item in plan.changed])
     last_actions = {event.memory_id: event.action for event in events_of(db, stored)}
     for item in plan.changed:
-        fresh = _completed(item, ids, code)
+        fresh = _completed(item, ids, code, caller.notes)
         earlier = stored[fresh.id]
         if item.is_ours:
             memory = replace(fresh, project=earlier.project, author=earlier.author, created_at=earlier.created_at)
         else:
             memory = _reworded(earlier, fresh, was_merged=last_actions.get(earlier.id) == "merged")
-        rewrite_memory(db, locked, memory, "imported again", caller.now)
+        rewrite_memory(db, locked, memory, REIMPORTED, caller.now)
         progress.advance()
     for task in plan.tasks:
         put_task(db, task)
     if plan.summary:
         set_summary(db, scope, plan.summary)
         for hidden in (item.memory for item in plan.new if item.memory.private or item.memory.forgotten_at):
-            db.rows("memories.withdraw_from_summaries", scope=scope.id, text=hidden.content)
+            db.rows("memories.withdraw", scope=scope.id, id=ids[hidden.id], text=hidden.content)
 
 
-def _completed(item: Incoming, ids: Mapping[str, str], code: IndexedCode | None) -> Memory:
+def _completed(item: Incoming, ids: Mapping[str, str], code: IndexedCode | None, notes: list[str]) -> Memory:
     given = item.memory
     successor = given.superseded_by and ids.get(given.superseded_by, given.superseded_by)
-    memory = replace(given, id=ids[given.id], superseded_by=successor)
+    cited = without_repeats([*(_citation(code, place, notes) for place in item.cite), *given.citations])
+    memory = replace(given, id=ids[given.id], superseded_by=successor, citations=tuple(cited))
     if item.is_ours and memory.id == given.id:
         return memory
-    memory = replace(memory, provenance={**memory.provenance, "origin": item.origin, "digest": item.digest})
+    marks = {"origin": item.origin, "digest": digest_of(memory.content), "source_digest": item.digest}
+    memory = replace(memory, provenance={**memory.provenance, **marks})
     if item.is_ours:
         return memory
     citations = tuple(mentioned_in(code, memory.content)) if code and not memory.forgotten_at else ()
@@ -194,10 +180,22 @@ def _completed(item: Incoming, ids: Mapping[str, str], code: IndexedCode | None)
     return replace(memory, entities=entities, citations=memory.citations or citations)
 
 
+def _citation(code: IndexedCode | None, place: str, notes: list[str]) -> Citation:
+    try:
+        return cite(code, place, None) if code else cite_unindexed(place)
+    except (InputError, NotFound) as error:
+        notes.append(f"A citation is kept as given. {error}")
+        return cite_unindexed(place)
+
+
 def _reworded(earlier: Memory, fresh: Memory, was_merged: bool) -> Memory:
     """The source's new text, with what has been done here since: a pin, a category, a forgetting."""
     provenance = {**earlier.provenance, **fresh.provenance}
-    if earlier.provenance.get("digest") == fresh.provenance["digest"]:  # it has only moved
+    earlier = replace(earlier, private=earlier.private or fresh.private)
+    if earlier.provenance.get("source_digest", earlier.provenance.get("digest")) == provenance["source_digest"]:
+        # The source says the same as before, so an edit here stands.
+        if digest_of(earlier.content) == earlier.provenance.get("digest"):
+            earlier = replace(earlier, content=fresh.content, wordings=inputs.merged(earlier.wordings, fresh.wordings))
         return replace(earlier, provenance=provenance)
     explicit = [citation for citation in earlier.citations if citation.explicit]
     return replace(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
@@ -17,12 +18,23 @@ from pgrecall.memory.records import Event, Memory
 from pgrecall.memory.tasks import Task
 
 # Not 01/02/2024, which is ambiguous.
-_DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%Y/%m/%d", "%Y年%m月%d日")
-_TIMES = ("", " %I:%M %p", " %H:%M")
+_DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y年%m月%d日")
+_TIMES = ("", " %I:%M %p", " %H:%M", " %H:%M:%S")
 _FIRST_MILLISECONDS = 1e11
 T = TypeVar("T")
 _OURS = frozenset(
-    {"id", "memory_id", "category", "status", "digest", "content_hash", "code_digest", "text_digest", "superseded_by"}
+    {
+        "id",
+        "memory_id",
+        "category",
+        "status",
+        "digest",
+        "source_digest",
+        "content_hash",
+        "code_digest",
+        "text_digest",
+        "superseded_by",
+    }
 )
 """Fields that hold no text of the user's, when they are plain."""
 _PLAIN = re.compile("[0-9a-f]+|[a-z]+")
@@ -50,16 +62,28 @@ class Incoming:
     """It has no id of its own, so it is also known by its text."""
     is_ours: bool = False
     """From an export, and complete as it is."""
+    cite: tuple[str, ...] = ()
+    """Places in the code, as a person would type them."""
+    whole: str = ""
+    """All that its file says, where the memory's text leaves out what is repeated."""
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(self.memory.content)
+        """It changes when the source does."""
+        return digest_of(self.whole or self.memory.content)
+
+
+@dataclass(frozen=True)
+class IncomingTask:
+    task: Task
+    as_exported: Mapping[str, object] = field(default_factory=dict)
+    """Each field's fingerprint, if it comes from an export."""
 
 
 @dataclass
 class Bundle:
     memories: list[Incoming] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[IncomingTask] = field(default_factory=list)
     summary: str = ""
 
 
@@ -83,7 +107,9 @@ def moment(value: object) -> datetime | None:
     """From ISO 8601, Notion's long forms, or seconds or milliseconds since 1970. With no zone, it is UTC."""
     text = str(value).strip().removeprefix("[[").removesuffix("]]")
     with suppress(ValueError, OverflowError, OSError):
-        if re.fullmatch(r"\d{9,14}(\.\d+)?", text):
+        if re.fullmatch(r"\d{12}|\d{14}", text) and text.startswith(("19", "20")):  # 20260301093000
+            return in_utc(datetime.fromisoformat(f"{text[:8]}T{text[8:]}"))
+        if re.fullmatch(r"(?:\d{9,10}|\d{12,13})(\.\d+)?", text):
             return datetime.fromtimestamp(float(text) / (1000 if float(text) > _FIRST_MILLISECONDS else 1), UTC)
         return in_utc(datetime.fromisoformat(text))
     for form in (day + time for day in _DAYS for time in _TIMES) if re.search(r"\d{4}", text) else ():
@@ -131,7 +157,7 @@ def cleaned_source(source: ImportSource, notes: list[str]) -> ImportSource:
         ]
         kept = [item for item in memories if item.memory.content]
         if kept or bundle.tasks or bundle.summary:
-            tasks = [_cleaned(task, notes) for task in bundle.tasks]
+            tasks = [replace(item, task=_cleaned(item.task, notes)) for item in bundle.tasks]
             clean.bundles[destination] = Bundle(kept, tasks, inputs.cleaned(bundle.summary, notes))
     return clean
 
@@ -139,7 +165,8 @@ def cleaned_source(source: ImportSource, notes: list[str]) -> ImportSource:
 def _cleaned_memory(item: Incoming, notes: list[str]) -> Incoming:
     memory = _cleaned(item.memory, notes)
     memory = replace(memory, tags=inputs.merged(memory.tags))
-    return replace(item, memory=memory, origin=inputs.cleaned(item.origin, []), history=_cleaned(item.history, notes))
+    origin, whole, cite = _cleaned((item.origin, item.whole, item.cite), [])
+    return replace(item, memory=memory, origin=origin, history=_cleaned(item.history, notes), cite=cite, whole=whole)
 
 
 def _cleaned(value: T, notes: list[str], name: str = "") -> T:

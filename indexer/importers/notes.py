@@ -11,10 +11,13 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from pgrecall.base.text import one_line
-from pgrecall.memory.files.claude_files import INDEX, Index, MemoryFolder, read_index, real_folder
+from pgrecall.base.text import one_line, split_sentences
+from pgrecall.config import Settings
+from pgrecall.db.database import Database
+from pgrecall.memory.files.claude_files import INDEX, Index, MemoryFolder, Section, read_index, real_folder, slug_of
 from pgrecall.memory.files.exporting import MARKDOWN_START
 from pgrecall.memory.files.note_files import (
+    RULE_SUFFIX,
     NeedlessNote,
     ParsedNote,
     UnreadableNote,
@@ -24,14 +27,22 @@ from pgrecall.memory.files.note_files import (
     split_frontmatter,
 )
 from pgrecall.memory.records import CATEGORIES, Memory
+from pgrecall.projects.checkouts import find_checkouts, machine_id
+from pgrecall.search.terms import STOP_WORDS, stem, words
+from pgrecall.sessions.projects import split_projects
 
 from .incoming import GLOBAL, HERE, Destination, ImportSource, Incoming, moment
 
 _TYPES = {"user": ("preference", 0.9), "feedback": ("preference", 0.9), "project": ("architecture", 0.8)}
 _PERSONAL_TYPES = ("user", "feedback")
+_PERSONAL_NAME = re.compile(r"(?:user|feedback)[_.-]", re.IGNORECASE)
+_PERSONAL_HEADING = re.compile(
+    r"(?:user|feedback|(?:about the )?user(?:'s)? ?(?:preferences|profile|feedback)?):?", re.I
+)
+_SLUG = re.compile(r"[^\W_]+(?:[_-][^\W_]+)+")
 _CREATED = ("created", "created_at", "createdat", "created time", "date created", "date")
 _UPDATED = ("updated", "updated_at", "modified", "lastupdated", "last edited time", "date modified")
-_BOOKKEEPING = ("node_type", "originsessionid", "cssclasses")
+_BOOKKEEPING = ("node_type", "originsessionid", "cssclasses", "alwaysapply")
 _NOTION_ID = re.compile(r" [0-9a-f]{32}$")
 _NOTION_PROPERTIES = re.compile(r"# .*\n+((?:[^\n:]{1,40}: .*\n?)+)")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
@@ -40,6 +51,33 @@ CLAUDE, MARKDOWN = "claude-code", "markdown"
 LONGEST_UNSPLIT = 4_000
 """Longer notes in a MEMORY.md become one memory for each section."""
 _GHOST_REDIRECT, _LONGEST_REDIRECT = re.compile(r"stored in Ghost\b.*\bghost_", re.DOTALL), 1_000
+
+
+def known_folders(db: Database | None, settings: Settings, cwd: Path) -> list[Path]:
+    """They help to find the real folder behind a memory folder of Claude Code."""
+    checkouts = find_checkouts(db, machine_id(settings.data_dir), everything=True) if db else []
+    return [cwd, *(checkout.folder for checkout in checkouts if checkout.folder)]
+
+
+def excluded_folders(
+    db: Database | None, settings: Settings, folders: Iterable[MemoryFolder], known: Sequence[Path]
+) -> list[MemoryFolder]:
+    if not settings.exclude_projects:
+        return []
+    from ..transcripts.intake import Exclusions
+
+    exclusions, (names, places) = Exclusions(db, settings), split_projects(settings.exclude_projects)
+
+    def is_excluded(folder: MemoryFolder) -> bool:
+        if real := real_folder(folder, known):
+            return exclusions.cover(str(real))
+        # A slug has lost its slashes, so it is left out if it could be meant.
+        slug = f"-{folder.slug}-"
+        return any(slug.endswith(f"-{slug_of(name)}-") for name in names) or any(
+            slug[1:].startswith(slug_of(place)) for place in places
+        )
+
+    return [folder for folder in folders if folder.slug and is_excluded(folder)]
 
 
 def read_claude_folders(
@@ -78,7 +116,7 @@ def _add_folder(source: ImportSource, destination: Destination, folder: Path) ->
 
 def _add_files(source: ImportSource, destination: Destination, paths: Sequence[Path]) -> None:
     indexed = {path.parent for path in paths if path.name == INDEX}
-    memories: dict[Path, Memory] = {}
+    memories: dict[Path, Incoming] = {}
     from_indexes: list[Incoming] = []
     for path in sorted(paths, key=lambda path: path.name == INDEX):
         try:
@@ -89,11 +127,10 @@ def _add_files(source: ImportSource, destination: Destination, paths: Sequence[P
                 memories[path] = _read_memory(path, is_claudes, source.notes)
         except UnreadableNote as error:
             source.skipped.append(error.as_skip(path))
-    from_files = [Incoming(memory, one_line(str(path)), is_note=True) for path, memory in memories.items()]
-    source.bundle(destination).memories += from_files + from_indexes
+    source.bundle(destination).memories += [*memories.values(), *from_indexes]
 
 
-def _read_memory(path: Path, is_claudes: bool, notes: list[str]) -> Memory:
+def _read_memory(path: Path, is_claudes: bool, notes: list[str]) -> Incoming:
     note = read_note(path)
     if (text := note.text).lstrip().startswith(MARKDOWN_START):
         raise UnreadableNote("an export of pgrecall; import it by itself")
@@ -105,16 +142,18 @@ def _read_memory(path: Path, is_claudes: bool, notes: list[str]) -> Memory:
     return memory
 
 
-def _read_index(path: Path, memories: dict[Path, Memory]) -> list[Incoming]:
+def _read_index(path: Path, memories: dict[Path, Incoming]) -> list[Incoming]:
     """Its own notes. What it says of a file is added to that file's memory, as another wording."""
     files = {file.relative_to(path.parent).as_posix() for file in memories if file.is_relative_to(path.parent)}
+    # What it says of a personal file is no note for the team, even where that file is not there.
+    files |= {entry.target for entry in read_index(path, files).entries if _PERSONAL_NAME.match(entry.target)}
     index = read_index(path, files)
     if index.is_redirect:
         raise NeedlessNote("pgrecall's own redirect")
     for entry in index.entries:
-        memory = memories.get(file := path.parent / entry.target)
-        if memory and entry.summary not in memory.content:
-            memories[file] = replace(memory, wordings=(*memory.wordings, entry.summary))
+        item = memories.get(file := path.parent / entry.target)
+        if item and entry.summary not in item.memory.content and entry.summary not in item.memory.wordings:
+            memories[file] = replace(item, memory=replace(item.memory, wordings=(*item.memory.wordings, entry.summary)))
     if index.size < _LONGEST_REDIRECT and any(_GHOST_REDIRECT.search(section.text) for section in index.notes):
         raise UnreadableNote("Ghost's redirect; import its ghost.db")
     if not index.notes:
@@ -123,37 +162,48 @@ def _read_index(path: Path, memories: dict[Path, Memory]) -> list[Incoming]:
 
 
 def _index_notes(index: Index) -> Iterator[Incoming]:
-    whole = "\n\n".join(section.text for section in index.notes)
-    parts = [(section.heading, section.text) for section in index.notes]
+    personal = [section for section in index.notes if _PERSONAL_HEADING.fullmatch(section.heading)]
+    shared = [section for section in index.notes if section not in personal]
+    if 0 < len(whole := "\n\n".join(section.text for section in shared)) <= LONGEST_UNSPLIT:
+        shared = [Section("", whole)]
     seen: Counter[str] = Counter()
     when = index.modified_at
-    for place, (heading, text) in enumerate(parts if len(whole) > LONGEST_UNSPLIT else [("", whole)]):
-        seen[heading] += 1
+    for place, section in enumerate([*shared, *personal]):
+        seen[section.heading] += 1
         # The first part has the whole file's origin, so it takes over that memory when the file outgrows one.
-        anchor = "#" * seen[heading] + heading if place else ""
-        memory = Memory(text, None, source=CLAUDE, created_at=when, updated_at=when, affirmed_at=when)
+        anchor = "#" * seen[section.heading] + section.heading if place else ""
+        memory = Memory(section.text, None, source=CLAUDE, created_at=when, updated_at=when, affirmed_at=when)
+        memory = replace(memory, private=section in personal)
         yield Incoming(memory, one_line(f"{index.path}{anchor}"), is_note=True)
 
 
-def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_claudes: bool) -> Memory | None:
+def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_claudes: bool) -> Incoming | None:
     """None if it says nothing. A field that has no place in a memory stays in the text."""
     fields = {name: value for name, value in document.fields.items() if value and name not in _BOOKKEEPING}
     properties = {} if is_claudes else _notion_properties(document.body)
     created = _take_date(fields, _CREATED) or _take_date(properties, _CREATED)
     updated = _take_date(fields, _UPDATED) or _take_date(properties, _UPDATED) or created or modified_at
-    is_private = document.text("type").lower() in _PERSONAL_TYPES
-    category, importance = _take_category(fields, is_claudes)
+    kind, is_rule = document.text("type").lower(), path.suffix.lower() == RULE_SUFFIX
+    is_private = kind in _PERSONAL_TYPES or bool(is_claudes and not kind and _PERSONAL_NAME.match(path.name))
+    category, importance = _take_category(fields, is_claudes) or (
+        "convention" if is_rule else "fact",
+        Memory.importance,
+    )
     if re.fullmatch(r"0?\.\d+|[01](\.0*)?", str(fields.get("importance"))):
         importance = float(str(fields.pop("importance")))
     is_pinned = str(fields.pop("pinned", "")).lower() in ("true", "yes")
     tags = _tags(fields.pop("tags", "") or properties.get("tags", ""))
     if not (document.body or fields):
         return None
-    if not is_claudes:
+    if not (is_claudes or is_rule):
         tags += tuple(_INLINE_TAG.findall(_CODE.sub("", document.body)))
     session = document.text("originsessionid")
-    return Memory(
-        _text(fields, document.body, "" if is_claudes else _NOTION_ID.sub("", path.stem)),
+    file_title = "" if is_claudes else _NOTION_ID.sub("", path.stem)
+    whole = _text(fields, document.body, file_title)
+    wordings = _take_repeats(fields, document.body) if is_claudes or is_rule or is_private else []
+    memory = Memory(
+        _text(fields, document.body, file_title) or whole,
+        wordings=tuple(wordings),
         project=None,
         category=category,
         importance=importance,
@@ -166,6 +216,28 @@ def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_clau
         updated_at=updated,
         affirmed_at=updated,
     )
+    return Incoming(memory, one_line(str(path)), is_note=True, whole=whole)
+
+
+def _take_repeats(fields: dict[str, Value], body: str) -> list[str]:
+    """Takes out a name or description that only labels or repeats the text. Returns those worth searching for."""
+    opening = re.split(r"\n\s*\n", re.sub(r"\A(?:#+ .*\s+)+", "", body), maxsplit=1)[0][:2_000]
+    said, first_sentence = _stems(body[: body.find(opening) + len(opening)]), _stems(*split_sentences(opening)[:1])
+    header = {name: text for name in ("description", "name") if isinstance(text := fields.get(name), str)}
+    taken = []
+    for name, text in header.items():
+        own = _stems(text)
+        is_label = name == "name" and (
+            _SLUG.fullmatch(text) or text in _TYPES or _letters(text) == _letters(header.get("description", ""))
+        )
+        if is_label or 2 * len(own & said) > len(own) or (first_sentence and first_sentence <= own):
+            del fields[name]
+            taken += [text] if _letters(text) not in _letters(body) else []
+    return taken
+
+
+def _stems(text: str = "") -> set[str]:
+    return {stem(word.lower()) for word in words(text.replace("_", " ")) if word.lower() not in STOP_WORDS}
 
 
 def _text(fields: dict[str, Value], body: str, file_title: str) -> str:
@@ -182,14 +254,14 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
-def _take_category(fields: dict[str, Value], is_claudes: bool) -> tuple[str, float]:
+def _take_category(fields: dict[str, Value], is_claudes: bool) -> tuple[str, float] | None:
     for name in ("category", "type"):
         kind = str(fields.get(name, "")).lower()
         is_typed = is_claudes or "description" in fields
         if kind in CATEGORIES or (is_typed and kind in (*_TYPES, "reference")):
             del fields[name]
             return _TYPES.get(kind, (kind if kind in CATEGORIES else Memory.category, Memory.importance))
-    return Memory.category, Memory.importance
+    return None
 
 
 def _take_date(fields: dict[str, Value], names: tuple[str, ...]) -> datetime | None:

@@ -2,43 +2,46 @@
 
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
 from pgrecall.base.environment import absolute_path
 from pgrecall.errors import InputError, NotFound
+from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import folders_under
 from pgrecall.memory.files.exporting import MARKDOWN_START
-from pgrecall.memory.files.note_files import SUFFIXES
+from pgrecall.memory.files.note_files import SUFFIXES, Skipped
 
 from ..transcripts.readers.database import opened
 from ..transcripts.sources import Unreadable
 from .ghost import read_ghost
 from .incoming import ImportSource
 from .memory_mcp import read_memory_mcp
-from .notes import read_claude_folders, read_notes
+from .notes import excluded_folders, known_folders, read_claude_folders, read_notes
 
 _DATABASES = {"ghost_state": read_ghost, "provenance": read_memory_mcp}
 """By the table that only it has."""
 _USUAL_FILES = ("ghost.db", "memory.db")
-_JSON_LINES = re.compile(r"\s*(?:(?:#|//).*\n\s*)*\{")
+_JSON_LINES = re.compile(r'\s*(?:(?:#|//).*\n\s*)*(?:\{|\[\s*[{"\]])')
 _ACCEPTED = "Give a folder of Markdown, Ghost's or memory-mcp's SQLite file, or an export of pgrecall."
 
 
-def read_source(given: Path, known_folders: Sequence[Path]) -> ImportSource:
-    """`known_folders` help to find the real folder behind a memory folder of Claude Code."""
+def read_source(caller: Caller, given: Path) -> ImportSource:
     path = absolute_path(given)
     if not os.path.exists(path):
         raise NotFound(f"{given} does not exist. {_ACCEPTED}")
-    return _read_folder(path, known_folders) if path.is_dir() else _read_file(path)
+    return _read_folder(caller, path) if path.is_dir() else _read_file(path)
 
 
-def _read_folder(path: Path, known_folders: Sequence[Path]) -> ImportSource:
+def _read_folder(caller: Caller, path: Path) -> ImportSource:
     os.scandir(path).close()
     if folders := folders_under(path):
         is_one_project = path in (folders[0].path, folders[0].path.parent)
-        return read_claude_folders(folders, known_folders, may_be_here=is_one_project)
+        known = known_folders(caller.db, caller.settings, caller.cwd)
+        excluded = [] if is_one_project else excluded_folders(caller.db, caller.settings, folders, known)
+        source = read_claude_folders((folder for folder in folders if folder not in excluded), known, is_one_project)
+        source.skipped += [Skipped(str(folder.path), "its project is in exclude_projects") for folder in excluded]
+        return source
     if any(next(path.glob(pattern), None) for pattern in ("-*/*.jsonl", "projects/-*/*.jsonl")):
         raise NotFound(f"{path} holds Claude Code's transcripts and no memory folder. See `pgrecall sessions sync`.")
     source = read_notes(path)

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgrecall.base.progress import Progress
-from pgrecall.base.text import plural
+from pgrecall.base.text import one_line, plural, shell_word
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.memory.caller import Caller
-from pgrecall.memory.files.claude_files import INDEX, find_memory_folders, read_memory_folder
-from pgrecall.memory.files.note_files import Skipped
+from pgrecall.memory.files.claude_files import (
+    INDEX,
+    MemoryFolder,
+    find_memory_folders,
+    folders_of,
+    read_memory_folder,
+    real_folder,
+)
 
-from ..importers.importing import import_claude_folders
-from ..importers.notes import read_claude_folders
+from ..importers.importing import import_source
+from ..importers.notes import excluded_folders, known_folders, read_claude_folders
 from .claude_settings import BUILT_IN_MEMORY, settings_file
 from .edits import files
 from .edits.editing import fill, read_slot
@@ -25,6 +31,10 @@ _REDIRECT_TEXT = (
     "Memory has moved to pgrecall. Read it with `project_context` and `memory_search`, and add to it with "
     "`memory_save`. Don't write files in this folder."
 )
+_QUESTION = (
+    "Import Claude Code's memory of {} into the remote database? Teammates can read all but its `user` and "
+    "`feedback` files."
+)
 
 
 @dataclass
@@ -35,38 +45,59 @@ class MemoryTakeover:
     _is_complete: bool = False
 
     def bring_in(self, db: Database | None, cwd: Path) -> Iterator[Finding]:
-        folders = find_memory_folders()
-        if not folders:
+        if not (folders := find_memory_folders()):
             self._is_complete = True
             yield Finding("memory", "ok", "Claude Code has no memory folder to import.")
-        elif self.choices.dry_run:
-            for folder in folders:
-                contents = read_memory_folder(folder.path)
-                count = len(contents.files) + bool(contents.index and contents.index.notes)
-                yield Finding("memory", "planned", f"Import what is new in {plural(count, 'file')} of {folder.path}.")
-            yield from self._account_for(read_claude_folders(folders, [cwd]).skipped)
-        elif db is None:
+            return
+        if db is None and not self.choices.dry_run:
             yield Finding("memory", "skipped", "The import needs the database.")
-        elif self.settings.database_url and not self.choices.agree(
-            f"Import {plural(len(folders), 'memory folder')} of Claude Code into {db.label}, which others may read?"
-        ):
-            yield self.choices.declined("memory", "The database is remote, so nothing was imported.")
-        else:
-            yield from self._import(Caller(db, self.settings, cwd))
-
-    def _import(self, caller: Caller) -> Iterator[Finding]:
-        outcome = import_claude_folders(caller, find_memory_folders(), progress=self.progress)
-        for counts in outcome.projects:
-            yield Finding("memory", self.choices.outcome(bool(counts.imported or counts.updated)), f"{counts}.")
-        for note in dict.fromkeys(caller.notes):
-            yield Finding("memory", "warning", note)
-        yield from self._account_for(outcome.skipped)
-
-    def _account_for(self, skips: Sequence[Skipped]) -> Iterator[Finding]:
-        lost = [skipped for skipped in skips if not skipped.is_harmless]
+            return
+        known = known_folders(db, self.settings, cwd)
+        excluded = excluded_folders(db, self.settings, folders, known)
+        left_out = [
+            Finding("memory", "skipped", f"{one.path} is of a project in exclude_projects.") for one in excluded
+        ]
+        chosen = [folder for folder in folders if folder not in excluded]
+        if self.settings.database_url:
+            chosen = self._agreed(chosen, cwd, known, left_out)
+        source = read_claude_folders(chosen, known)
+        if self.choices.dry_run:
+            for folder in chosen:
+                count = plural(_files_in(folder), "file")
+                yield Finding("memory", "planned", f"Import what is new in {count} of {folder.path}.")
+        elif db and chosen:
+            caller = Caller(db, self.settings, cwd)
+            report = import_source(caller, source, progress=self.progress)
+            source.skipped = list(report.skipped)
+            for counts in report.projects:
+                yield Finding("memory", self.choices.outcome(bool(counts.imported or counts.updated)), f"{counts}.")
+            yield from (Finding("memory", "warning", note) for note in dict.fromkeys(caller.notes))
+        lost = [skipped for skipped in source.skipped if not skipped.is_harmless]
         for path, reason, _ in lost:
             yield Finding("memory", "warning", f"Skipped {path}: {reason}.", "Repair or move it, and run `init` again.")
-        self._is_complete = not lost
+        yield from left_out
+        self._is_complete = not (lost or left_out)
+
+    def _agreed(
+        self, folders: Sequence[MemoryFolder], cwd: Path, known: Sequence[Path], left_out: list[Finding]
+    ) -> list[MemoryFolder]:
+        """--yes answers for this project alone: a team's set-up script must not upload each member's other work."""
+        choices, filled = self.choices, [folder for folder in folders if _files_in(folder)]
+        agreed = folders_of(cwd, filled)
+        others = [folder for folder in filled if folder not in agreed]
+        if agreed and not choices.agree(_QUESTION.format("this project")):
+            left_out.append(choices.declined("memory", "The database is remote, so this project's was not imported."))
+            agreed = []
+        for folder in others:
+            question = _QUESTION.format(one_line(str(real_folder(folder, known) or folder.slug)))
+            if choices.ask and not choices.yes and (choices.dry_run or choices.ask(question)):
+                agreed.append(folder)
+            else:
+                way = f"To import it, run `pgrecall memory import {shell_word(str(folder.path))}`."
+                left_out.append(
+                    Finding("memory", "skipped", f"The database is remote, and this is another project's. {way}")
+                )
+        return agreed
 
     def switch_off(self, server_is_ready: bool) -> Iterator[Finding]:
         name = "built-in-memory"
@@ -87,3 +118,8 @@ class MemoryTakeover:
             if not (files.read(index) or b"").strip():
                 fill(index, {REDIRECT: _REDIRECT_TEXT}, self.choices.dry_run)
                 yield Finding("redirect", self.choices.outcome(True), f"{index} points to pgrecall's tools.")
+
+
+def _files_in(folder: MemoryFolder) -> int:
+    contents = read_memory_folder(folder.path)
+    return len(contents.files) + len(contents.unreadable) + bool(contents.index and contents.index.notes)

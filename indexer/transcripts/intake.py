@@ -39,9 +39,9 @@ class _Pass:
 
 
 class Exclusions:
-    """By name, or by folder."""
+    """By name, or by folder. Without a database, a project is taken to have its folder's name."""
 
-    def __init__(self, db: Database, settings: Settings) -> None:
+    def __init__(self, db: Database | None, settings: Settings) -> None:
         self._db, self._settings = db, settings
         self._names, self._folders = split_projects(settings.exclude_projects)
         self._answers: dict[str, bool] = {}
@@ -50,7 +50,7 @@ class Exclusions:
         if not (folder and self._settings.exclude_projects):
             return False
         if folder not in self._answers:
-            project = project_of(self._db, self._settings, folder)
+            project = project_of(self._db, self._settings, folder) if self._db else None
             name = project.name if project else name_of(root_of(folder))
             places = [place.replace("\\", "/") + "/" for place in (folder, os.path.realpath(folder))]
             inside = any(place.startswith(tuple(self._folders)) for place in places[: 1 + os.path.isabs(folder)])

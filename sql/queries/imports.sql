@@ -1,7 +1,11 @@
 -- name: traces
 -- Enough to recognise what has been imported before: all of some scopes, and any memory with one of these origins or ids.
-SELECT m.id, p.name, m.author, m.provenance ->> 'origin', m.provenance ->> 'digest',
-    left(encode(sha256(convert_to(m.content, 'UTF8')), 'hex'), 32), m.updated_at,
+SELECT m.id, p.name, m.author, m.provenance ->> 'origin', coalesce(m.provenance ->> 'source_digest', m.provenance ->> 'digest'),
+    m.provenance ->> 'digest', left(encode(sha256(convert_to(m.content, 'UTF8')), 'hex'), 32),
+    m.private OR m.author <> current_user OR EXISTS (
+        SELECT FROM pgrecall.memory_events e
+        WHERE e.memory_id = m.id AND (e.before ? 'private' OR e.author <> m.author AND e.action IN ('restated', 'edited'))
+    ),
     EXISTS (SELECT FROM pgrecall.memory_events e WHERE e.memory_id = m.id AND e.before -> 'project' = 'null')
 FROM pgrecall.memories m
 JOIN pgrecall.memory_scopes s ON s.id = m.scope_id

@@ -1,5 +1,7 @@
 """The database of every release opens whole through today's migrations."""
 
+import json
+
 import pytest
 
 from pgrecall import __version__
@@ -76,3 +78,20 @@ def test_a_released_teams_personal_imports_become_private(cli, monkeypatch, is_i
     bob.run("reflect", "app", "--restore")
     alice.run("memory", "save", "Alice is off on Fridays", "-p", "app")
     assert found(bob, "Fridays") == ["Alice is off on Fridays"]
+
+
+@pytest.mark.own_server
+@pytest.mark.parametrize("name", ["alice.jsonl", "alice.md"])
+def test_a_released_export_opens_whole_and_keeps_personal_imports_private(cli, name):
+    alice, viewer = member(cli, "alice"), member(cli, "viewer", "reader")
+    replies = [alice.json("memory", "import", TEAM / name) for _ in range(2)]
+    assert [(r["imported"], r["unchanged"], r["tasks"], r["skipped"]) for r in replies[:1]] == [(9, 0, 1, [])]
+    assert (replies[1]["unchanged"], replies[1]["tasks"]) == (9, 0)
+    assert (readable_words(alice), readable_words(viewer)) == (ALICES + BOBS, [])
+
+    def records(text):
+        return {record["id"]: record for record in map(json.loads, text.splitlines()) if "id" in record}
+
+    released, now = records((TEAM / "alice.jsonl").read_text()), records(alice.run("memory", "export", "--all").stdout)
+    assert {key: {name: now[key][name] for name in record} for key, record in released.items()} == released
+    assert "Releases are cut on Thursdays." in viewer.json("context", "-p", "app")["summary"]

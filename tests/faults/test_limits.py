@@ -156,7 +156,7 @@ from pgrecall.indexer.importers.notes import note_memory
 from pgrecall.indexer.setup.jsonc import JsonText
 from pgrecall.memory.citations.citing import name_mentions
 from pgrecall.memory.files.claude_files import index_entry
-from pgrecall.memory.frontmatter import Document
+from pgrecall.memory.files.note_files import ParsedNote
 from pgrecall.statements.relations import relate
 
 for unclosed in ('\\\\"', "/* "):

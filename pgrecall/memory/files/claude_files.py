@@ -19,6 +19,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from pgrecall.base.decoding import decode
+from pgrecall.base.environment import environment
 from pgrecall.memory.files.note_files import Skipped, UnreadableNote, Value, list_notes, read_note, split_frontmatter
 from pgrecall.projects import git
 
@@ -183,7 +184,8 @@ class MemoryFolder:
     """The real folder, where Claude Code's own settings name it. `real_folder` looks further."""
 
 
-def config_folder(environ: Mapping[str, str] = os.environ) -> Path:
+def config_folder(environ: Mapping[str, str] | None = None) -> Path:
+    environ = environ or environment()
     return Path(os.path.expanduser(environ.get("CLAUDE_CONFIG_DIR") or _home(environ) / ".claude"))
 
 
@@ -199,8 +201,9 @@ def has_slug(folder: Path | str, slug: str) -> bool:
     return own == slug or (len(own) > LONGEST_SLUG and slug.startswith(f"{own[:LONGEST_SLUG]}-"))
 
 
-def find_memory_folders(environ: Mapping[str, str] = os.environ) -> list[MemoryFolder]:
+def find_memory_folders(environ: Mapping[str, str] | None = None) -> list[MemoryFolder]:
     """All that exist, those that an override has left behind included."""
+    environ = environ or environment()
     config = config_folder(environ)
     settings = _json_object(config / "settings.json")
     variables = {**_table(settings.get("env")), **environ}

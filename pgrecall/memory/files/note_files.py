@@ -3,6 +3,7 @@
 People and models write headers by hand, so a broken one is read as far as it goes.
 """
 
+import json
 import os
 import re
 import stat
@@ -14,12 +15,16 @@ from typing import NamedTuple, TypeAlias
 from pgrecall.base.decoding import decode, looks_binary
 
 LARGEST_NOTE = 2 << 20
-SUFFIXES = (".md", ".markdown")
+RULE_SUFFIX = ".mdc"
+"""Cursor's rules."""
+SUFFIXES = (".md", ".markdown", RULE_SUFFIX)
 Value: TypeAlias = str | tuple[str, ...]
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _OPENING = re.compile(r"\s*---[ \t]*\n((?:[ \t]*[\w-]+:.*\n?)+)")
 _FIELD = re.compile(r"[ \t]*([\w-]+):(?:[ \t]+(.*))?")
 _PROSE_WITH_HASH = re.compile(r"^(name|title|description):[ \t]+([^\s\"'|>].* #.*)$", re.MULTILINE)
+_BARE_GLOBS = re.compile(r"^globs:[ \t]+(?![\[|>]|([\"'])[^\"'\n]*\1[ \t]*$)(\S.*)$", re.MULTILINE)
+"""Cursor writes them unquoted, and to YAML `*.ts` is an alias."""
 _LONGEST_YAML = 8_000  # libyaml recurses without a limit
 
 
@@ -133,6 +138,7 @@ def _from_yaml(header: str) -> dict[str, Value] | None:
 
     if not header.strip():
         return {}
+    header = _BARE_GLOBS.sub(lambda globs: f"globs: {json.dumps(globs[2].strip(), ensure_ascii=False)}", header)
     try:
         # This loader builds nothing but strings, lists and dicts.
         loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -2,9 +2,7 @@ import json
 import os
 from pathlib import Path
 
-from pgrecall.indexer.importers.importing import import_claude_folders
-from pgrecall.memory.caller import Caller
-from pgrecall.memory.files.claude_files import REDIRECT_MARKER, folders_under, slug_of
+from pgrecall.memory.files.claude_files import REDIRECT_MARKER, slug_of
 from tests.support.notes import write
 from tests.support.repositories import commit
 
@@ -40,13 +38,11 @@ def test_each_claude_folder_goes_whole_to_the_project_of_its_real_folder(app, st
 
 
 def test_a_dry_run_counts_the_same_and_leaves_nothing(app, tmp_path):
-    folders = folders_under(write(tmp_path / "projects", {f"{slug_of(app.cwd)}/memory/a.md": "One"}))
-    with app.connect() as db:
-        caller = Caller(db, app.settings, tmp_path)
-        preview = import_claude_folders(caller, folders, dry_run=True)
-        assert app.count("memories") == app.count("projects") == 0
-        assert preview.projects == import_claude_folders(caller, folders).projects
-    assert str(preview) == "Would import 1 memory (claude-code).\n  app: 1 new"
+    command = ("memory", "import", write(tmp_path / "projects", {f"{slug_of(app.cwd)}/memory/a.md": "One"}))
+    assert app.run(*command, "--dry-run").stdout == "Would import 1 memory (claude-code).\n  app: 1 new\n"
+    preview = app.json(*command, "--dry-run")
+    assert app.count("memories") == app.count("projects") == 0
+    assert preview["projects"] == app.json(*command)["projects"]
 
 
 def test_long_notes_in_the_index_become_a_memory_for_each_section(app, stored, tmp_path):
@@ -173,3 +169,60 @@ def test_a_secret_is_redacted_under_any_name_in_a_record(app, stored, tmp_path):
     assert "redacted" in " ".join(app.json("memory", "import", tmp_path / "mine.jsonl")["notes"]).lower()
     kept = json.dumps(stored())
     assert "Staging" in kept and not any(secret in kept for secret in ("hunter2", "AKIA", "k3y-0f-mine"))
+
+
+def test_a_rule_is_said_once_and_what_its_header_adds_can_be_searched(app, stored, tmp_path):
+    body = "Make small commits that each pass the tests. They are easier to review."
+    headers = {
+        ("feedback_small_commits", "Make small commits that each pass the tests"): "",
+        ("Small commits", "make small commits, that each pass the tests!"): "",
+        ("small-commits", "Commits are small and pass tests, for bisecting"): "",
+        ("feedback_git", "How Dana likes history"): "How Dana likes history\n\n",
+        ("Version control", ""): "Version control\n\n",
+    }
+    files = {
+        f"{number}.md": f"---\nname: {name}\ndescription: {description}\ntype: feedback\n---\n{body} ({number})"
+        for number, (name, description) in enumerate(headers)
+    }
+    bare = "---\nname: user_editor\ndescription: Uses Helix\ntype: user\n---\n"
+    app.run("memory", "import", write(tmp_path / "memory", files | {"MEMORY.md": "", "bare.md": bare}))
+    expected = {f"{lead}{body} ({number})" for number, lead in enumerate(headers.values())}
+    assert {memory["content"] for memory in stored()} == {*expected, "Uses Helix"}
+    assert [hit["content"] for hit in app.json("memory", "search", "bisecting")["memories"]] == [f"{body} (2)"]
+    write(tmp_path / "memory", {"2.md": files["2.md"].replace("bisecting", "reverting")})
+    assert app.json("memory", "import", tmp_path / "memory")["updated"] == 1
+    assert len(app.json("memory", "search", "reverting")["memories"]) == 1
+
+
+def test_what_an_index_says_of_its_person_is_private_and_a_file_can_become_so(app, stored, tmp_path):
+    index = "- [Diet](user_diet.md) — is vegan\n## User preferences\n- Likes tabs\n## Ports\n- The API is on 8080\n"
+    folder = write(tmp_path / "memory", {"MEMORY.md": index, "feedback_tone.md": "Be blunt", "a.md": "Reads slowly"})
+
+    def private():
+        app.run("memory", "import", folder)
+        return {memory["content"].split("\n")[-1]: memory["private"] for memory in stored()}
+
+    assert private() == {"- The API is on 8080": False, "Reads slowly": False, "- Likes tabs": True, "Be blunt": True}
+    assert "vegan" not in str(stored())
+    write(folder, {"a.md": "---\ntype: user\n---\nReads slowly"})
+    assert private()["Reads slowly"]
+    app.run("memory", "edit", next(m["id"] for m in stored() if m["content"] == "Reads slowly"), "--no-private")
+    assert not private()["Reads slowly"]
+
+
+def test_each_of_cursors_rules_becomes_a_memory(app, stored):
+    rules = {
+        "style.mdc": "---\ndescription: \nglobs: *.ts\nalwaysApply: false\n---\nUse named exports. #region is banned.",
+        "api/errors.mdc": "---\ndescription: For handlers\nglobs: {a,b}/**/*.py, *.pyi\n---\nRaise, never return.",
+        "tests.MDC": '---\nglobs: ["*.test.ts"]\nalwaysApply: true\n---\n# Tests\nMock nothing.',
+        "blank.mdc": "---\ndescription:\nglobs:\nalwaysApply: false\n---\n",
+    }
+    write(app.cwd / ".cursor/rules", rules)
+    reply = app.json("memory", "import", ".cursor/rules")
+    assert (reasons(reply), reply["notes"]) == ({"blank.mdc": "empty"}, [])
+    assert sorted((memory["content"], memory["category"], memory["tags"]) for memory in stored()) == [
+        ("# Tests\nMock nothing.\n\nglobs: *.test.ts", "convention", []),
+        ("errors: For handlers\n\nRaise, never return.\n\nglobs: {a,b}/**/*.py, *.pyi", "convention", []),
+        ("style\n\nUse named exports. #region is banned.\n\nglobs: *.ts", "convention", []),
+    ]
+    assert app.json("memory", "import", ".cursor/rules/style.mdc")["unchanged"] == 1

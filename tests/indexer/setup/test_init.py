@@ -215,6 +215,32 @@ def test_transcripts_and_memories_go_to_a_remote_database_only_with_consent(user
     assert tomllib.loads(config.read_text()) == {"agents": {"zed": {"enabled": False}}}
 
 
+def test_yes_sends_a_team_only_this_projects_memory_and_an_excluded_project_stays_out(user, home, shop, monkeypatch):
+    with user.connect() as db:
+        host, port = db.connection.info.host, db.connection.info.port
+    url = user.variables.get("PGRECALL_DATABASE_URL", f"postgresql://postgres@/postgres?host={host}&port={port}")
+    hobby, client = (write(shop.with_name(name), {"a.py": ""}) for name in ("hobby", "client"))
+    slugs = {"shop": slug_of(shop), "hobby": slug_of(hobby), "client": slug_of(client), "gone": "-old-side-job"}
+    write(home / ".claude/projects", {f"{slug}/memory/a.md": f"Of {name}" for name, slug in slugs.items()})
+    local = user.using(PGRECALL_EXCLUDE_PROJECTS=f"{client},side_job")
+    remote = local.using(PGRECALL_DATABASE_URL=url, PGRECALL_REMOTE_TRANSCRIPTS="false")
+
+    def stored():
+        return sorted(text for (text,) in user.sql("SELECT content FROM pgrecall.memories"))
+
+    asked = answering(monkeypatch, False)
+    assert remote.run("init", "--yes", "--dry-run", *QUICK).stdout.count("Import what is new") == 1
+    shown = remote.run("init", "--yes", *QUICK).stdout
+    assert (stored(), asked) == (["Of shop"], []) and "pgrecall memory import" in shown and "exclude_projects" in shown
+    assert "autoMemoryEnabled" not in settings_in(home)  # the other projects still need it
+    asked = answering(monkeypatch, True)
+    remote.run("init", *QUICK)
+    assert stored() == ["Of hobby", "Of shop"] and sum(str(hobby) in question for question in asked) == 1
+    local.run("init", "--yes", *QUICK)
+    assert len(local.json("memory", "import", home / ".claude")["skipped"]) == 2 and len(stored()) == 2
+    assert local.json("memory", "import", home / ".claude/projects" / slugs["client"])["imported"] == 1
+
+
 def test_the_hook_and_the_server_get_the_settings_in_force_but_no_key(user, home, shop):
     env_file = write(home, {"my settings": "PGRECALL_LLM_KEY=from-the-file\n"}) / "my settings"
     keyed = user.using(OPENAI_API_KEY="from-the-shell")
