@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -148,3 +149,12 @@ for name in ("mistral", "ollama", "openai"):
 print(*{"numpy", "httpx", "httpx2", "mistralai", "onnxruntime"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_threads_share_one_local_model_and_get_the_same_vectors():
+    texts = ["refund a payment", "feed the lions", "sign a cookie"] * 4
+    local._load.cache_clear()
+    with ThreadPoolExecutor(6) as threads:
+        vectors = list(threads.map(lambda text: open_embedder(settings("local")).embed_query(text).tolist(), texts))
+    assert vectors == vectors[:3] * 4 and vectors[0] != vectors[1]
+    assert local._load.cache_info().misses == 1
