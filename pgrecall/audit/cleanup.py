@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pgrecall.audit.inventory import fingerprint_of, take_inventory
-from pgrecall.audit.previews import Shown, discard_preview, previewed
+from pgrecall.audit.previews import Previewed, discard_preview, previewed
 from pgrecall.audit.records import Item, audit_folder
 from pgrecall.base.decoding import decode
 from pgrecall.base.locks import locked
@@ -117,7 +117,7 @@ def _one_at_a_time(caller: Caller) -> Iterator[Path]:
         yield _journals(caller)
 
 
-def _why_not(entry: Shown, items: dict[str, Item]) -> str | None:
+def _why_not(entry: Previewed, items: dict[str, Item]) -> str | None:
     if entry.id not in items:
         return "gone"
     if items[entry.id].fingerprint != entry.fingerprint:

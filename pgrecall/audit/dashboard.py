@@ -28,10 +28,18 @@ def write_dashboard(report: Report, say: Wording, settings: Settings, output: Pa
     if path.exists() and not path.is_file():
         raise InputError(f"Can't write {path}, which is not a regular file. Give another with --output.")
     try:
+        if output and path.exists() and not _is_replaceable(path):
+            raise InputError(f"{path} is not an earlier dashboard, so it was left as it is. Give another --output.")
         write_private(path, render_dashboard(report, say).encode(errors="replace"))
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}. Give another file with --output.") from None
     return path
+
+
+def _is_replaceable(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(300)
+    return not start or b"""content="default-src &#39;none&#39;; style-src &#39;sha256-""" in start
 
 
 def open_in_browser(path: Path) -> None:

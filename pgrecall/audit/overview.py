@@ -14,7 +14,7 @@ from pgrecall.providers.chat_models import ChatModel, Usage, chosen_model
 
 
 @dataclass(frozen=True)
-class Tally:
+class ProjectCount:
     project: str | None
     files: int
     stored: int
@@ -29,7 +29,7 @@ class Tally:
 class Overview:
     at: datetime
     subject: str | None
-    tallies: Sequence[Tally]
+    tallies: Sequence[ProjectCount]
     indexes: Sequence[IndexUse]
     oldest: Item | None
     model: ChatModel | None
@@ -50,12 +50,12 @@ def quick_check(caller: Caller) -> Overview:
     return Overview(caller.now, inventory.subject, tallies, indexes, oldest, model, usage)
 
 
-def _tally(caller: Caller, shelf: Shelf) -> Tally:
+def _tally(caller: Caller, shelf: Shelf) -> ProjectCount:
     stale = [item for item in shelf.items if is_old(item, caller.settings, caller.now)]
     stored = sum(item.path is None for item in shelf.items)
     unreadable = sum(finding.kind == "unreadable" for item in shelf.items for finding in item.findings)
     state = sum(item.type == "project" for item in stale)
-    return Tally(shelf.label, len(shelf.items) - stored, stored, len(stale), state, unreadable)
+    return ProjectCount(shelf.label, len(shelf.items) - stored, stored, len(stale), state, unreadable)
 
 
 def _usage(judge: Judge, items: Sequence[Item]) -> Usage:

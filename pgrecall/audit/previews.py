@@ -1,6 +1,5 @@
 """What a cleanup would remove. It is written down, and a cleanup removes nothing else."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pgrecall.audit.records import Item, Report, Verdict, audit_folder, digest
+from pgrecall.base.environment import absolute_path
 from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
@@ -18,7 +18,7 @@ VALID_FOR = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Shown:
+class Previewed:
     """One memory, as it was when the preview showed it."""
 
     id: str
@@ -42,7 +42,7 @@ def record_preview(caller: Caller, report: Report, shown: Sequence[Verdict], by_
     for verdict in shown:
         others = [f.details["other_id"] for f in verdict.findings if f.kind in ("copy", "superseded") and not by_name]
         relies_on = {other: fingerprints[other] for other in others if other in fingerprints}
-        entries.append(asdict(Shown(verdict.item.id, verdict.item.label, verdict.item.fingerprint, relies_on)))
+        entries.append(asdict(Previewed(verdict.item.id, verdict.item.label, verdict.item.fingerprint, relies_on)))
     path = _path(caller, report.subject, channel)
     for old in [path for path in path.parent.glob("*.json") if not _is_valid(caller, read_json(path))]:
         old.unlink(missing_ok=True)
@@ -51,7 +51,7 @@ def record_preview(caller: Caller, report: Report, shown: Sequence[Verdict], by_
 
 def previewed(
     caller: Caller, subject: str | None, items: Sequence[Item], names: Sequence[str], channel: str
-) -> list[Shown]:
+) -> list[Previewed]:
     """All that the last preview showed, or the named ones of them."""
     stored = read_json(_path(caller, subject, channel))
     if not _is_valid(caller, stored):
@@ -59,7 +59,7 @@ def previewed(
             "Nothing was removed, because there is no preview from the last 24 hours. "
             "Ask for the same cleanup without `apply` first."
         )
-    shown = {entry["id"]: Shown(**entry) for entry in stored["shown"]}
+    shown = {entry["id"]: Previewed(**entry) for entry in stored["shown"]}
     named = [_named(name, items) for name in names]
     if unseen := [item.label for item in named if item.id not in shown]:
         raise InputError(f"Nothing was removed, because the last preview did not show {unseen[0]}. Preview it first.")
@@ -81,7 +81,7 @@ def _is_valid(caller: Caller, stored: dict[str, Any]) -> bool:
 def _named(given: str, items: Sequence[Item]) -> Item:
     """By file name, path or the start of an id."""
     name = given.strip()
-    found = [item for item in items if item.path and (name == item.label or os.path.abspath(name) == str(item.path))]
+    found = [item for item in items if item.path and (name == item.label or absolute_path(name) == item.path)]
     found = found or [item for item in items if len(name) >= SHORTEST_PREFIX and _has_id(item, name.lower())]
     if len(found) > 1:
         choices = ", ".join(f"{item.id[:12]} ({item.project or 'global'})" for item in found[:5])

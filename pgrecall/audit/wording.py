@@ -1,6 +1,5 @@
 """The audit's texts, in the user's language. Each language is one file in assets/."""
 
-import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from pgrecall.audit.records import Finding, Pair
+from pgrecall.base.environment import environment
 from pgrecall.config import Settings
 
 LANGUAGES = ("en", "zh")
@@ -39,8 +39,8 @@ def wording_in(language: str) -> Wording:
     return Wording(language, tomllib.loads(asset(f"{language}.toml")))
 
 
-def wording_for(settings: Settings, environ: Mapping[str, str] = os.environ) -> Wording:
+def wording_for(settings: Settings) -> Wording:
     if settings.language != "auto":
         return wording_in(settings.language)
-    locale = next(filter(None, map(environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))), "")
+    locale = next(filter(None, map(environment().get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))), "")
     return wording_in("zh" if locale.lower().startswith("zh") else "en")

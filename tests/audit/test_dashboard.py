@@ -115,4 +115,7 @@ def test_the_command_opens_the_page_unless_told_not_to(tmp_path):
     assert "Can't write" in cli.error("audit", "dashboard", "--demo", "--output", "quiet.html/x.html")
     os.mkfifo(tmp_path / "pipe")
     assert "not a regular file" in cli.error("audit", "dashboard", "--demo", "--output", "pipe")
-    assert (tmp_path / "quiet.html").exists()
+    cli.run("audit", "dashboard", "--demo", "--no-open", "--output", "quiet.html")
+    (tmp_path / "index.html").write_text("<!doctype html>mine")
+    assert "not an earlier dashboard" in cli.error("audit", "dashboard", "--demo", "--output", "index.html")
+    assert (tmp_path / "quiet.html").exists() and (tmp_path / "index.html").read_text() == "<!doctype html>mine"

@@ -10,6 +10,7 @@ from pgrecall.audit.evidence.text import text_findings
 from pgrecall.audit.records import Finding, Item, Scores
 from pgrecall.audit.scoring import EFFECTS, Level, Opinion, Scale, conclude
 from pgrecall.audit.wording import wording_for, wording_in
+from pgrecall.base.environment import acting_for
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError
 from pgrecall.statements.claims import claims_in
@@ -97,8 +98,9 @@ def test_both_languages_have_every_text_with_the_same_fields():
 
     assert fields("en") == fields("zh")
     assert wording_in("en").tables["findings"].keys() == EFFECTS.keys()
-    assert wording_for(Settings(None, None), {"LANG": "zh_CN.UTF-8"}).language == "zh"
-    assert wording_for(Settings(None, None), {"LANG": "zh_CN.UTF-8", "LC_ALL": "en_GB"}).language == "en"
+    for variables, language in (({}, "zh"), ({"LC_ALL": "en_GB"}, "en")):
+        with acting_for({"LANG": "zh_CN.UTF-8", **variables}):
+            assert wording_for(Settings(None, None)).language == language
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ for unclosed in ('\\\\"', "/* "):
     with suppress(ValueError):
         JsonText(unclosed * 200_000, trailing_commas=True)
         raise AssertionError(unclosed)
-note = Document("text", {"tags": "a" + " " * 300_000 + "b  #c"})
+note = ParsedNote("text", {"tags": "a" + " " * 300_000 + "b  #c"})
 assert note_memory(note, Path("a.md"), None, False).tags[1:] == ("c",)
 assert index_entry("- [" + "](" * 200_000) is None
 now = SimpleNamespace(at=datetime.now(), written_at=datetime.now())

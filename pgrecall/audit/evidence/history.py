@@ -38,7 +38,7 @@ _REMOVED_LINE = re.compile(r"\n-(.*)")
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class FileChange:
     """To one file."""
 
     commit: str | None
@@ -95,7 +95,7 @@ class History:
         return {str(folder) for path in map(PurePosixPath, innermost) for folder in (path, *path.parents)}
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
         """Newest first."""
         if not git.head(self.root):
             return []
@@ -121,7 +121,7 @@ class History:
             return set()
         return set(self._git("rev-list", "--first-parent", f"--max-count={MOST_COMMITS}", "HEAD", *tips, "--").split())
 
-    def _uncommitted(self) -> Iterator[Change]:
+    def _uncommitted(self) -> Iterator[FileChange]:
         if (filters_off := git.filters_off(self.root)) is not None:
             patch = self._git("diff-index", *_PATCH, "HEAD", "--", config=filters_off)
             for change in _changes_in(f"\n{patch}", None, self._now):
@@ -131,7 +131,7 @@ class History:
                 yield change
 
     @cached_property
-    def _departures(self) -> dict[str, list[Change]]:
+    def _departures(self) -> dict[str, list[FileChange]]:
         """The deletions and renames, newest first, under each part of the old path."""
         found = defaultdict(list)
         for change in (change for change in self.changes if change.new_path != change.path):
@@ -139,13 +139,13 @@ class History:
                 found[part].append(change)
         return found
 
-    def departures_of(self, ending: str) -> list[Change]:
+    def departures_of(self, ending: str) -> list[FileChange]:
         """Of a file, or of those in a folder."""
         candidates = self._departures.get(posixpath.basename(ending.rstrip("/")), ())
         wanted = f"/{ending}" if ending.endswith("/") else f"/{ending}\n"
         return [change for change in candidates if wanted in f"/{change.path}\n"]
 
-    def present_path(self, change: Change) -> str | None:
+    def present_path(self, change: FileChange) -> str | None:
         """Where the changed file is now."""
         followed = {change}
         while change.new_path and not os.path.exists(self.root / change.new_path):
@@ -155,7 +155,7 @@ class History:
             followed.add(change := later[0])
         return change.new_path
 
-    def removals(self, names: Collection[str]) -> dict[str, list[Change]]:
+    def removals(self, names: Collection[str]) -> dict[str, list[FileChange]]:
         """For each name, the changes to code that took out a line with it, newest first."""
         found, wanted = defaultdict(list), set(names)
         for change in self.changes if names else ():
@@ -182,13 +182,13 @@ class History:
             return self._git(*grep, "-wF", *(f"-e{name}" for name in names), accept=(0, 1))
 
     @cached_property
-    def _by_result(self) -> dict[str | None, list[Change]]:
+    def _by_result(self) -> dict[str | None, list[FileChange]]:
         found = defaultdict(list)
         for change in self.changes:
             found[change.new_path].append(change)
         return found
 
-    def first_edit(self, path: str, after: datetime) -> Change | None:
+    def first_edit(self, path: str, after: datetime) -> FileChange | None:
         """The earliest edit since then to the file that is now at `path`, under whatever name it had."""
         first, before, seen = None, self._now, set()
         while path not in seen:
@@ -201,10 +201,10 @@ class History:
                         break
         return first
 
-    def text_before(self, change: Change) -> str:
+    def text_before(self, change: FileChange) -> str:
         return self._blob(change.blobs[0]) if change.blobs else ""
 
-    def text_after(self, change: Change) -> str:
+    def text_after(self, change: FileChange) -> str:
         if not (change.blobs and change.new_path):
             return ""
         return self._blob(change.blobs[1]) if change.commit else self.text_now(change.new_path)
@@ -227,9 +227,9 @@ class History:
         return output.decode(errors="replace")
 
 
-def _changes_in(patch: str, commit: str | None, at: datetime, is_final: bool = False) -> Iterator[Change]:
+def _changes_in(patch: str, commit: str | None, at: datetime, is_final: bool = False) -> Iterator[FileChange]:
     for part in patch.split("\ndiff --git ")[1:]:
         header, marker, hunks = part.partition("\n@@")
         if paths := _HEADER.match(header):  # a path that git has to quote is passed over
             blobs, new_path = _BLOBS.search(header), None if "\ndeleted file mode" in header else paths[2]
-            yield Change(commit, at, paths[1], new_path, blobs.groups() if blobs else (), marker + hunks, is_final)
+            yield FileChange(commit, at, paths[1], new_path, blobs.groups() if blobs else (), marker + hunks, is_final)

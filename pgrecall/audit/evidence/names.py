@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from pgrecall.audit.evidence.definitions import bodies, defines, new_name, without_layout
-from pgrecall.audit.evidence.history import Change, History
+from pgrecall.audit.evidence.history import FileChange, History
 from pgrecall.audit.records import Item
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.search.terms import STOP_WORDS, words
@@ -51,11 +51,11 @@ class Mention:
     def fate(self, kind: str, **details: str) -> Fate:
         return Fate(kind, self.name, self.is_path, details)
 
-    def knows_of(self, removal: Change) -> bool:
+    def knows_of(self, removal: FileChange) -> bool:
         """Whether the memory was written in the knowledge that the thing had gone."""
         return knows_of_removal(self.claim.text, self.item.written_at, removal.at)
 
-    def gone(self, removal: Change, is_certain: bool) -> Fate:
+    def gone(self, removal: FileChange, is_certain: bool) -> Fate:
         """An edit that is not committed and merged may yet be taken back, and so proves nothing."""
         if not removal.commit:
             return self.fate("code_gone")
@@ -64,7 +64,7 @@ class Mention:
         return Fate("code_removed", self.name, self.is_path, _when(removal), is_proof)
 
 
-def _when(change: Change) -> dict[str, str]:
+def _when(change: FileChange) -> dict[str, str]:
     return {
         "commit": change.commit[:10] if change.commit else "the working tree",
         "date": f"{change.at:%Y-%m-%d}",
@@ -115,7 +115,7 @@ class NameFates:
         was_own = undefining and undefining.at > mention.item.written_at and (parent or mention.is_distinctive)
         return mention.fate("code_undefined", **_when(change)) if was_own and not self.definers(word) else None
 
-    def _new_name(self, change: Change, word: str) -> str | None:
+    def _new_name(self, change: FileChange, word: str) -> str | None:
         return new_name(change.path, self._history.text_before(change), self._history.text_after(change), word)
 
     def _files_defining(self, name: str) -> frozenset[str]:
