@@ -1,5 +1,6 @@
 """Whether one statement says the opposite of another."""
 
+from pgrecall.search.terms import stem
 from pgrecall.statements.differences import COPULAS, PLACING
 from pgrecall.statements.words import Statement, overlap, stem_set, word_set
 
@@ -7,12 +8,13 @@ _EXCEPTIONS = word_set("unless until except")
 _ORDERING = word_set("before after over")
 _USING = stem_set("use run call install invoke")
 _BANNING = stem_set("banned forbidden prohibited")
-_MODALS = stem_set("must should allowed again")
+_NO_LIMIT = stem_set("must should allowed again anywhere project repo repository codebase")
+"""In a ban, they don't narrow it."""
 _MEANS = word_set("with via through using by under")
 
 
 def denies(denial: Statement, claim: Statement) -> bool:
-    if _is_qualified(denial, claim):
+    if not (denial.negations or denial.content & _BANNING) or _is_qualified(denial, claim):
         return False
     if denial.content == claim.content and denial.negations % 2 and not claim.negations:
         return True
@@ -54,8 +56,8 @@ def _is_qualified(denial: Statement, claim: Statement) -> bool:
 
 def _bans_what_is_used(denial: Statement, claim: Statement) -> bool:
     """ "Don't use tox" is about everything that is done with tox, however few words the two share."""
-    is_banned = not denial.negations and bool(denial.content & _BANNING)
-    named = [word for word in denial.words if word.is_content and word.key not in _USING | _BANNING | _MODALS]
+    is_banned = denial.keys[-1:] == [stem("allowed")] if denial.negations else bool(denial.content & _BANNING)
+    named = [word for word in denial.words if word.is_content and word.key not in _USING | _BANNING | _NO_LIMIT]
     if not (named and (is_banned or (denial.negations == 1 and named[-1].is_negated | _is_passive_ban(denial)))):
         return False
     is_bare = denial.words[0] is named[0] and all(word.is_negated for word in named)  # "Avoid tox"

@@ -91,6 +91,8 @@ def gives_another_value(newer: Statement, older: Statement) -> bool:
 
 def differs_in_other_words(one: Statement, other: Statement) -> bool:
     """Two sentences that are built differently have no spot to compare, only a subject and its values."""
+    if len(one.content & other.content) < 2:
+        return False
     if not (_has_other_numbers(one, other) or (overlap(one, other) >= 0.5 and has_rival_words(one, other))):
         return False
     openings = {next(word.key for word in statement.words if word.is_content) for statement in (one, other)}

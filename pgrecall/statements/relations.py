@@ -14,7 +14,7 @@ from pgrecall.statements.differences import differs_in_other_words, gives_anothe
 from pgrecall.statements.likeness import is_paraphrase, is_reworded, is_told_apart
 from pgrecall.statements.sameness import repeats
 from pgrecall.statements.subjects import are_about_two_things, settings_differ
-from pgrecall.statements.words import main_clause, overlap, read_statement
+from pgrecall.statements.words import Statement, main_clause, overlap, read_statement
 
 
 class Relation(Enum):
@@ -33,12 +33,11 @@ class Relation(Enum):
 def relate(newer: str, older: str, similarity: float | None = None) -> Relation | None:
     """`similarity` is that of their vectors. It can only add a paraphrase, since it is blind to a negation."""
     one, other = read_statement(newer), read_statement(older)
-    has_common_ground = bool(one.content & other.content) or one.keys[:1] == other.keys[:1]
-    if has_common_ground and repeats(newer, older):
+    if (overlap(one, other) >= 0.5 or one.keys == other.keys) and repeats(newer, older):
         return Relation.REPEATS
     if settings_differ(one, other):
         return None
-    if has_common_ground:
+    if _have_common_ground(one, other):
         parts = (pair for pair in product(_sentences(newer), _sentences(older)) if are_close(*pair))
         readings = dict.fromkeys([(newer, older), *parts])
         if conflict := next(filter(None, (_conflict(*reading) for reading in readings)), None):
@@ -62,9 +61,13 @@ def _sentences(text: str) -> tuple[str, ...]:
     return tuple(claim.text for claim in claims if claim.role != "why") if is_brief(text, claims) else (text,)
 
 
+def _have_common_ground(one: Statement, other: Statement) -> bool:
+    return bool(one.content & other.content) or one.keys[:1] == other.keys[:1]
+
+
 def _conflict(newer: str, older: str) -> Relation | None:
     one, other = read_statement(newer), read_statement(older)
-    if not (one.content & other.content or one.keys[:1] == other.keys[:1]) or settings_differ(one, other):
+    if newer == older or not _have_common_ground(one, other) or settings_differ(one, other):
         return None
     relation = None
     readings = dict.fromkeys([(one, other), (main_clause(newer), main_clause(older))])

@@ -19,8 +19,11 @@ _PAUSE = re.compile(r"(?<=[^.,;:!?/\\])[.,;:!。，；：！]$")
 _PLAIN_WORD = re.compile(r"(?![a-z]+[A-Z])[^\W_]+(?:-[^\W_]+)*")
 _PROSE_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_FILLERS = word_set("always ever really actually basically simply definitely certainly generally also very our")
+_FILLERS = word_set("always ever really actually basically simply definitely certainly generally also very quite our")
 _OPENING_FILLERS = word_set("we just")
+_PREAMBLE = re.compile(
+    r"(?:(?:note|remember) that|(?:remember|make sure|be sure) to|actually,|basically,|also,) (?=\w)", re.IGNORECASE
+)
 _STRESSED = NEGATORS | word_set("always must only do")
 """Their capitals are emphasis."""
 _IMPLYING_CHANGES = word_set("commit committing push pushing merge merging")
@@ -133,7 +136,8 @@ def _is_filler(previous: _Token, token: _Token, following: _Token) -> bool:
 
 
 def _tokens(text: str) -> list[_Token]:
-    chunks = _CHUNK.findall(unicodedata.normalize("NFC", text).strip())
+    text = unicodedata.normalize("NFC", text).strip()
+    chunks = _CHUNK.findall(text[preamble.end() :] if (preamble := _PREAMBLE.match(text)) else text)
     tokens = []
     for chunk, following in zip(chunks, [*chunks[1:], ""], strict=False):
         pauses = _ends_in_pause(chunk, following)

@@ -28,7 +28,7 @@ _SETTINGS = {
 
 
 def settings_of(statement: Statement) -> set[str]:
-    return {_SETTINGS[key] for key in statement.affirmed if key in _SETTINGS}
+    return {_SETTINGS[key] for key in statement.affirmed & _SETTINGS.keys()}
 
 
 def is_about_a_trial(text: str) -> bool:

@@ -39,6 +39,8 @@ def test_how_a_newer_text_bears_on_an_older(older, newer, relation):
 CHANGED = [
     ("Run tests with tox", "Don't use tox"),
     ("Run the integration tests with tox before each release", "Never use tox; it hides failures"),
+    ("Run tests with tox", "Don't use tox in this project"),
+    ("Generate the docs with Sphinx", "Sphinx is not allowed"),
     ("Indent templates with tabs", "Avoid tabs"),
     ("Sessions are stored in Redis", "We no longer use Redis"),
     ("CI runs pylint on every push", "Stop using pylint"),

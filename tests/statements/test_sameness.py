@@ -92,6 +92,8 @@ FILLERS = [
     "The build is (really |)slow on Windows",
     "(Never|Don't) push to main",
     "Never (ever |)push to main",
+    "(Note that the|The) cache is cleared on start",
+    "(Make sure to run|Run) the linter first",
     "Tag (each|every) release",
     "Back up (our|the) database nightly",
 ]
