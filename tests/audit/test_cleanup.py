@@ -113,11 +113,13 @@ def test_a_kill_at_any_step_loses_nothing(cluttered):
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_the_index_keeps_its_encoding_and_line_ends(tmp_path, encoding, ending):
     lines = ["- [A](a.md) — café", "- [Both](a.md) and [B](b.md)", "- [B](b.md)", "- [C](c%20d.md)"]
+    mark = "\ufeff" if encoding == "utf-16-be" else ""  # Python writes none for a named byte order
+    lines = [f"{mark}# Index", *lines]
     path = write(tmp_path, {"MEMORY.md": ending.join(lines).encode(encoding)}) / "MEMORY.md"
     path.chmod(0o640)
     entries = IndexFile(path).entries_for(["a.md", "c d.md"])
     IndexFile(path).remove(["a.md", "c d.md"])
-    assert path.read_bytes() == ending.join([*lines[1:3], ""]).encode(encoding)
+    assert path.read_bytes() == ending.join([lines[0], *lines[2:4], ""]).encode(encoding)
     for _ in range(2):
         IndexFile(path).put_back(entries, ["a.md", "c d.md"])
         assert path.read_bytes() == ending.join(lines).encode(encoding)

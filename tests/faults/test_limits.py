@@ -153,7 +153,7 @@ from types import SimpleNamespace
 from pgrecall.statements.claims import Claim
 from pgrecall.audit.evidence.names import Mention
 from pgrecall.indexer.importers.notes import note_memory
-from pgrecall.indexer.setup.jsonc import JsonText
+from pgrecall.indexer.setup.edits.jsonc import JsonText
 from pgrecall.memory.citations.citing import name_mentions
 from pgrecall.memory.files.claude_files import index_entry
 from pgrecall.memory.files.note_files import ParsedNote
