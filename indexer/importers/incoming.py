@@ -93,6 +93,8 @@ class ImportSource:
     bundles: dict[Destination, Bundle] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    encoding: str | None = None
+    """The setting, for its files that are not Unicode."""
 
     def bundle(self, destination: Destination) -> Bundle:
         return self.bundles.setdefault(destination, Bundle())

@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from pgrecall.base.decoding import garbled_note
 from pgrecall.base.text import one_line, split_sentences
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
@@ -19,6 +20,7 @@ from pgrecall.memory.files.exporting import MARKDOWN_START
 from pgrecall.memory.files.note_files import (
     RULE_SUFFIX,
     NeedlessNote,
+    NoteFile,
     ParsedNote,
     UnreadableNote,
     Value,
@@ -81,10 +83,10 @@ def excluded_folders(
 
 
 def read_claude_folders(
-    folders: Iterable[MemoryFolder], known: Sequence[Path], may_be_here: bool = False
+    folders: Iterable[MemoryFolder], known: Sequence[Path], encoding: str | None, may_be_here: bool = False
 ) -> ImportSource:
     """`may_be_here` gives a folder whose owner is unknown to the current project, not to one named after it."""
-    source = ImportSource(CLAUDE)
+    source = ImportSource(CLAUDE, encoding=encoding)
     for folder in folders:
         if not folder.slug:
             destination = GLOBAL
@@ -97,10 +99,11 @@ def read_claude_folders(
     return source
 
 
-def read_notes(path: Path) -> ImportSource:
+def read_notes(path: Path, encoding: str | None) -> ImportSource:
     """A folder, or one file."""
     is_folder = path.is_dir()
-    source = ImportSource(CLAUDE if os.path.isfile((path if is_folder else path.parent) / INDEX) else MARKDOWN)
+    kind = CLAUDE if os.path.isfile((path if is_folder else path.parent) / INDEX) else MARKDOWN
+    source = ImportSource(kind, encoding=encoding)
     if is_folder:
         _add_folder(source, HERE, path)
     else:
@@ -118,20 +121,23 @@ def _add_files(source: ImportSource, destination: Destination, paths: Sequence[P
     indexed = {path.parent for path in paths if path.name == INDEX}
     memories: dict[Path, Incoming] = {}
     from_indexes: list[Incoming] = []
+    garbled = []
     for path in sorted(paths, key=lambda path: path.name == INDEX):
         try:
+            note = read_note(path, source.encoding)
+            garbled += [str(path)] if note.may_be_garbled else []
             if path.name == INDEX:
-                from_indexes += _read_index(path, memories)
+                from_indexes += _read_index(path, memories, source.encoding)
             else:
                 is_claudes = source.kind == CLAUDE or bool(indexed and not indexed.isdisjoint(path.parents))
-                memories[path] = _read_memory(path, is_claudes, source.notes)
+                memories[path] = _read_memory(path, note, is_claudes, source.notes)
         except UnreadableNote as error:
             source.skipped.append(error.as_skip(path))
+    source.notes += [garbled_note(garbled, source.encoding)] if garbled else []
     source.bundle(destination).memories += [*memories.values(), *from_indexes]
 
 
-def _read_memory(path: Path, is_claudes: bool, notes: list[str]) -> Incoming:
-    note = read_note(path)
+def _read_memory(path: Path, note: NoteFile, is_claudes: bool, notes: list[str]) -> Incoming:
     if (text := note.text).lstrip().startswith(MARKDOWN_START):
         raise UnreadableNote("an export of pgrecall; import it by itself")
     document = split_frontmatter(text)
@@ -142,12 +148,12 @@ def _read_memory(path: Path, is_claudes: bool, notes: list[str]) -> Incoming:
     return memory
 
 
-def _read_index(path: Path, memories: dict[Path, Incoming]) -> list[Incoming]:
+def _read_index(path: Path, memories: dict[Path, Incoming], encoding: str | None) -> list[Incoming]:
     """Its own notes. What it says of a file is added to that file's memory, as another wording."""
     files = {file.relative_to(path.parent).as_posix() for file in memories if file.is_relative_to(path.parent)}
     # What it says of a personal file is no note for the team, even where that file is not there.
-    files |= {entry.target for entry in read_index(path, files).entries if _PERSONAL_NAME.match(entry.target)}
-    index = read_index(path, files)
+    files |= {entry.target for entry in read_index(path, files, encoding).entries if _PERSONAL_NAME.match(entry.target)}
+    index = read_index(path, files, encoding)
     if index.is_redirect:
         raise NeedlessNote("pgrecall's own redirect")
     for entry in index.entries:

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from pgrecall.base.decoding import decode
+from pgrecall.base.decoding import garbled_note, read_text
 from pgrecall.base.environment import absolute_path
 from pgrecall.errors import InputError, NotFound
 from pgrecall.memory.caller import Caller
@@ -30,27 +30,29 @@ def read_source(caller: Caller, given: Path) -> ImportSource:
     path = absolute_path(given)
     if not os.path.exists(path):
         raise NotFound(f"{given} does not exist. {_ACCEPTED}")
-    return _read_folder(caller, path) if path.is_dir() else _read_file(path)
+    return _read_folder(caller, path) if path.is_dir() else _read_file(path, caller.settings.encoding)
 
 
 def _read_folder(caller: Caller, path: Path) -> ImportSource:
     os.scandir(path).close()
+    encoding = caller.settings.encoding
     if folders := folders_under(path):
         is_one_project = path in (folders[0].path, folders[0].path.parent)
         known = known_folders(caller.db, caller.settings, caller.cwd)
         excluded = [] if is_one_project else excluded_folders(caller.db, caller.settings, folders, known)
-        source = read_claude_folders((folder for folder in folders if folder not in excluded), known, is_one_project)
+        wanted = (folder for folder in folders if folder not in excluded)
+        source = read_claude_folders(wanted, known, encoding, is_one_project)
         source.skipped += [Skipped(str(folder.path), "its project is in exclude_projects") for folder in excluded]
         return source
     if any(next(path.glob(pattern), None) for pattern in ("-*/*.jsonl", "projects/-*/*.jsonl")):
         raise NotFound(f"{path} holds Claude Code's transcripts and no memory folder. See `pgrecall sessions sync`.")
-    source = read_notes(path)
+    source = read_notes(path, encoding)
     if any(bundle.memories for bundle in source.bundles.values()):
         return source
     return next((_read_database(path / name) for name in _USUAL_FILES if (path / name).is_file()), source)
 
 
-def _read_file(path: Path) -> ImportSource:
+def _read_file(path: Path, encoding: str | None) -> ImportSource:
     is_pipe = not path.is_file()
     with path.open("rb") as file:
         start = file.read(16)
@@ -58,15 +60,17 @@ def _read_file(path: Path) -> ImportSource:
             return _read_database(path)
         if start.startswith(b"PK\x03\x04"):
             raise InputError(f"{path} is a zip archive. Unpack it, and import the folder.")
-        text = decode(start + file.read())
+        text, may_be_garbled = read_text(start + file.read(), encoding)
     is_note = path.suffix.lower() in SUFFIXES
     if text.lstrip().startswith(MARKDOWN_START) or (not is_note and (_JSON_LINES.match(text) or not text.strip())):
         from .exports import read_export
 
-        return read_export(path, text)
+        source = read_export(path, text)
+        source.notes += [garbled_note([str(path)], encoding)] if may_be_garbled else []
+        return source
     if not is_note:
         raise InputError(f"{path} is not in a format that can be imported. {_ACCEPTED}")
-    return read_notes(path.resolve())
+    return read_notes(path.resolve(), encoding)
 
 
 def _read_database(path: Path) -> ImportSource:

@@ -9,9 +9,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pgrecall.base.decoding import garbled_note
 from pgrecall.base.locks import FOREVER, is_locked, locked
 from pgrecall.base.progress import SILENT, Progress
-from pgrecall.base.text import one_line
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from ..repo.parsers import ParserPool
 
 _ATTEMPTS = 3
-_MOST_NAMED = 10
 _FOREIGN_KEY_VIOLATION = "23503"
 Half = Literal["keywords", "vectors"]
 
@@ -77,19 +76,9 @@ class IndexRun:
         self._update_file_list(clear, wait, parsers)
         if self._by_user:
             self._db.rows("checkouts.make_latest", checkout=self.checkout.id)
-            self._note_garbled_files()
-
-    def _note_garbled_files(self) -> None:
-        paths = [path for (path,) in self._db.rows("checkouts.garbled_files", **self.checkout.keys)]
-        if paths:
-            self.tally.may_be_garbled, chosen = paths, self.settings.encoding
-            more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-            what = f"Neither Unicode nor {chosen}" if chosen else "Not Unicode"
-            way_out = "Save them as UTF-8, or set" if chosen else "Set"
-            self.tally.notes.append(
-                f"{what}, so perhaps misread: {one_line(', '.join(paths[:_MOST_NAMED]))}{more}. {way_out} `encoding` "
-                "in .pgrecall/config.toml, or PGRECALL_ENCODING, to theirs, such as gbk or windows-1252."
-            )
+            if garbled := [path for (path,) in self._db.rows("checkouts.garbled_files", **self.checkout.keys)]:
+                self.tally.may_be_garbled = garbled
+                self.tally.notes.append(garbled_note(garbled, self.settings.encoding))
 
     def _update_file_list(self, clear: bool, wait: float, parsers: "ParserPool | None") -> None:
         rules = rules_for(self.checkout, self.settings)

@@ -60,7 +60,7 @@ class MemoryTakeover:
         chosen = [folder for folder in folders if folder not in excluded]
         if self.settings.database_url:
             chosen = self._agreed(chosen, cwd, known, left_out)
-        source = read_claude_folders(chosen, known)
+        source = read_claude_folders(chosen, known, self.settings.encoding)
         if self.choices.dry_run:
             for folder in chosen:
                 count = plural(_files_in(folder), "file")

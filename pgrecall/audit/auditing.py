@@ -173,7 +173,9 @@ def _code_findings(caller: Caller, shelf: Shelf, say: Wording) -> Iterator[tuple
     code = _index(caller, shelf, say)
     folder = (code and code.checkout.folder) or shelf.folder
     root = git.find_root(folder) if folder and os.path.isdir(folder) else None
-    history = History(root, min(item.written_at for item in items), caller.now) if root else None
+    history = (
+        History(root, min(item.written_at for item in items), caller.now, caller.settings.encoding) if root else None
+    )
     if not history:
         caller.notes.append(say("notes.no_history" if code else "notes.no_code", project=shelf.label))
     try:

@@ -124,7 +124,7 @@ def _at(caller: Caller, folder: Path, places: Sequence[_Place]) -> list[_Place]:
 def _read(caller: Caller, place: _Place) -> Shelf:
     items, indexes = _stored_items(caller, place.scopes) if place.scopes else [], []
     for folder in (memory_folder.path for memory_folder in place.memory_folders):
-        contents = read_memory_folder(folder)
+        contents = read_memory_folder(folder, caller.settings.encoding)
         listed = {entry.target for entry in contents.index.entries} if contents.index else set()
         items += [_file_item(place, folder, file, file.relative in listed) for file in contents.files]
         for path, reason, _ in contents.unreadable:

@@ -2,9 +2,13 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from pgrecall.base.text import one_line
+
 DEFAULT_ENCODING = "windows-1252"
+_MOST_NAMED = 10
 _SAMPLE = 8192
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32), 127])
@@ -35,6 +39,15 @@ def read_text(data: bytes, encoding: str | None = None) -> Decoded:
     text = read.unicode_markup or ""
     is_as_told = read.original_encoding in ("utf-8", encoding, read.detector.sniffed_encoding)
     return Decoded(normalised(text), bool(text) and (read.contains_replacement_characters or not is_as_told))
+
+
+def garbled_note(names: Sequence[str], encoding: str | None) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    what = f"Neither Unicode nor {encoding}" if encoding else "Not Unicode"
+    return (
+        f"{what}, so perhaps misread: {one_line(', '.join(names[:_MOST_NAMED]))}{more}. Set `encoding` in "
+        ".pgrecall/config.toml, or PGRECALL_ENCODING, to the right one (such as gbk or windows-1252), or save as UTF-8."
+    )
 
 
 def normalised(text: str) -> str:

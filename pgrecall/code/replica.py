@@ -3,7 +3,6 @@
 import socket
 import threading
 import time
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -17,10 +16,13 @@ from pgrecall.projects.checkouts import Checkout
 ANSWER_SECONDS = 2
 REST_SECONDS = 30
 """After the replica fails, searches go without it for this long rather than each wait for it."""
+MOST_IDLE = 4
 T = TypeVar("T")
 
-_idle: defaultdict[str, deque[Database]] = defaultdict(deque)
+_idle: list[tuple[str, Database]] = []
+"""By URL, which names the role too. The one used last comes last."""
 _resting_until: dict[str, float] = {}
+_lock = threading.Lock()
 
 
 class TooSlow(DatabaseUnavailable):
@@ -41,7 +43,10 @@ def read_from_replica(url: str, checkouts: Sequence[Checkout], read: Callable[[D
                     raise
         return _read(url, open_replica(url), checkouts, read)
     except DatabaseError:
-        _resting_until[url] = time.monotonic() + REST_SECONDS
+        with _lock:
+            for rested in [known for known, until in _resting_until.items() if until < time.monotonic()]:
+                del _resting_until[rested]
+            _resting_until[url] = time.monotonic() + REST_SECONDS
         raise
 
 
@@ -50,9 +55,16 @@ def open_replica(url: str) -> Database:
 
 
 def _take_idle(url: str) -> Database | None:
-    with suppress(IndexError):
-        return _idle[url].pop()
-    return None
+    with _lock:
+        position = max((position for position, (known, _) in enumerate(_idle) if known == url), default=None)
+        return None if position is None else _idle.pop(position)[1]
+
+
+def _keep_idle(url: str, replica: Database) -> None:
+    with _lock:
+        _idle.append((url, replica))
+        if len(_idle) > MOST_IDLE:
+            _idle.pop(0)[1].connection.close()
 
 
 def _read(url: str, replica: Database, checkouts: Sequence[Checkout], read: Callable[[Database], T]) -> T | None:
@@ -63,7 +75,7 @@ def _read(url: str, replica: Database, checkouts: Sequence[Checkout], read: Call
     except BaseException:
         replica.connection.close()
         raise
-    _idle[url].append(replica)
+    _keep_idle(url, replica)
     return result
 
 

@@ -17,6 +17,7 @@ from pgrecall.search.scoring import Floats, Integers
 from pgrecall.search.terms import term_id
 
 CACHED_FILES = 200_000
+CACHED_CHECKOUTS = 200
 T = TypeVar("T")
 
 
@@ -52,7 +53,7 @@ class Snapshot:
     def derived(self, key: object, compute: Callable[[], T]) -> T:
         """Something computed from this file list, kept for as long as the list is current."""
         if key not in self._derived:
-            self._derived[key] = compute()
+            self._derived.setdefault(key, compute())  # two threads may both compute it, and then share the first
         return cast(T, self._derived[key])
 
     def has_derived(self, key: object) -> bool:
@@ -83,18 +84,21 @@ _cache_lock = threading.Lock()
 
 
 def snapshot_of(db: Database, checkout: Checkout) -> Snapshot:
-    # The time tells apart checkouts of different databases that have the same id.
-    key = (checkout.id, checkout.bound_at)
-    current = checkout.version, checkout.indexed_at  # a version alone repeats after a restore
-    version, snapshot = _cache.get(key, (None, None))
+    with db.translated():
+        key = (db.connection.info.dsn, checkout.id)  # the server, the database and the role
+    current = checkout.bound_at, checkout.version, checkout.indexed_at  # an id and a version repeat after a restore
+    with _cache_lock:
+        version, snapshot = _cache.get(key, (None, None))
     if snapshot is None or version != current:
         # Outside the lock, so that one stalled connection holds up no other search.
         snapshot = Snapshot(db.rows("search.snapshot", **checkout.keys))
     with _cache_lock:
         _cache[key] = current, snapshot
         _cache.move_to_end(key)
-        while len(_cache) > 1 and sum(len(kept.paths) for _, kept in _cache.values()) > CACHED_FILES:
-            _cache.popitem(last=False)
+        files = sum(len(kept.paths) for _, kept in _cache.values())
+        while len(_cache) > CACHED_CHECKOUTS or (len(_cache) > 1 and files > CACHED_FILES):
+            _, (_, dropped) = _cache.popitem(last=False)
+            files -= len(dropped.paths)
     return snapshot
 
 

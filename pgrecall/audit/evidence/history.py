@@ -59,8 +59,8 @@ class FileChange:
 
 
 class History:
-    def __init__(self, root: Path, since: datetime, now: datetime) -> None:
-        self.root, self._since, self._now = root, since, now
+    def __init__(self, root: Path, since: datetime, now: datetime, encoding: str | None = None) -> None:
+        self.root, self._since, self._now, self._encoding = root, since, now, encoding
         self._blobs: dict[str, str] = {}
         self.cut_after: int | None = None
         """How many commits were read, if more were wanted."""
@@ -211,14 +211,14 @@ class History:
 
     def _blob(self, name: str) -> str:
         if name not in self._blobs:
-            self._blobs[name] = decode(git.run_git(self.root, "cat-file", "blob", name).stdout)
+            self._blobs[name] = decode(git.run_git(self.root, "cat-file", "blob", name).stdout, self._encoding)
         return self._blobs[name]
 
     def text_now(self, path: str) -> str:
         """Empty through a link, which could lead out of the repository."""
         file = self.root / path
         try:
-            return decode(file.read_bytes()) if os.path.realpath(file) == str(file) else ""
+            return decode(file.read_bytes(), self._encoding) if os.path.realpath(file) == str(file) else ""
         except OSError:
             return ""
 

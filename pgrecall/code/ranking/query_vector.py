@@ -1,6 +1,7 @@
 """The query's vector, or the reason why a search must do without."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Self
 
 from pgvector import HalfVector
@@ -32,7 +33,7 @@ class QueryVectors:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     def start(self, checkout: Checkout, known: str | None = None) -> "Future[str | None]":
-        return self._thread.submit(lambda: known or self._for_checkout(checkout))
+        return self._thread.submit(copy_context().run, lambda: known or self._for_checkout(checkout))
 
     def _for_checkout(self, checkout: Checkout) -> str | None:
         model, settings = checkout.model, self._settings

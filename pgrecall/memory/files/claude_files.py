@@ -105,7 +105,7 @@ class FolderContents:
     """Hidden files and folders, `.trash` among them, links, and what is not Markdown."""
 
 
-def read_memory_folder(folder: Path) -> FolderContents:
+def read_memory_folder(folder: Path, encoding: str | None = None) -> FolderContents:
     listing = list_notes(folder)
     unreadable = [skipped for skipped in listing.skipped if not (skipped.is_harmless or os.path.islink(skipped.path))]
     ignored = [skipped for skipped in listing.skipped if skipped not in unreadable]
@@ -114,17 +114,17 @@ def read_memory_folder(folder: Path) -> FolderContents:
     for path in sorted(listing.notes, key=lambda path: path == folder / INDEX):
         try:
             if path == folder / INDEX:
-                index = read_index(path, {file.relative for file in files})
+                index = read_index(path, {file.relative for file in files}, encoding)
             else:
-                files.append(read_memory_file(folder, path))
+                files.append(read_memory_file(folder, path, encoding))
         except UnreadableNote as error:
             unreadable.append(error.as_skip(path))
     return FolderContents(files, index, unreadable, ignored)
 
 
-def read_memory_file(folder: Path, path: Path) -> MemoryFile:
+def read_memory_file(folder: Path, path: Path, encoding: str | None) -> MemoryFile:
     """Raises UnreadableNote."""
-    note = read_note(path)
+    note = read_note(path, encoding)
     document = split_frontmatter(note.text)
     return MemoryFile(
         path,
@@ -140,9 +140,9 @@ def read_memory_file(folder: Path, path: Path) -> MemoryFile:
     )
 
 
-def read_index(path: Path, files: Container[str]) -> Index:
+def read_index(path: Path, files: Container[str], encoding: str | None) -> Index:
     """`files` are the folder's relative paths. Raises UnreadableNote."""
-    note = read_note(path)
+    note = read_note(path, encoding)
     text = note.text
     lines = text.removesuffix("\n").split("\n") if text else []
     entries = [entry for number, line in enumerate(lines, 1) if (entry := index_entry(line, number))]

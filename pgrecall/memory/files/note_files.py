@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from pgrecall.base.decoding import decode, looks_binary
+from pgrecall.base.decoding import looks_binary, read_text
 
 LARGEST_NOTE = 2 << 20
 RULE_SUFFIX = ".mdc"
@@ -56,10 +56,8 @@ class NoteListing:
 class NoteFile:
     data: bytes
     modified_at: datetime
-
-    @property
-    def text(self) -> str:
-        return decode(self.data)
+    text: str
+    may_be_garbled: bool
 
 
 def list_notes(folder: Path) -> NoteListing:
@@ -79,7 +77,7 @@ def list_notes(folder: Path) -> NoteListing:
     return listing
 
 
-def read_note(path: Path) -> NoteFile:
+def read_note(path: Path, encoding: str | None) -> NoteFile:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -91,7 +89,7 @@ def read_note(path: Path) -> NoteFile:
         raise UnreadableNote(f"can't be read: {error.strerror}") from None
     if looks_binary(data):
         raise UnreadableNote("not text")
-    return NoteFile(data, datetime.fromtimestamp(status.st_mtime, UTC))
+    return NoteFile(data, datetime.fromtimestamp(status.st_mtime, UTC), *read_text(data, encoding))
 
 
 def _skip(path: str, root: Path, is_folder: bool) -> Skipped | None:

@@ -191,6 +191,22 @@ def test_files_that_are_not_unicode_are_named_until_the_encoding_is_set_and_then
     assert "Neither Unicode nor ascii" in app.using(PGRECALL_ENCODING="ascii").run("index").stderr
 
 
+def test_imports_and_checks_against_the_disk_use_the_encoding_too(cli, tmp_path):
+    app = cli.at(commit(tmp_path / "app", {"pay.c": PAY.encode("gbk")}))
+    notes = {"notes/a.md": "退款要四舍五入\n", "more.jsonl": '{"content": "库存每晚同步"}\n'}
+    write(tmp_path, {name: text.encode("gbk") for name, text in notes.items()})
+    for given in (tmp_path / "notes", tmp_path / "more.jsonl"):
+        guessed = app.run("memory", "import", given, "--dry-run")
+        assert "Not Unicode" in guessed.stdout + guessed.stderr
+        app.using(PGRECALL_ENCODING="gbk").run("memory", "import", given)
+    app = app.using(PGRECALL_ENCODING="gbk")
+    app.run("index")
+    app.run("memory", "save", "It rounds down", "--cite", "pay.c:refund")
+    (app.cwd / "pay.c").touch()
+    context = app.run("context").stdout
+    assert "四舍五入" in context and "每晚同步" in context and "STALE" not in context
+
+
 def test_a_name_is_the_same_whether_or_not_its_accents_are_composed(cli, tmp_path):
     stored, typed = "caf\u00e9/de\u0301ja\u0300/re\u0301sume\u0301.py", "caf\u00e9/d\u00e9j\u00e0/r\u00e9sum\u00e9.py"
     app = cli.at(commit(tmp_path / "app", {stored: "def walrus():\n    pass\n", "other.py": "walrus()\n"}))
