@@ -10,6 +10,7 @@ from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
 from pgrecall.config import Settings
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
+from pgrecall.search.terms import TERMS_VERSION
 
 from ..head_start import take_listing
 from ..repo.selection import FileRules, skip_by_name
@@ -30,7 +31,8 @@ class FolderScan:
 
 
 def recipe_for(checkout: Checkout) -> str:
-    return f"reader {READER_VERSION}, windows {WINDOW_LINES}/{WINDOW_STRIDE}, generation {checkout.generation}"
+    versions = f"reader {READER_VERSION}, terms {TERMS_VERSION}"
+    return f"{versions}, windows {WINDOW_LINES}/{WINDOW_STRIDE}, generation {checkout.generation}"
 
 
 def content_hash(recipe: str, language: str, text: bytes) -> bytes:

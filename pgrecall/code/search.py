@@ -29,6 +29,7 @@ from pgrecall.errors import DatabaseError, InputError, NotFound
 from pgrecall.gate import outgoing_query
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.scoring import Weights
+from pgrecall.search.spelling import exact_spelling_first
 
 GUESSES = 3
 """The most hits for a query none of whose words occurs."""
@@ -109,6 +110,7 @@ def _search(
     hits: list[Hit] = []
     if ranked:
         hits, left_out = cut_hits(db, ranked, query, limit, room, max(confidence, 0.05), several)
+        hits = [hits[place] for place in exact_spelling_first(query.text, [hit.text for hit in hits])]
         if unshown := unshown_phrases(query, pools, hits):
             notes += unshown
         elif left_out:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
+from pgrecall.search.terms import TERMS_VERSION
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Scope:
     terms: int
     is_shared: bool
     """Teammates can read it. Only such a scope has a summary, and is consolidated."""
+    terms_version: int
 
 
 def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = False) -> list[Scope]:
@@ -47,7 +49,19 @@ def _locked(db: Database, project: str | None, shared: bool) -> Scope:
         db.rows("memories.add_scope", project=project, shared=shared)
         if not (rows := db.rows("memories.lock_scope", project=project, shared=shared)):
             raise NotFound(f"The project {project!r} was renamed or removed in the meantime. Try again.")
-    return Scope(*rows[0])
+    if (scope := Scope(*rows[0])).terms_version >= TERMS_VERSION:
+        return scope
+    from pgrecall.memory.index.postings import rebuild_postings
+
+    return rebuild_postings(db, scope)
+
+
+def searchable(db: Database, scope: Scope) -> Scope:
+    """The scope, with its keyword index rebuilt first if that was made with earlier terms."""
+    if scope.terms_version >= TERMS_VERSION or not db.writable:
+        return scope
+    with db.transaction():
+        return _locked(db, scope.project, scope.is_shared)
 
 
 def set_summary(db: Database, scope: Scope, summary: str) -> None:

@@ -4,12 +4,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
-from pgrecall.search.terms import CJK, word_terms
+from pgrecall.search.terms import UNSPACED, is_mark, unspaced_pieces, word_terms, words
 from pgrecall.sessions.keywords import is_indexed
 
 OPEN, CLOSE = "«", "»"
-_TOKEN = re.compile(rf"([{CJK}]+)|[^\W{CJK}]+")
+_TOKEN = re.compile(rf"([{UNSPACED}]+)|[^\W{UNSPACED}]+")
+_NOT_LETTER = re.compile(rf"[^\0-\x7f\w{UNSPACED}]")
 _PHRASE_WEIGHT = 100.0
 _MOST_MARKS = 2_000
 
@@ -30,14 +32,16 @@ def find_marks(text: str, rarity: Mapping[str, float], patterns: Sequence[str]) 
 
 def _term_marks(text: str, rarity: Mapping[str, float]) -> Iterator[Mark]:
     terms_of: dict[str, list[str]] = {}
-    for token in _TOKEN.finditer(text):
+    # To a pattern, a combining mark is no part of a word. So the words are found with a letter in its place.
+    for token in _TOKEN.finditer(_NOT_LETTER.sub(lambda found: "x" if is_mark(found[0]) else " ", text)):
+        word = text[token.start() : token.end()]
         if token[1]:
-            for start in range(*token.span()):
-                for term in {text[start], text[start : start + 2]}.intersection(rarity):
-                    yield Mark(start, start + len(term), term, rarity[term])
+            for start, end in unspaced_pieces(word):
+                if (term := word[start:end]) in rarity or (term := normalize("NFKC", term)) in rarity:
+                    yield Mark(token.start() + start, token.start() + end, term, rarity[term])
             continue
-        if (word := token[0]) not in terms_of:
-            terms_of[word] = [term for term in word_terms(word) if term in rarity] if is_indexed(word) else []
+        if word not in terms_of:
+            terms_of[word] = [t for part in words(word) if is_indexed(part) for t in word_terms(part) if t in rarity]
         for term in terms_of[word]:
             yield Mark(*token.span(), term, rarity[term])
 

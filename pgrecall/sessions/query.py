@@ -7,7 +7,7 @@ from pgrecall.base.text import storable
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import quoted_phrases
 from pgrecall.errors import InputError
-from pgrecall.search.terms import CJK, piece_terms, word_terms, words
+from pgrecall.search.terms import UNSPACED, accented_terms, piece_terms, word_terms, words
 from pgrecall.sessions.keywords import is_indexed
 
 LONGEST_QUERY = 2_000
@@ -43,7 +43,8 @@ def parse_query(given: str) -> Query:
     patterns = [phrase_pattern(phrase) for phrase in phrases]
     if not (found or phrases):  # stop words and punctuation have no postings, so the text itself is searched
         patterns = [rf"(?<!\w){phrase_pattern(text)}(?!\w)" if text[0].isalnum() else phrase_pattern(text)]
-    terms = (term for word in found for spellings in word for spelling in spellings for term in spelling)
+    terms = [term for word in found for spellings in word for spelling in spellings for term in spelling]
+    terms += [term for word in words(text)[:MOST_WORDS] for term in accented_terms(word)]
     return Query(
         found,
         tuple(dict.fromkeys(terms)),
@@ -56,7 +57,7 @@ def parse_query(given: str) -> Query:
 
 def _words(text: str) -> tuple[Word, ...]:
     found: list[Word] = []
-    for position, run in enumerate(re.split(f"([{CJK}]+)", text)):
+    for position, run in enumerate(re.split(f"([{UNSPACED}]+)", text)):
         if position % 2:  # these scripts mark no word's end, so each pair of characters counts as one
             pieces = [piece for word in words(run) for piece in piece_terms(word)]
             found += [(((piece,),),) for piece in [pair for pair in pieces if len(pair) > 1] or pieces]

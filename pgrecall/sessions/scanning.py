@@ -1,7 +1,5 @@
 """The words of many texts, as `terms.words` gives them, found with arrays rather than with an object for each."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.search.scoring import Integers
+from pgrecall.search.terms import with_plain_gaps
 
-_WIDE_GAP = re.compile(r"[^\0-\x7f\w]")
 _GAPS_TO_ZERO = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 0 for code in range(256))
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _LONGEST_HASHED = 32
@@ -32,7 +30,7 @@ class Scan:
 
 
 def scan(texts: Sequence[str]) -> Scan:
-    encoded = [(text if text.isascii() else _with_plain_gaps(text)).encode() for text in texts]
+    encoded = [with_plain_gaps(text).encode() for text in texts]
     data = b" ".join([b"", *encoded, bytes(8)]).translate(_GAPS_TO_ZERO)
     in_word = np.frombuffer(data, np.uint8) != 0
     edges = np.flatnonzero(in_word[1:] != in_word[:-1])
@@ -47,10 +45,6 @@ def scan(texts: Sequence[str]) -> Scan:
         np.repeat(np.arange(len(texts), dtype=np.int32), lengths)[order],
         lengths,
     )
-
-
-def _with_plain_gaps(text: str) -> str:
-    return _WIDE_GAP.sub(" ", unicodedata.normalize("NFKC", text))
 
 
 def _keys(data: bytes, starts: Integers, sizes: Integers) -> Keys:

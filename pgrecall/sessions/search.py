@@ -1,7 +1,7 @@
 """Searching every agent's history."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,16 +9,21 @@ from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.gate import outgoing_query
+from pgrecall.search.spelling import exact_spelling_first, respelled
 from pgrecall.search.terms import piece_terms, word_terms, words
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.excerpts import Mark, find_marks
 from pgrecall.sessions.keywords import is_indexed
 from pgrecall.sessions.matches import Mask
 from pgrecall.sessions.outline import Outline, current_outline
-from pgrecall.sessions.query import LONGEST_QUERY, MOST_WORDS, parse_query
-from pgrecall.sessions.ranking import gather, turn_weights
+from pgrecall.sessions.query import LONGEST_QUERY, MOST_WORDS, Query, parse_query
+from pgrecall.sessions.ranking import Pool, gather, turn_weights
 from pgrecall.sessions.records import ROLES, Session, Turn
 from pgrecall.sessions.scope import EVERYTHING, Scope, chosen_sessions
+from pgrecall.sessions.segments import renew_segments
+
+_RIVAL_SPELLINGS = 50
+"""How far below the limit to look for the exact spelling."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,19 @@ class Hit:
 
 def search_turns(db: Database, settings: Settings, text: str, scope: Scope = EVERYTHING, limit: int = 10) -> list[Hit]:
     """The best turns as last synced. Each holds at least one of the text's words, and all of its quoted phrases."""
-    query, outline = parse_query(outgoing_query(settings, text)), current_outline(db)
+    query = parse_query(outgoing_query(settings, text))
+    renew_segments(db)
+    outline = current_outline(db)
     pool = gather(db, outline, query, _allowed(db, settings, outline, scope))
+    hits = _hits(db, settings, outline, query, pool, limit)
+    if not respelled(text, [hit.turn.text for hit in hits]):
+        return hits
+    hits = _hits(db, settings, outline, query, pool, limit + _RIVAL_SPELLINGS)
+    order = exact_spelling_first(text, [hit.turn.text for hit in hits])[:limit]
+    return [replace(hits[taker], score=hits[place].score) for place, taker in enumerate(order)]
+
+
+def _hits(db: Database, settings: Settings, outline: Outline, query: Query, pool: Pool, limit: int) -> list[Hit]:
     best = pool.best(limit, turn_weights())
     if not best:
         return []

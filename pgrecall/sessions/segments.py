@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from io import BytesIO
 from math import log
 
 import numpy as np
 
 from pgrecall.db.database import Database
 from pgrecall.search.postings import Entries, TermArray, pack, unpack
+from pgrecall.search.terms import TERMS_VERSION
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.sessions.outline import TURN
 
@@ -55,18 +57,39 @@ def _rewrite(db: Database, groups: Sequence[list[int]]) -> None:
             write_segment(db, terms[kept], entries[kept])
 
 
+def renew_segments(db: Database) -> None:
+    """Rebuild an index that was made with earlier terms. It takes the history's lock itself."""
+
+    def is_outdated() -> bool:
+        return (db.value("sessions.terms_version") or TERMS_VERSION) < TERMS_VERSION
+
+    if is_outdated() and db.writable:
+        with db.transaction():
+            db.rows("database.lift_statement_timeout")
+            db.rows("session_sync.lock_history")
+            if is_outdated():  # or else whoever held the lock has done it
+                rebuild_segments(db)
+
+
 def rebuild_segments(db: Database) -> None:
     """From the stored turns, so that it covers sessions whose source is gone."""
     db.rows("session_sync.delete_segments", segments=[segment for segment, _ in db.rows("session_sync.segments")])
     vocabulary, outlines = Vocabulary(), db.rows("sessions.outlines")
     while outlines:
         texts: list[str] = []
-        packed, size = [], 0
+        packed, size = {}, 0
         while outlines and size < SEGMENT_TEXT:
             session, _, outline = outlines.pop()
-            packed.append(outline)
+            packed[session] = outline
             texts += (added := [text for (text,) in db.rows("session_sync.texts", session=session)])
             size += sum(map(len, added))
         found = vocabulary.count(texts)
-        found.entries["document"] = np.frombuffer(b"".join(packed), TURN)["id"][found.entries["document"]]
+        turns = np.frombuffer(b"".join(packed.values()), TURN).copy()
+        found.entries["document"] = turns["id"][found.entries["document"]]
         write_segment(db, found.terms, found.entries)
+        turns["length"] = found.lengths
+        counted = BytesIO(turns.tobytes())
+        for session, outline in packed.items():
+            if (recounted := counted.read(len(outline))) != outline:
+                db.rows("session_sync.set_outline", session=session, outline=recounted)
+    db.rows("session_sync.record_terms_version", version=TERMS_VERSION)

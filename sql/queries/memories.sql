@@ -1,6 +1,6 @@
 -- name: scopes
 -- Those of the named projects, or of all, and the reader's global one. The test of the owner binds the tables' owner too.
-SELECT s.id, p.name, s.summary, s.last_document, s.documents, s.terms, s.owner IS NULL
+SELECT s.id, p.name, s.summary, s.last_document, s.documents, s.terms, s.owner IS NULL, s.terms_version
 FROM pgrecall.memory_scopes s LEFT JOIN pgrecall.projects p ON p.id = s.project_id
 WHERE (s.owner IS NULL OR s.owner = current_user) AND (p.id IS NULL OR p.name = ANY (%(projects)s::text[]) OR %(all)s)
 ORDER BY p.name, s.owner NULLS FIRST;
@@ -12,7 +12,7 @@ UNION ALL SELECT NULL, current_user WHERE %(project)s::text IS NULL
 ON CONFLICT DO NOTHING;
 
 -- name: lock_scope
-SELECT s.id, %(project)s::text, s.summary, s.last_document, s.documents, s.terms, s.owner IS NULL
+SELECT s.id, %(project)s::text, s.summary, s.last_document, s.documents, s.terms, s.owner IS NULL, s.terms_version
 FROM pgrecall.memory_scopes s
 WHERE CASE WHEN %(shared)s THEN s.owner IS NULL ELSE s.owner = current_user END AND (
     s.project_id = (SELECT id FROM pgrecall.projects WHERE name = %(project)s)

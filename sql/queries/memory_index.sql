@@ -6,6 +6,16 @@ ON CONFLICT (scope_id, term, block) DO UPDATE SET entries = p.entries || exclude
 -- name: erase_postings
 SELECT pgrecall.erase_memory_postings(%(scope)s, ARRAY[%(document)s::integer], %(terms)s::text[])::text;
 
+-- name: clear_postings
+DELETE FROM pgrecall.memory_postings WHERE scope_id = %(scope)s AND term <> %(kept)s;
+
+-- name: documents_after
+SELECT document, record FROM pgrecall.memory_records WHERE scope_id = %(scope)s AND document > %(after)s
+ORDER BY document LIMIT %(limit)s;
+
+-- name: record_rebuild
+UPDATE pgrecall.memory_scopes SET terms = %(terms)s, terms_version = %(version)s WHERE id = %(scope)s;
+
 -- name: postings
 -- For each scope and each range of terms, all the entries as one value.
 SELECT scope, position - 1, (

@@ -60,6 +60,12 @@ RETURNING last_turn_id;
 -- name: record_last_id
 UPDATE pgrecall.histories SET last_turn_id = %(id)s WHERE owner = current_user;
 
+-- name: record_terms_version
+UPDATE pgrecall.histories SET terms_version = %(version)s WHERE owner = current_user;
+
+-- name: set_outline
+UPDATE pgrecall.sessions SET outline = %(outline)s WHERE owner = current_user AND id = %(session)s;
+
 -- name: forgotten
 SELECT agent, session_id FROM pgrecall.forgotten_sessions WHERE owner = current_user;
 

@@ -3,6 +3,9 @@
 -- name: version
 SELECT version FROM pgrecall.histories WHERE owner = current_user;
 
+-- name: terms_version
+SELECT terms_version FROM pgrecall.histories WHERE owner = current_user;
+
 -- name: outlines
 -- A fork starts when its parent did, and goes on for longer.
 SELECT id, is_subagent, outline FROM pgrecall.sessions WHERE owner = current_user

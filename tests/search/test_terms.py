@@ -40,10 +40,33 @@ def test_inflections_match():
         ("计算订单的总金额", "单"),
         ("サンドボックス修正テスト", "サンドボックス"),
         ("获取token值", "token"),
+        ("เราต้องทำระบบชำระเงินใหม่", "ชำระเงิน"),
+        ("อากาศดีมาก", "ดี"),
+        ("ລະບົບຈ່າຍເງິນ", "ເງິນ"),
+        ("ប្រព័ន្ធទូទាត់ប្រាក់", "ទូទាត់"),
+        ("ငွေပေးချေမှုစနစ်", "စနစ်"),
+        ("ใช้Redisเก็บ", "redis"),
     ],
 )
 def test_part_of_an_unspaced_sentence_matches(text, query):
     assert terms(query) and terms(query) <= terms(text)
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        *(("Łódź", "lodz"), ("IŞIK", "isik"), ("đường", "duong"), ("cœur", "coeur"), ("λόγος", "ΛΟΓΟΣ")),
+        *(("שָׁלוֹם", "שלום"), ("أحمد", "احمد"), ("ज़रूर", "जरूर"), ("calcularAño", "calcular_ano")),
+        *(("می\u200cخواهم", "میخواهم"), ("Rech\u00adnung", "rechnung"), ("⚠\ufe0fcareful", "careful")),
+    ],
+)
+def test_a_word_is_found_as_people_type_it(written, typed):
+    assert terms(typed) & terms(written) >= {whole_term(typed)}
+
+
+@pytest.mark.parametrize(("one", "other"), [("दिन", "दान"), ("কাল", "কুল"), ("பல்", "பால்"), ("が", "か")])
+def test_marks_that_are_spelling_tell_words_apart(one, other):
+    assert words(one) == [one] and terms(one).isdisjoint(terms(other))
 
 
 def test_decomposed_and_full_width_letters_match_their_plain_forms():

@@ -8,7 +8,21 @@ import pytest
 from pgrecall.search.terms import term_id, word_terms, words
 from pgrecall.sessions.keywords import FIELD, Vocabulary, is_indexed
 
-PIECES = [*"aab_ Z9.\n", "the ", "é", "ﬁ", "→", "中文", "e\u0301", "🎉", "userAgent", "abcdefgh", "x" * 31]
+PIECES = [
+    *"aab_ Z9.\n",
+    "the ",
+    "é",
+    "ﬁ",
+    "→",
+    "中文",
+    "e\u0301",
+    "🎉",
+    "दिन",
+    "ระบบ",
+    "userAgent",
+    "abcdefgh",
+    "x" * 31,
+]
 
 
 @pytest.mark.parametrize("count", [0, 1, 600])

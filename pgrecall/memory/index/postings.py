@@ -3,6 +3,7 @@
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from math import log
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from pgrecall.db.database import Database
 from pgrecall.memory.records import Memory, memory_from_json
 from pgrecall.memory.scopes import Scope
-from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, word_terms, words
+from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, TERMS_VERSION, word_terms, words
 
 BLOCK_DOCUMENTS = 512
 DEAD = "#dead"
@@ -53,12 +54,28 @@ def add_documents(db: Database, scope: Scope, documents: Sequence[Document]) -> 
     total = sum(document.length for document in documents)
     last = db.value("memories.count_documents", scope=scope.id, added=len(documents), removed=0, terms=total)
     numbers = range(last - len(documents) + 1, last + 1)
+    _write(db, scope, numbers, documents)
+    return numbers
+
+
+def rebuild_postings(db: Database, scope: Scope) -> Scope:
+    """With today's terms. Documents keep their numbers, and so their vectors. The scope must be locked."""
+    db.rows("memory_index.clear_postings", scope=scope.id, kept=DEAD)
+    total = last = 0
+    while rows := db.rows("memory_index.documents_after", scope=scope.id, after=last, limit=4 * BLOCK_DOCUMENTS):
+        documents = [document_of(memory_from_json(record)) for _, record in rows]
+        _write(db, scope, [number for number, _ in rows], documents)
+        total, last = total + sum(document.length for document in documents), rows[-1][0]
+    db.rows("memory_index.record_rebuild", scope=scope.id, terms=total, version=TERMS_VERSION)
+    return replace(scope, terms=total, terms_version=TERMS_VERSION)
+
+
+def _write(db: Database, scope: Scope, numbers: Sequence[int], documents: Sequence[Document]) -> None:
     blocks: dict[tuple[str, int], bytes] = defaultdict(bytes)
     for number, (terms, length) in zip(numbers, documents, strict=True):
         for term, count in terms.items():
             blocks[term, number // BLOCK_DOCUMENTS] += _entry(number, length, count)
     _append(db, scope, blocks)
-    return numbers
 
 
 def remove_document(db: Database, scope: Scope, number: int, document: Document) -> None:

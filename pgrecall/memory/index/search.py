@@ -15,8 +15,10 @@ from pgrecall.memory.index.postings import mark
 from pgrecall.memory.index.vectors import EXACT_DOCUMENTS, Patience, QueryVector, query_vector
 from pgrecall.memory.recall import Recalled, in_order, recall
 from pgrecall.memory.records import LONGEST_QUERY, MemoryRequest
+from pgrecall.memory.scopes import searchable
 from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_first, fuse
-from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, stem, word_terms, words
+from pgrecall.search.spelling import exact_spelling_first
+from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, plain, stem, word_terms, words
 
 WEIGHTS: Weights = {"keywords": 1.0, "coverage": 1.06, "context": 0.75, "similarity": 1.54}
 """Fitted by `python -m benchmarks.memory_quality`."""
@@ -45,8 +47,10 @@ def search_memories(
     is_literal = quoted_phrases(request.query) or not query_terms(request.query[:LONGEST_QUERY])
     if len(best) and not is_literal and not pool.signals["keywords"].any():
         caller.notes.append("No memory shares a word with the query; these are the closest in meaning.")
-    scored = {int(pool.positions[index]): float(scores[index]) for index in best}
-    found = recall(caller, [(memory, scored[position]) for position, memory in memories.items()], request.everywhere)
+    ranked = [(memories[position], float(scores[i])) for i in best if (position := int(pool.positions[i])) in memories]
+    order = exact_spelling_first(request.query[:LONGEST_QUERY], [memory.content for memory, _ in ranked])
+    scored = [(ranked[taker][0], ranked[place][1]) for place, taker in enumerate(order)]
+    found = recall(caller, scored, request.everywhere)
     return in_order(caller, found, request)
 
 
@@ -56,7 +60,7 @@ def gather(caller: Caller, request: MemoryRequest, patience: Patience) -> Memory
     if len(query) > LONGEST_QUERY:
         caller.notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
     query, db = query[:LONGEST_QUERY], caller.db
-    documents = Documents([scope for scope in caller.scopes(request.everywhere) if scope.documents])
+    documents = Documents([searchable(db, scope) for scope in caller.scopes(request.everywhere) if scope.documents])
     terms = query_terms(query)
     # What has no searchable word, such as `&&` or a name like Will, is looked for as it stands.
     phrases = quoted_phrases(query) if terms else (query.strip('"“”') or query,)
@@ -83,7 +87,7 @@ def query_terms(query: str) -> list[Term]:
     terms: dict[str, Term] = {}
     for word in (word for word in words(query) if word.lower() not in STOP_WORDS):
         whole = {term[:LONGEST_WORD]: Term(term[:LONGEST_WORD]) for term in word_terms(word)}
-        starts = (piece for piece in pieces(word) if SHORTEST_PREFIX <= len(piece) <= LONGEST_WORD)
+        starts = (piece for piece in map(plain, pieces(word)) if SHORTEST_PREFIX <= len(piece) <= LONGEST_WORD)
         terms |= whole | {stem(piece): Term(stem(piece), piece) for piece in starts if not piece.isdigit()}
     return list(terms.values())[:MOST_TERMS]
 
