@@ -1,13 +1,14 @@
 """Whether two texts seem to say the same. That is a hint to a reader, and never a ground for dropping one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from pgrecall.search.terms import STOP_WORDS
 from pgrecall.statements.differences import has_other_names, is_parallel, numbers_in, replacements
 from pgrecall.statements.subjects import are_about_two_things, settings_of
-from pgrecall.statements.words import COMPARED_CHARACTERS, Statement, Word, overlap, read_statement, word_set
+from pgrecall.statements.words import COMPARED_CHARACTERS, Statement, Word, overlap, read_statement, stem_set, word_set
 
 SHARED_WORDS = 0.75
 SAME_MEANING = 0.76
@@ -17,10 +18,13 @@ _FEW_WORDS = 3
 _SIGN = re.compile(
     r"""[^\w\s.,;:!?'"`*()/’‘“”—–，。；：！？、（）-]+"""
     r"|(?<![\w)])(?:!(?=[\w(=])|-(?=\d))|(?<=\w)[!?](?=`| [a-z])"  # `!ready`, -5 and `save!`
+    r"|(?<= )[?:]+(?= )|\?[.?]|[*/]+|(?<!\S)\.+(?=\w)|(?<=\w)\.{2,}(?=\w)"  # a ? b, `a?.b`, `**args`, .env and 1..5
 )
-_UNIT = re.compile(r"(?<=\d) ?([^\W\d_]{1,4})\b")
+_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3})(\w[^*\n]{0,200}?)(?<=\S)\1(?!\w)|^[ \t]*\* ", re.MULTILINE)
+_UNIT = re.compile(r"(?:(?<=\d) ?|\b(?:one|two|three|four|five|six|seven|eight|nine|ten) )([^\W\d_]{1,4})\b")
 _ALSO_FOREIGN = word_set("a am an as at be by do for had her i in is me no of on over s so t to was we will")
 _ONLY_ENGLISH = STOP_WORDS - _ALSO_FOREIGN | word_set("use uses run runs never always must")
+_NEAR_NEGATORS = stem_set("seldom rarely hardly barely scarcely")
 _CHINESE_FILLERS = word_set("的 了 都 要 也 请 就")
 
 
@@ -51,11 +55,13 @@ def is_told_apart(one: str, other: str) -> bool:
     if unread > 0 and one[-unread:] != other[-unread:]:
         return True
     ours, theirs = read_statement(one), read_statement(other)
+    if (ours.content ^ theirs.content) & _NEAR_NEGATORS:
+        return True
     if not is_parallel(ours, theirs):
         return _have_other_units(one, other)
     is_english = any(w in _ONLY_ENGLISH or w[3:].endswith(("ed", "ing")) for w in f"{one} {other}".lower().split())
     unknown = {key for key in ours.content ^ theirs.content if not (is_english and key.isascii())} - _CHINESE_FILLERS
-    return bool(unknown) or signs_in(one) != signs_in(other) or _have_other_units(one, other)
+    return bool(unknown) or _signs(one) != _signs(other) or _have_other_units(one, other)
 
 
 def are_variants(one: str, other: str) -> bool:
@@ -67,7 +73,11 @@ def are_variants(one: str, other: str) -> bool:
 
 def signs_in(text: str) -> set[str]:
     """Operators, currencies, emoji and the like, without the punctuation of prose."""
-    return set(_SIGN.findall(text))
+    return set(_signs(text))
+
+
+def _signs(text: str) -> Counter[str]:
+    return Counter(_SIGN.findall(_EMPHASIS.sub(r"\2", text)))
 
 
 def units_in(text: str) -> set[str]:

@@ -22,10 +22,11 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _FILLERS = word_set("always ever really actually basically simply definitely certainly generally also very quite our")
 _OPENING_FILLERS = word_set("we just")
 _PREAMBLE = re.compile(
-    r"(?:(?:note|remember) that|(?:remember|make sure|be sure) to|actually,|basically,|also,) (?=\w)", re.IGNORECASE
+    r"(?:(?:note|remember)(?: that|:)|(?:remember|make sure|be sure) to|actually,|basically,|also,) (?=\w)", re.I
 )
 _STRESSED = NEGATORS | word_set("always must only do")
 """Their capitals are emphasis."""
+_IDLE_LINKS = {("all", "of"), ("both", "of"), ("ensure", "that"), ("sure", "that")}
 _IMPLYING_CHANGES = word_set("commit committing push pushing merge merging")
 
 
@@ -128,6 +129,8 @@ def _is_filler(previous: _Token, token: _Token, following: _Token) -> bool:
         return False
     if word in ARTICLES:
         return word == "the" or not (following.word in STOP_WORDS or following.word in ("few", "little"))
+    if (previous.word, word) in _IDLE_LINKS and not previous.pauses:
+        return following.word in ("the", "our")
     if word in _OPENING_FILLERS:
         is_opening = previous.pauses or previous.word in ("we", "please")
         return is_opening and (word == "we" or (following.word.isalpha() and following.word not in STOP_WORDS))

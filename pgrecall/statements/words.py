@@ -51,6 +51,7 @@ _ASIDE = re.compile(
 )
 _NOT_WITHOUT = re.compile(r"\b(?:never|not|no|avoid)\b((?:(?! but | and )[^,.;:!?\n]){1,200}?) without\b", re.I)
 _WITHOUT_NOT = re.compile(r"^without\b([^,.;\n]{1,200}),(?: (?:we|you|do))* (?:never|not|no)\b([^,.;\n]*)", re.I)
+_NOT_FORGETTING = re.compile(r"\b(?:never|do not|dont|not) (?:ever )?(?:forget|neglect|omit) to\b", re.I)
 _OPENS_WITH_CONDITION = re.compile(r"\W*(?:if|when|unless|for|in|on|before|after|during|while|to)\b", re.I)
 _DECISIVE = word_set("before after up down out off over under more most only some same other or if unless until")
 """Function words that a search can ignore, but a comparison can't."""
@@ -128,10 +129,10 @@ def read_statement(text: str) -> Statement:
 
 
 def _as_requirements(text: str) -> str:
-    """ "Never deploy without tests" bans nothing: it says "deploy given tests"."""
+    """ "Never deploy without tests" bans nothing: it says "deploy given tests". Nor does "never forget to test"."""
     if "without" in text.lower():
         text = _NOT_WITHOUT.sub(r"\1 given", _WITHOUT_NOT.sub(r"\2 given \1", text))
-    return text
+    return _NOT_FORGETTING.sub("", text).lstrip()
 
 
 def _negates(previous: str, word: str, following: str) -> bool:

@@ -14,6 +14,7 @@ APART = [
     ("Сервер очищает кэш при каждом запуске приложения", "Сервер не очищает кэш при каждом запуске приложения"),
     ("使用共享账号登录生产环境的服务器", "避免使用共享账号登录生产环境的服务器"),
     ("Always run migrations before deploy", "Never deploy without migrations"),
+    ("Always validate input", "Don't forget to validate the input of forms"),
 ]
 CONFLICTING = [
     ("Run tests with tox", "Don't use tox"),

@@ -29,6 +29,14 @@ NEVER_THE_SAME = [
     ("The upload limit is 10 Mb", "The upload limit is 10 MB"),
     ("The upload limit is 10Mb", "The upload limit is 10MB"),
     ("the upload limit is 10 mb", "the upload limit is 10 MB"),
+    ("Pass *args to the handler", "Pass **args to the handler"),
+    ("Take the default with x ?? y", "Take the default with x ? y"),
+    ("Divide with a / b in the pager", "Divide with a // b in the pager"),
+    ("The proxy serves /api/ first", "The proxy serves /api first"),
+    ("The retry loop runs over 1..5", "The retry loop runs over 1...5"),
+    ("Settings are read from .env", "Settings are read from env"),
+    ("The limit is ten Mb an upload", "The limit is ten MB an upload"),
+    ("The server clears the cache on start", "The server seldom clears the cache on start"),
     ("The sensor board draws 5 mW", "The sensor board draws 5 MW"),
     ("Der Cache wird beim Start des Servers geleert", "Der Cache wird beim Start des Servers nicht geleert"),
     ("Сервер очищает кэш при каждом запуске приложения", "Сервер не очищает кэш при каждом запуске приложения"),
@@ -94,6 +102,9 @@ FILLERS = [
     "Never (ever |)push to main",
     "(Note that the|The) cache is cleared on start",
     "(Make sure to run|Run) the linter first",
+    "(Note: the|The) cache is cleared on start",
+    "Run all (of |)the tests before a release",
+    "Ensure (that |)the tests pass",
     "Tag (each|every) release",
     "Back up (our|the) database nightly",
 ]
@@ -140,6 +151,10 @@ def test_a_filler_does_not(pattern):
 @pytest.mark.parametrize(("kept", "again"), RESTATEMENTS)
 def test_case_articles_contractions_and_punctuation_make_a_restatement(kept, again):
     assert restates(again, kept)
+
+
+def test_markdown_emphasis_is_no_sign():
+    assert relate("Sign **release** tags with your key", "Sign release tags with your key") is Relation.DUPLICATES
 
 
 def test_lower_case_does_not_stand_in_for_a_unit():
