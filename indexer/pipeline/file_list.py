@@ -109,7 +109,7 @@ def update_file_list(
         db.rows("checkouts.refresh_statistics")
 
     reread = {path for path, file in updates.items() if path in before and file.is_new_reading_of(before[path])}
-    with db.transaction(), _keeping_citations(db, checkout, reread) if reread else nullcontext():
+    with db.transaction(), _keeping_citations(db, checkout, reread) if reread or rebuilding else nullcontext():
         _write(db, checkout, listed, updates, gone=[path for path in listed if path not in scan.stamps])
         _record(db, checkout, complete=True, fingerprint=scan.fingerprint)
         if checkout.model_id:
@@ -128,7 +128,7 @@ def update_file_list(
 
 @contextmanager
 def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> Iterator[None]:
-    """Code that is only decoded or redacted differently has not changed, so the memories that cite it stay intact."""
+    """Code that is only decoded, redacted or parsed differently has not changed, so citations of it stay intact."""
     from pgrecall.memory.citations.checks import check_citation
     from pgrecall.memory.citations.citing import anchor
     from pgrecall.memory.citations.indexed_code import IndexedCode
@@ -139,12 +139,21 @@ def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> It
     checks = [
         (memory, at, check_citation(code, Citation(**field_values(Citation, cited)))) for memory, at, cited in stored
     ]
+    earlier = {
+        was: (file.lines, file.definitions(was.symbol or ""))
+        for _, _, was in checks
+        if was.path and not was.is_stale and (file := code.file(was.path))
+    }
     yield
     code = IndexedCode(db, checkout)
     for memory, position, was in checks:
-        file = code.file(was.path) if was.path in reread and was.path and not was.is_stale else None
-        if file and (not was.symbol or file.definitions(was.symbol)) and check_citation(code, was.citation).is_stale:
-            afresh = json.dumps(asdict(anchor(code, file, was.symbol, was.citation.explicit)))
+        if not (was.path and was in earlier and (file := code.file(was.path))):
+            continue
+        (lines, definitions), symbol = earlier[was], was.symbol
+        if check_citation(code, was.citation) != was and (was.path in reread or lines == file.lines):
+            if symbol and not file.definitions(symbol):
+                symbol = file.definition_at(definitions[0]) if definitions else None
+            afresh = json.dumps(asdict(anchor(code, file, symbol, was.citation.explicit)))
             db.rows("checkouts.renew_citation", memory=memory, position=position, path=was.citation.path, cited=afresh)
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from pgrecall.code import fields
-from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, Structure, Symbol
+from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Structure, Symbol
 from pgrecall.search.postings import ENTRY, LARGEST, Entries, TermArray
 from pgrecall.search.terms import STOP_WORDS, TermIds, piece_terms, term_id, whole_term, words
 
@@ -59,7 +59,7 @@ class FileTerms:
         length = sum(len(piece_terms(word)) for word in name_words)
         self._add(terms, number, [fields.placed(window, length)] * len(terms))
         self._add_doc(symbol.doc, number, window)
-        if symbol.kind != "section":
+        if symbol.kind not in TITLE_KINDS:
             names = [symbol.name]
             if symbol.parent:
                 names.append(f"{symbol.parent.rpartition('.')[2]}.{symbol.name}")

@@ -11,7 +11,7 @@ from pgrecall.base.text import clip, fit_lines, one_line, plural, shorten, stora
 from pgrecall.code import fields
 from pgrecall.code.paths import paths_of
 from pgrecall.code.snapshot import Matches, Postings, Snapshot, snapshot_of
-from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, Definition
+from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.projects.checkouts import Checkout
@@ -118,7 +118,7 @@ def _similar(db: Database, checkout: Checkout, snapshot: Snapshot, sharing: Matc
     extra_words = sharing.value[first] & fields.DETAIL_MASK
     best = first[np.lexsort((extra_words, -shared))[:MOST_FILES]]
     chosen = Matches(sharing.term[best], sharing.slot[best], sharing.unit[best], sharing.value[best])
-    names = {d.name.lower(): d.name for d in _definitions(db, checkout, snapshot, chosen) if d.kind != "section"}
+    names = {d.name.lower(): d.name for d in _definitions(db, checkout, snapshot, chosen) if d.kind not in TITLE_KINDS}
     if not (close := get_close_matches(name.lower(), names, n=5, cutoff=0.6)):
         # A mistyped word shares no term with the name that was meant.
         names = {known.lower(): known for (known,) in db.rows("browse.names_near", **checkout.keys, name=name)}

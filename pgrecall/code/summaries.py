@@ -7,7 +7,7 @@ from pathlib import Path
 from pgrecall.base.text import clip, fit_lines, one_line, plural, printable, shorten, total_cost
 from pgrecall.code.paths import indexed_file
 from pgrecall.code.snapshot import snapshot_of
-from pgrecall.code.symbols import VALUE_KINDS, Definition
+from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 
@@ -40,14 +40,19 @@ def render_summary(summary: Summary, budget: int) -> str:
 
 
 def _outline(definitions: list[Definition], budget: int) -> list[str]:
-    """As much detail as fits: signatures, else names, else names without values, else the top level alone."""
+    """As much detail as fits: signatures, else names, else names without values, else titles or the top level."""
+    depths = _depths(definitions)
     behaviour = [d for d in definitions if d.kind not in VALUE_KINDS] or definitions
-    outermost = min((_depth(d) for d in behaviour), default=0)
-    top_level = [d for d in behaviour if _depth(d) == outermost]
-    top_level = top_level if len(top_level) > 3 else behaviour
+    outermost = min((depths[d] for d in behaviour), default=0)
+    top_level = [d for d in behaviour if depths[d] == outermost]
+    titles = [d for d in definitions if d.kind in TITLE_KINDS] or behaviour
+    top_level = top_level if len(top_level) > 3 and titles is behaviour else titles
     more = "… {} more definitions; raise max_tokens to see them"
-    for shown, signatures in ((definitions, True), (definitions, False), (behaviour, False), (top_level, False)):
-        lines = [_entry(definition, signatures) for definition in (_unchained(shown) if signatures else shown)]
+    for shown, signatures in (
+        (definitions, True),
+        *((each, False) for each in (definitions, behaviour, titles, top_level)),
+    ):
+        lines = [_entry(d, depths[d], signatures) for d in (_unchained(shown) if signatures else shown)]
         left_out = [more.format(len(definitions) - len(shown))] if len(shown) < len(definitions) else []
         if total_cost(lines + left_out) <= budget:
             return lines + left_out
@@ -65,13 +70,22 @@ def _unchained(definitions: list[Definition]) -> list[Definition]:
     return definitions[:1] + [later for before, later in pairwise(definitions) if not repeats(before, later)]
 
 
-def _depth(definition: Definition) -> int:
-    return min(definition.parent.count(".") + 1, 4) if definition.parent else 0
+def _depths(definitions: list[Definition]) -> dict[Definition, int]:
+    """A title may hold dots, so the titles around a definition are counted by their lines."""
+    depths = {}
+    title_ends: list[int] = []
+    for definition in definitions:
+        title_ends = [end for end in title_ends if end >= definition.start_line]
+        is_title = definition.kind in TITLE_KINDS
+        parents = definition.parent.count(".") + 1 if definition.parent and not is_title else 0
+        depths[definition] = min(len(title_ends) + parents, 4)
+        title_ends += [definition.end_line] if is_title else []
+    return depths
 
 
-def _entry(definition: Definition, signature: bool) -> str:
+def _entry(definition: Definition, depth: int, signature: bool) -> str:
     span = f"{definition.start_line}" + (
         f"-{definition.end_line}" if definition.end_line > definition.start_line else ""
     )
     text = definition.signature if signature and definition.name in definition.signature else definition.name
-    return f"{' ' * _depth(definition)}{span} {one_line(shorten(text, _LONGEST_ENTRY))}"
+    return f"{' ' * depth}{span} {one_line(shorten(text, _LONGEST_ENTRY))}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 class Symbol:
     name: str
     kind: str
-    """class, interface, struct, enum, trait, type, module, function, method, constant, variable, macro or section."""
+    """function, method, macro, or one of TYPE_KINDS, VALUE_KINDS or TITLE_KINDS."""
     parent: str | None
     """The enclosing definitions, outermost first, joined by dots; for a Go method or a Rust impl, its type."""
     signature: str
@@ -35,6 +35,8 @@ class Structure:
 
 TYPE_KINDS = ("class", "interface", "struct", "enum", "trait", "type", "module")
 VALUE_KINDS = ("constant", "variable")
+TITLE_KINDS = ("section", "suite", "test")
+"""Their names are prose, which no code can refer to: a heading, and the titles of `describe` and `it`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,5 +57,5 @@ class Definition:
 
 
 def shown_name(name: str, kind: str, parent: str | None) -> str:
-    """With its parent, unless it is a heading, whose parents are whole titles."""
-    return f"{parent}.{name}" if parent and kind != "section" else name
+    """With its parent, unless it is a title, whose parents are whole titles too."""
+    return f"{parent}.{name}" if parent and kind not in TITLE_KINDS else name

@@ -20,7 +20,7 @@ LATERAL (
 SELECT DISTINCT s.name FROM pgrecall.files f,
 LATERAL (SELECT id FROM pgrecall.contents WHERE project_id = f.project_id AND hash = f.content_hash LIMIT 1) c,
 LATERAL (SELECT name, kind FROM pgrecall.symbols WHERE project_id = f.project_id AND content_id = c.id OFFSET 0) s
-WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND s.kind <> 'section'
+WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND s.kind NOT IN ('section', 'suite', 'test')
     AND abs(length(s.name) - length(%(name)s::text)) <= 2 AND lower(left(s.name, 1)) = lower(left(%(name)s::text, 1))
 LIMIT 5000;
 

@@ -4,6 +4,7 @@ from pgrecall.base.text import cost
 from pgrecall.code.summaries import render_summary, summarise
 from pgrecall.errors import NotFound
 from tests.support.browsing import indexed_library
+from tests.support.repositories import commit
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,10 @@ def test_a_path_may_be_spelt_loosely(library, given):
 def test_a_path_with_no_summary_gets_the_reason_or_the_closest(library, given, message):
     with pytest.raises(NotFound, match=message):
         summarise(*library[1:], given)
+
+
+def test_a_test_files_outline_is_its_titles(cli, tmp_path):
+    text = "describe('Cart', () => {\n  it('keeps 0.5 kg', () => {\n    const spy = () => 1\n  })\n})\n"
+    app = cli.at(commit(tmp_path / "app", {"cart.spec.ts": text, "cart.ts": "export class Cart {}\n"}))
+    assert app.run("summary", "cart.spec.ts").stdout.splitlines()[1:] == ["1-5 Cart", " 2-4 keeps 0.5 kg"]
+    assert [found["path"] for found in app.json("symbol", "Cart")["definitions"]] == ["cart.ts"]

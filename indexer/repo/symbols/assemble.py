@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from pgrecall.code.symbols import VALUE_KINDS, Structure, Symbol
+from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS, Structure, Symbol
 
 from .digest import digests
 from .prose import ANNOTATION, doc_above, first_paragraph, one_line
@@ -41,6 +42,17 @@ class FoundDefinition:
     """What the name is attached to, where that isn't the enclosing definition: `Server` in `Server::start`."""
     doc: Span | None = None
     """Where the doc is, unless it is the comment above."""
+    is_signature: bool = False
+    """An overload or a prototype, which counts only where the file has no implementation."""
+
+
+class _Placed(NamedTuple):
+    name_at: int
+    definition: FoundDefinition
+    name: str
+    kind: str
+    parent: str
+    signatures: tuple[FoundDefinition, ...] = ()
 
 
 @dataclass(slots=True)
@@ -67,7 +79,8 @@ def decode(data: bytes) -> str:
 def assemble(source: bytes, found: Findings) -> Structure:
     line_starts = [0, *(np.flatnonzero(np.frombuffer(source, np.uint8) == ord("\n")) + 1).tolist()]
     references: dict[bytes, list[int]] = defaultdict(list)
-    for start, end in set(found.references).difference([definition.name for definition in found.definitions]):
+    own_names = [definition.name for definition in found.definitions if definition.kind not in TITLE_KINDS]
+    for start, end in set(found.references).difference(own_names):
         if 0 < end - start <= MAX_NAME:
             references[source[start:end]].append(bisect_right(line_starts, start))
     return Structure(
@@ -78,29 +91,33 @@ def assemble(source: bytes, found: Findings) -> Structure:
 
 
 def _symbols(source: bytes, found: Findings, line_starts: list[int]) -> tuple[Symbol, ...]:
-    placed = _place(source, found.definitions)
+    placed = _implementations(_place(source, found.definitions))
     if not placed:
         return ()
     code = blank(source, found.comments)
-    spans = [(definition.start, definition.end) for _, definition, _, _, _ in placed]
+    spans = [(_first_overload(code, each), each.definition.end) for each in placed]
     layout = found.block_ends, found.optional, found.has_optional_semicolons
     hashes = digests(code, spans, found.comments, found.literals, *layout)
     symbols = []
     previous_name = 0
-    for (name_at, definition, name, kind, parent), (start, end), digest in zip(placed, spans, hashes, strict=True):
+    for (name_at, definition, name, kind, parent, signatures), digest in zip(placed, hashes, strict=True):
+        start, end = definition.start, definition.end
         doc = definition.doc or doc_above(source, found.comments, start, previous_name)
+        for declared in signatures:
+            doc = doc or declared.doc or doc_above(source, found.comments, declared.start, 0)
         previous_name = name_at
         # Some grammars end a node after the blank lines and comments that follow it.
         if code[end - 1] <= ord(" "):
             # A docstring is blanked like a comment, but may be the whole body.
             end = max(start + len(code[start:end].rstrip()), min(definition.doc[1], end) if definition.doc else 0)
         line = bisect_right(line_starts, name_at)
+        head = signature(code, start, line_starts[line - 1], name_at, end, has_body=kind not in _BODILESS)
         symbols.append(
             Symbol(
                 name,
                 kind,
                 parent or None,
-                signature(code, start, line_starts[line - 1], name_at, end, has_body=kind not in _BODILESS),
+                name if kind in TITLE_KINDS else head,
                 first_paragraph(source, doc) if doc else "",
                 line,
                 bisect_right(line_starts, end - 1, line),
@@ -110,23 +127,32 @@ def _symbols(source: bytes, found: Findings, line_starts: list[int]) -> tuple[Sy
     return tuple(symbols)
 
 
-def _place(source: bytes, definitions: list[FoundDefinition]) -> list[tuple[int, FoundDefinition, str, str, str]]:
+def _place(source: bytes, definitions: list[FoundDefinition]) -> list[_Placed]:
     """Give each definition its name's offset, name, final kind and parent, and drop the locals."""
     placed = []
-    enclosing: list[tuple[int, int, str, str]] = [(-1, len(source) + 1, "module", "")]
+    # Titles have only titles as parents, and code only code.
+    enclosing: list[tuple[int, int, str, str, str]] = [(-1, len(source) + 1, "module", "", "")]
     for definition in sorted(definitions, key=lambda each: (each.start, -each.end)):
         start, end, kind = definition.start, definition.end, definition.kind
-        outer_start, outer_end, outer, parent = enclosing[-1]
+        outer_start, outer_end, outer, parent, titles = enclosing[-1]
         # Siblings such as `a, b = 1, 2` share one span.
         while outer_end <= start or (outer_start == start and outer_end == end):
             enclosing.pop()
-            outer_start, outer_end, outer, parent = enclosing[-1]
+            outer_start, outer_end, outer, parent, titles = enclosing[-1]
         if len(enclosing) > MAX_DEPTH or (outer in CALLABLE and kind in _BODILESS):
+            continue
+        if kind in TITLE_KINDS and definition.name:
+            if title := _title(source[slice(*definition.name)]):
+                placed.append(_Placed(definition.name[0], definition, title, kind, titles))
+                inside = kind if kind == "test" else outer
+                enclosing.append((start, end, inside, parent, f"{titles}.{title}" if titles else title))
+            continue
+        if outer == "test":
             continue
         if owner := definition.owner[:MAX_NAME]:
             parent = f"{parent}.{owner}" if parent and outer not in CALLABLE else owner
         if definition.name is None:
-            enclosing.append((start, end, kind, parent))
+            enclosing.append((start, end, kind, parent, titles))
             continue
         name_at, name_end = definition.name
         name = source[name_at:name_end].strip(b"`\"'").removeprefix(b":").decode(errors="replace")
@@ -138,9 +164,42 @@ def _place(source: bytes, definitions: list[FoundDefinition]) -> list[tuple[int,
             kind = "method"
         elif kind == "variable" and name.isupper():
             kind = "constant"
-        placed.append((name_at, definition, name, kind, parent))
-        enclosing.append((start, end, kind, f"{parent}.{name}" if parent else name))
+        placed.append(_Placed(name_at, definition, name, kind, parent))
+        enclosing.append((start, end, kind, f"{parent}.{name}" if parent else name, titles))
     return sorted(placed, key=itemgetter(0))
+
+
+def _title(spelling: bytes) -> str:
+    text = decode(spelling[: 4 * MAX_NAME])
+    if text[:1] in "\"'`":
+        text = re.sub(r"\\([\"'`])", r"\1", text[1:].removesuffix(text[0]))
+    return one_line(text, MAX_NAME)
+
+
+def _implementations(placed: list[_Placed]) -> list[_Placed]:
+    """Fold each signature into the next implementation of its name, if there is one."""
+    kept: list[_Placed] = []
+    following: dict[tuple[str, str], int] = {}
+    for each in reversed(placed):
+        key = each.parent, each.name
+        if each.definition.is_signature and each.kind in CALLABLE and key in following:
+            later = kept[following[key]]
+            kept[following[key]] = later._replace(signatures=(each.definition, *later.signatures[:MAX_DEPTH]))
+            continue
+        if each.kind in ("function", "method") and not each.definition.is_signature:
+            following[key] = len(kept)
+        kept.append(each)
+    return kept[::-1]
+
+
+def _first_overload(code: bytes, placed: _Placed) -> int:
+    """The signatures that stand right above an implementation are part of it, so a change to one changes its digest."""
+    start = placed.definition.start
+    for above in reversed(placed.signatures):
+        if code[above.end : start].strip(b" \t\n;"):
+            break
+        start = above.start
+    return start
 
 
 def signature(code: bytes, start: int, line_start: int, name_at: int, end: int, *, has_body: bool) -> str:

@@ -5,6 +5,9 @@ The queries share these captures. A name, owner or doc belongs to the innermost 
     @definition       a definition's whole extent
     @class, @type...  its name, captured as its kind; where several match, the first in KINDS wins
     @declarator       in C and C++, what holds the name and decides the kind
+    @suite, @test     the title of a group of tests, or of one
+    @bindings         a destructuring pattern, each of whose names is a constant
+    @signature        a definition without its body, such as an overload
     @alias            a name that only stands for an import, and so defines nothing
     @owner            what it is attached to; a definition with no name lends this to its contents
     @doc              its docstring
@@ -24,13 +27,15 @@ from importlib import import_module, resources
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from pgrecall.code.symbols import TITLE_KINDS
+
 from .assemble import Findings, FoundDefinition, decode
 from .macros import open_rust_macros, without_c_macros, without_conditionals
 from .syntax import Span
 
 KINDS = (
     *("interface", "struct", "enum", "trait", "class", "type", "module"),
-    *("macro", "method", "function", "constant", "variable"),
+    *("macro", "method", "function", "constant", "variable", "suite", "test"),
 )
 
 _TYPE_ARGUMENTS = re.compile(r"[<\[][^<>\[\]]*+[>\]]")
@@ -87,8 +92,15 @@ def read_tree(source: bytes, grammar: str) -> Findings:
 
     labels = {span: label for label in reversed(("alias", *KINDS, "owner", "doc")) for span in spans(label)}
     labels.update(declared for node in nodes.get("declarator", ()) if (declared := _declared(node)))
+    labels.update((name, "constant") for node in nodes.get("bindings", ()) for name in _bound_names(node))
+    definitions, signature_ends = (
+        _definitions(source, spans("definition"), labels),
+        {end for _, end in spans("signature")},
+    )
+    for definition in definitions:
+        definition.is_signature = definition.end in signature_ends
     return Findings(
-        definitions=_definitions(source, spans("definition"), labels),
+        definitions=definitions,
         imports=list(_imports(source, nodes)),
         references=spans("reference"),
         comments=sorted({*spans("comment"), *spans("doc")}),
@@ -109,6 +121,19 @@ def _errors(root: Node) -> list[Span]:
         else:
             pending += [child for child in node.children if child.has_error]
     return sorted(errors)
+
+
+def _bound_names(pattern: Node) -> Iterator[Span]:
+    """Neither the keys that it picks nor its defaults."""
+    pending = [pattern]
+    while pending:
+        node = pending.pop()
+        if node.type in ("identifier", "shorthand_property_identifier_pattern"):
+            yield node.byte_range
+        elif inner := node.child_by_field_name("value") or node.child_by_field_name("left"):
+            pending.append(inner)
+        else:
+            pending += node.named_children
 
 
 def _declared(node: Node) -> tuple[Span, str] | None:
@@ -161,7 +186,7 @@ def _definitions(source: bytes, extents: list[Span], labels: dict[Span, str]) ->
             if definition.name:
                 definition = FoundDefinition(definition.start, definition.end)
                 definitions.append(definition)
-            if qualifier := _QUALIFIER.match(source, start, end - 1):
+            if label not in TITLE_KINDS and (qualifier := _QUALIFIER.match(source, start, end - 1)):
                 definition.owner, start = _owner(qualifier[0]), qualifier.end()
             definition.name, definition.kind = (start, end), label
     return _with_wrappers([each for each in definitions if each.name or each.owner], definitions)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import Query
-from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS
+from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS
 from pgrecall.db.database import Database, Request
 from pgrecall.search.terms import piece_terms, word_terms, words
 
@@ -110,7 +110,7 @@ class Matcher(dict[str, tuple[str, ...]]):
         shared = parts & query.title_terms
         fit = sum(self.weights.get(term, 0) for term in shared) / self._title_weight * len(shared) / max(len(parts), 1)
         is_issue = query.kind == "issue"
-        if symbol.name in self.names and symbol.kind != "section":
+        if symbol.name in self.names and symbol.kind not in TITLE_KINDS:
             # An issue names the classes that its author used, but the fault is in some method.
             fit += (0.1 if symbol.kind in TYPE_KINDS else 0.3) if is_issue else 2 if query.kind == "symbol" else 0.5
             fit += 0.1 * (not is_issue and not symbol.parent and symbol.kind not in VALUE_KINDS)

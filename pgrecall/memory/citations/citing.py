@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pgrecall.base.text import shorten, storable
-from pgrecall.code.symbols import VALUE_KINDS
+from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode
 from pgrecall.memory.records import Citation
@@ -92,7 +92,7 @@ def without_repeats(citations: Iterable[Citation]) -> list[Citation]:
 
 def anchor(code: IndexedCode, file: CodeFile, symbol: str | None, explicit: bool) -> Citation:
     """Cite the code as it is now."""
-    defined = [found for found in file.symbols if found.kind != "section"]
+    defined = [found for found in file.symbols if found.kind not in TITLE_KINDS]
     longest_first = sorted(defined, key=lambda found: (found.kind in VALUE_KINDS, -len(found.qualified_name)))
     names = [symbol] if symbol else [*dict.fromkeys(found.qualified_name for found in longest_first)][: 2 * LANDMARKS]
     landmarks = [name for name in names if len(code.files_defining(name)) == 1][:LANDMARKS]

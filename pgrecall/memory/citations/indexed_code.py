@@ -48,6 +48,12 @@ class CodeFile:
         """Several for overloads, or a property and its setter."""
         return [symbol for symbol in self.symbols if symbol.qualified_name == qualified_name]
 
+    def definition_at(self, earlier: CodeSymbol) -> str | None:
+        """What another reading of the same text calls `earlier`, or else the innermost definition around it."""
+        around = [symbol for symbol in self.symbols if symbol.start_line <= earlier.start_line <= symbol.end_line]
+        best = max(around, key=lambda symbol: (symbol.name == earlier.name, symbol.start_line), default=None)
+        return best.qualified_name if best else None
+
     def code_digest(self, symbol: str | None) -> str | None:
         chosen = self.definitions(symbol) if symbol else self.symbols
         return digest_of("".join(sorted(definition.digest for definition in chosen))) if chosen else None

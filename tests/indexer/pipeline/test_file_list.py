@@ -241,3 +241,23 @@ def test_a_new_reader_rebuilds_without_paying_again_or_making_a_citation_stale(c
     assert [text.partition("\n")[0] for text in mistral.inputs[sent:]] == ["conf.py"]
     assert sorted(states(app)) == ["changed", "intact", "intact"]
     assert app.sql("SELECT FROM pgrecall.windows WHERE text ~ 'made-up'") == []
+
+
+def test_a_citation_survives_a_reader_that_names_or_bounds_its_definition_differently(cli, tmp_path, monkeypatch):
+    text = "function area(a: A): B\nfunction area(a) {\n}\nit('runs', () => {\n  function spy() {}\n})\n"
+    app = cli.at(commit(tmp_path / "app", {"a.ts": text}))
+    with monkeypatch.context() as earlier:
+        earlier.setattr("pgrecall.indexer.pipeline.scan.READER_VERSION", 0)
+        earlier.setattr(
+            "pgrecall.indexer.pipeline.contents.read_source",
+            lambda *given: replace(read_source(*given), language="any"),
+        )
+        app.run("index")
+    for name in ("area", "spy"):
+        app.run("memory", "save", f"Mind the {name}", "--cite", f"a.ts:{name}")
+    (app.cwd / "a.ts").touch()
+    app.run("index")
+    assert states(app) == ["intact", "intact"]
+    write(app.cwd, {"a.ts": text.replace("spy() {}", "spy() { go() }")})
+    app.run("index")
+    assert sorted(states(app)) == ["changed", "intact"]

@@ -9,6 +9,7 @@
 ; Declarators nest without limit, so the name is found by walking down from these.
 (function_definition declarator: (_) @declarator) @definition
 (declaration declarator: (_) @declarator) @definition
+(translation_unit (declaration) @signature)
 (type_definition declarator: (_) @declarator) @definition
 
 (preproc_include path: (_) @import)

@@ -5,10 +5,9 @@
 (return_statement (function_expression name: (_) @function) @definition)
 (export_statement declaration: [(class_declaration) (function_declaration)]) @definition
 (method_definition name: [(property_identifier) (private_property_identifier)] @method) @definition
-(pair key: (property_identifier) @method value: [(function_expression) (generator_function)]) @definition
-(variable_declarator value: (object (pair key: (property_identifier) @method value: (arrow_function)) @definition))
-(export_statement value: (object (pair key: (property_identifier) @method value: (arrow_function)) @definition))
-(assignment_expression right: (object (pair key: (property_identifier) @method value: (arrow_function)) @definition))
+(pair key: (property_identifier) @method value: [(arrow_function) (function_expression) (generator_function)]) @definition
+(pair key: (string . (string_fragment) @method .) value: [(arrow_function) (function_expression)]
+  (#match? @method "^[A-Za-z_$][\\w$]*$")) @definition
 
 (variable_declarator
   name: (identifier) @function
@@ -30,12 +29,26 @@
 (program (variable_declaration (variable_declarator name: (identifier) @variable) @definition))
 (export_statement (lexical_declaration "const" (variable_declarator name: (identifier) @constant) @definition))
 (export_statement (_ (variable_declarator name: (identifier) @variable) @definition))
+(export_statement (_ (variable_declarator name: [(object_pattern) (array_pattern)] @bindings) @definition))
+(program (lexical_declaration (variable_declarator name: [(object_pattern) (array_pattern)] @bindings value: (_) @_value
+  (#not-match? @_value "^\\(?(await )?(require|import)\\(")) @definition))
 (variable_declarator
   name: (identifier) @alias
   value: [
     (call_expression function: (identifier) @_require)
     (member_expression object: (call_expression function: (identifier) @_require))]
   (#eq? @_require "require"))
+
+(call_expression
+  function: (_) @_runner
+  arguments: (arguments . [(string) (template_string) (identifier) (member_expression)] @suite
+    [(arrow_function) (function_expression)])
+  (#match? @_runner "^(test\\.)?[fx]?(describe|context|suite)($|\\.(only|skip|each|for|todo|concurrent|se[qr]|parallel|runIf|shuffle))")) @definition
+(call_expression
+  function: (_) @_runner
+  arguments: (arguments . [(string) (template_string) (identifier) (member_expression)] @test
+    [(arrow_function) (function_expression)])
+  (#match? @_runner "^((t|Deno|QUnit)\\.)?[fx]?(it|test|specify|bench)($|\\.(only|skip|each|for|todo|concurrent|se[qr]|fail|fixme|runIf))")) @definition
 
 (import_statement source: (string) @import)
 (export_statement source: (string) @import)

@@ -11,6 +11,10 @@
     (function_call name: (identifier) @_require)
     (dot_index_expression table: (function_call name: (identifier) @_require))])
   (#eq? @_require "require"))
+(function_call name: (identifier) @_runner arguments: (arguments . (string) @suite (function_definition))
+  (#any-of? @_runner "describe" "context")) @definition
+(function_call name: (identifier) @_runner arguments: (arguments . (string) @test (function_definition))
+  (#any-of? @_runner "it" "test")) @definition
 
 (function_call name: (identifier) @_require arguments: (arguments . (string) @import .) (#eq? @_require "require"))
 

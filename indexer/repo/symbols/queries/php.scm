@@ -7,6 +7,12 @@
 (method_declaration name: (_) @method) @definition
 (const_declaration (const_element . (name) @constant)) @definition
 (property_declaration (property_element name: (variable_name (name) @variable))) @definition
+(function_call_expression function: (name) @_runner
+  arguments: (arguments . (argument [(string) (encapsed_string)] @suite) (argument [(anonymous_function) (arrow_function)]))
+  (#eq? @_runner "describe")) @definition
+(function_call_expression function: (name) @_runner
+  arguments: (arguments . (argument [(string) (encapsed_string)] @test) (argument [(anonymous_function) (arrow_function)]))
+  (#any-of? @_runner "it" "test")) @definition
 
 (namespace_use_declaration) @import
 (require_expression [(string) (encapsed_string)] @import)

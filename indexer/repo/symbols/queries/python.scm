@@ -1,6 +1,8 @@
 (class_definition name: (identifier) @class) @definition
 (function_definition name: (identifier) @function) @definition
 (decorated_definition) @definition
+(decorated_definition (decorator [(identifier) @_overload (attribute attribute: (_) @_overload)])
+  (#eq? @_overload "overload")) @signature
 (type_alias_statement left: (type [(identifier) @type (generic_type (identifier) @type)])) @definition
 ; Those inside functions are dropped later, which is cheaper than spelling out each `if` and `try` around the rest.
 (assignment left: [(identifier) @variable (pattern_list (identifier) @variable)]) @definition

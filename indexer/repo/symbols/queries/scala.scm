@@ -16,6 +16,10 @@
 (compilation_unit [
   (val_definition pattern: (identifier) @constant)
   (var_definition pattern: (identifier) @variable)] @definition)
+(call_expression function: (call_expression function: (identifier) @_runner arguments: (arguments . (string) @suite))
+  (#eq? @_runner "describe")) @definition
+(call_expression function: (call_expression function: (identifier) @_runner arguments: (arguments . (string) @test))
+  (#any-of? @_runner "it" "test" "property")) @definition
 
 (import_declaration) @import
 
