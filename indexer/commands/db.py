@@ -1,4 +1,4 @@
-"""`db status`, `start`, `stop`, `schema`, `backup` and `restore`."""
+"""`db status`, `start`, `stop`, `schema`, `backup`, `restore` and `redact`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pgrecall.db.backup.archive import Manifest
 
 _LONGEST_ROLE = 63
+_MOST_SHOWN = 40
 
 
 @click.group()
@@ -108,6 +109,38 @@ def restore(file: Path, replace: bool, owners: dict[str, str], as_json: bool) ->
         progress.clear()
     more = {"undo": restored.undo and str(restored.undo), "owners": restored.owners}
     _print_moved("Restored {} from {}, and verified every table.", file, manifest, notes, more, as_json)
+
+
+@db.command()
+@click.option("--apply", is_flag=True, help="Do it. It can't be undone, since no copy of a secret is kept.")
+@json_option
+def redact(apply: bool, as_json: bool) -> None:
+    """Preview taking secrets out of what an earlier version stored."""
+    from dataclasses import asdict
+
+    from ..redacting import KINDS, Redaction
+    from .session import open_session, settings_for
+
+    with open_session() as session:
+        job = Redaction(session.db, lambda folder: settings_for(folder, quiet=True), session.progress, apply)
+        job.run()
+    counts = {kind: sum(change.kind == kind for change in job.changes) for kind in KINDS}
+    if as_json:
+        changes = [asdict(change) for change in job.changes]
+        print_json({"applied": apply, "counts": counts, "changes": changes, "notes": job.notes})
+        return
+    for change in job.changes[:_MOST_SHOWN]:
+        echo(one_line(f"{change.kind} {change.where}: {change.text}"))
+    if len(job.changes) > _MOST_SHOWN:
+        echo(f"… and {len(job.changes) - _MOST_SHOWN:,} more, which --json lists.")
+    total = f"{plural(len(job.changes), 'record')} ({', '.join(f'{k} {n:,}' for k, n in counts.items() if n)})"
+    if not job.changes:
+        echo("Nothing was redacted." if apply else "Found no secret to redact.")
+    elif apply:
+        echo(f"Redacted {total}. Rotate those secrets: backups, and any model that was sent them, keep their copies.")
+    else:
+        echo(f"Would redact {total}. Nothing was changed; --apply does it, with no undo.")
+    print_notes(job.notes)
 
 
 def _print_moved(

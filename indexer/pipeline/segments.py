@@ -63,8 +63,11 @@ def merge_small_segments(db: Database, project: int) -> None:
             write_segment(db, project, content_ids, *_take(db, project, merged), owner=owner, shared=shared)
 
 
-def compact_segments(db: Database, project: int) -> None:
-    """Rewrite the segments that are small, or that hold many deleted contents, as few as possible and without them."""
+def compact_segments(db: Database, project: int, thorough: bool = False) -> None:
+    """Rewrite the segments that are small, or that hold many deleted contents, as few as possible and without them.
+
+    If `thorough`, one deleted content is enough.
+    """
     dead = set(db.value("upkeep.deleted_contents", project=project))
     batches: dict[tuple[str, bool], list[list[Segment]]] = defaultdict(lambda: [[]])
 
@@ -72,7 +75,8 @@ def compact_segments(db: Database, project: int) -> None:
         return sum(segment.entries * (1 - _dead_share(segment, dead)) for segment in segments)
 
     for segment in _segments(db, project):
-        if segment.entries * MERGE_WIDTH <= FULL_SEGMENT or _dead_share(segment, dead) >= MOST_DEAD:
+        share = _dead_share(segment, dead)
+        if segment.entries * MERGE_WIDTH <= FULL_SEGMENT or share >= MOST_DEAD or (thorough and share):
             alike = batches[segment.owner, segment.shared]
             if live_entries([*alike[-1], segment]) > FULL_SEGMENT:
                 alike.append([])

@@ -12,7 +12,7 @@ from datetime import datetime
 
 import numpy as np
 
-from pgrecall.base.redaction import redact_each
+from pgrecall.base.redaction import REDACTED, redact_each
 from pgrecall.db.database import Database
 from pgrecall.search.scoring import Integers
 from pgrecall.sessions.outline import TURN, Turns
@@ -110,9 +110,23 @@ def _missing_from(texts: Sequence[str], stored: Sequence[Turn]) -> list[Turn]:
     unpaired, in_order, missing = Counter(texts), sorted(texts), []
     # Redacted again, or a secret that only a later version knows would stay in a turn's earlier copy.
     for turn, text in reversed(list(zip(stored, redact_each([turn.text for turn in stored]), strict=True))):
+        if text not in unpaired and REDACTED in text:  # an earlier version may have redacted more
+            text = next((new for new in unpaired if unpaired[new] and _fills_in(new, text)), text)
         nearest = text if text in unpaired else in_order[min(bisect_left(in_order, text), len(texts) - 1)]
         if unpaired[nearest] and (nearest == text or (turn.role != "user" and nearest.startswith(text))):
             unpaired[nearest] -= 1
         else:
             missing.append(turn)
     return missing[::-1]
+
+
+def _fills_in(text: str, redacted: str) -> bool:
+    first, *middle, last = redacted.split(REDACTED)
+    if not (text.startswith(first) and text.endswith(last)) or text.count("\n") != redacted.count("\n"):
+        return False
+    position = len(first)
+    for piece in middle:
+        if (position := text.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return position < len(text) - len(last)

@@ -6,6 +6,7 @@ import string
 import pytest
 
 from pgrecall.base.redaction import REDACTED, redact, redact_each
+from tests.support.history import History, agent, user
 
 _RANDOM = random.Random(11)
 TOKENS = [
@@ -27,6 +28,7 @@ ANY_PASSWORD = lines(r"""
     Staging login is admin, password: §
     The password for the staging database is §, so keep it safe
     The root password was changed to §.
+    password: §
     my passphrase is "§"
     the wifi password is `§` for now
     log in with password '§'
@@ -110,6 +112,7 @@ SHAPED = lines(r"""
     Das Passwort ist §
     someclient -u ann -p §
     deploy --key §
+    deploy --with-token §
     Authorization: §
     Authorization: SSWS §
     Authorization: Token token="§"
@@ -148,6 +151,7 @@ INTACT = lines(r"""
     The key is Ctrl+Shift+P
     | `OPENAI_API_KEY` | `gpt-4o-mini` |
     the cache key is Orders-2031x
+    <a href="/" accesskey="U">up</a>
     the primary key is order_id2
     The key is 256-bit, and the token is 32-byte.
     The Jira key is SHOP-1234
@@ -267,6 +271,31 @@ def test_look_alikes_stay_and_so_does_what_is_redacted_already():
 def test_a_weak_password_goes_though_it_is_a_word_or_resembles_a_label():
     values = ["dragon", "admin", "Passwort" + "123", "солнышко", "sandiego", "supersecret", "devil", "testarossa"]
     assert [value for value in values if value in redact(f'"password": "{value}"')] == []
+
+
+def test_credentials_go_however_short_they_are():
+    for header in (
+        "Authorization: Basic YTpi",
+        "authorization: basic dTpw",
+        "AUTHORIZATION: Token a1",
+        "X-Api-Key: k9Z",
+    ):
+        assert redact(header) == f"{header.rpartition(' ')[0]} {REDACTED}"
+
+
+def test_memories_and_transcripts_keep_all_but_the_value(cli, tmp_path):
+    def filled(password, token):
+        texts = [text.replace("§", password) for text in ANY_PASSWORD + SHAPED]
+        return texts + [text.replace("§", token) for text in TOKEN_ONLY] + INTACT
+
+    given, kept = filled(MADE_UP[0], TOKENS[0]), filled(REDACTED, REDACTED)
+    me = cli.using(HOME=tmp_path, PGRECALL_REMOTE_TRANSCRIPTS=True)
+    History(tmp_path).claude("s1", *(say(text) for text in given for say in (user, agent)))
+    turns = me.json("sessions", "show", "s1", "--limit", 1000)["turns"]
+    assert [turn["text"] for turn in turns[::2]] == [turn["text"] for turn in turns[1::2]] == kept
+    for part in (slice(start, start + 40) for start in range(0, len(given), 40)):
+        saved = me.json("memory", "save", "-", stdin="\n\n".join(given[part]))["id"]
+        assert me.sql("SELECT content FROM pgrecall.memories WHERE id = %s", saved) == [("\n\n".join(kept[part]),)]
 
 
 def test_neighbouring_texts_do_not_affect_each_other():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pgrecall.indexer.transcripts import intake
+from pgrecall.indexer.transcripts import intake, preparing
 from pgrecall.indexer.transcripts.readers import logs
 from tests.support.history import agent, append, call, hits, places, result, stored_text, user
 
@@ -69,6 +69,15 @@ def test_a_rebuild_removes_a_secret_that_an_earlier_version_stored(me, history, 
         assert len(hits(me, "hunter2")) == 1
     me.run("sessions", "sync", "--rebuild")
     assert shown(me) == ['password = "[REDACTED]"'] and "hunter" not in stored_text(me)
+
+
+def test_a_rebuild_restores_what_an_earlier_version_took_for_a_secret(me, history, monkeypatch):
+    history.claude("s1", user('Keep SECRET_KEY="dev" as it is'))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(preparing, "redact_each", lambda texts: [text.replace("dev", "[REDACTED]") for text in texts])
+        assert shown(me) == ['Keep SECRET_KEY="[REDACTED]" as it is']
+    me.run("sessions", "sync", "--rebuild")
+    assert shown(me) == ['Keep SECRET_KEY="dev" as it is']
 
 
 @pytest.mark.parametrize("in_parts", [False, True])

@@ -45,6 +45,8 @@ def assigned(label: Label) -> list[Span]:
     value = text[span[0] : span[1]]
     if not (is_certain or (name.is_vague and _looks_secret(value, name.words))) or is_placeholder(value, name.words):
         return []
+    if len(value) == 1 and name.words[-1].endswith("key"):  # on a keyboard, as in HTML's `accesskey`
+        return []
     if name.words[-1] == "secret" and _is_resource(spelling, value):
         return []
     spans = [span]

@@ -45,7 +45,7 @@ def option_value(label: Label) -> list[Span]:
     if not label.spelling.startswith("-"):
         return []
     text, end, spelling, name, before = label
-    if before[-1:].isalnum() or name.words[0] in _SWITCHES:
+    if before[-1:].isalnum():
         return []
     if name.words[-1] == "stdin" and (piped := _PIPED.search(before)) and not is_placeholder(piped[2]):
         line_start = end - len(spelling) - len(before)
@@ -59,6 +59,8 @@ def option_value(label: Label) -> list[Span]:
     value = text[start:stop]
     if not value or is_placeholder(value, name.words) or value.startswith(("$", "-")):
         return []
+    if name.words[0] in _SWITCHES:  # what follows is most likely the next argument
+        return [(start, stop)] if is_unmistakable(value) else []
     if looks_made_up(value):
         return [(start, stop)]
     is_sure = name.is_certain or name.words[-1] in PASSWORD_WORDS or name.words[-1] == "token" or user

@@ -89,8 +89,9 @@ def _credentials(label: Label, opening: re.Match[str], may_be_word: bool) -> lis
         is_expected = is_common or (may_be_word and not scheme and bool(opening["quote"] or label.before[-1:] in "\"'"))
         is_stand_in = value.lower() in _COMMON_SCHEMES or value.isupper() or is_english(value)
         return [span] if is_expected and not is_stand_in and _VALUE_END.match(text, span[1]) else []
-    # Without a scheme or quotes it may be a variable, in an object that code builds.
-    is_literal = scheme or opening["quote"] or label.before.endswith(("'", '"'))
+    # Without a scheme or quotes it may be a variable, in an object that code builds. There a hyphen would need quotes.
+    is_on_wire = "-" in label.spelling and opening[0].startswith(":") and not label.before.strip(" <>")
+    is_literal = scheme or opening["quote"] or is_on_wire or label.before.endswith(("'", '"'))
     is_whole = is_literal and _VALUE_END.match(text, span[1]) and not is_technical(value) and not is_english(scheme)
     return [span] if is_common or is_whole else []
 
