@@ -68,7 +68,7 @@ def add_tools(server: MCPServer, calls: Calls) -> None:
         """Preview the removal of memories, then apply it. It can be undone."""
 
         def preview(call: Call) -> str:
-            from pgrecall.audit.previews import choose, record_preview
+            from pgrecall.audit.cleanup import choose, record_preview
             from pgrecall.audit.rendering import fit_preview
 
             report, (say, budget) = jobs.report(call, project), _style(call, max_tokens)

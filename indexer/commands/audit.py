@@ -135,8 +135,7 @@ def report(verbose: bool, max_tokens: int | None, yes: bool, **_: object) -> Non
 def cleanup(names: tuple[str, ...], apply: bool, **_: object) -> None:
     """Preview the removal of what the report would delete, or of the named files and ids."""
     from pgrecall.audit import auditing
-    from pgrecall.audit.cleanup import apply_cleanup
-    from pgrecall.audit.previews import choose, record_preview
+    from pgrecall.audit.cleanup import apply_cleanup, choose, record_preview
     from pgrecall.audit.rendering import fit_preview, verdict_json
 
     with _opened(with_transcripts=not apply) as run:

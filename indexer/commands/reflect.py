@@ -33,8 +33,7 @@ def reflect(
 def _consolidate(opened: MemorySession, tier: str, apply: bool, yes: bool) -> None:
     from pgrecall.memory.consolidation.applying import apply_plan
     from pgrecall.memory.consolidation.plan import record_preview
-    from pgrecall.memory.consolidation.rendering import plan_as_json, render_plan
-    from pgrecall.memory.consolidation.tiers import make_plan
+    from pgrecall.memory.consolidation.reflecting import make_plan, plan_as_json, render_plan
 
     def agrees(question: str) -> bool:
         return yes or (sys.stdin.isatty() and click.confirm(question, err=True))
@@ -50,8 +49,7 @@ def _consolidate(opened: MemorySession, tier: str, apply: bool, yes: bool) -> No
 
 def _restore(opened: MemorySession) -> None:
     from pgrecall.memory.consolidation.applying import restore_latest
-    from pgrecall.memory.consolidation.rendering import render_restored, restored_as_json
-    from pgrecall.memory.consolidation.tiers import own_scope
+    from pgrecall.memory.consolidation.reflecting import own_scope, render_restored, restored_as_json
 
     restored = restore_latest(opened.caller, own_scope(opened.caller))
     opened.reply(restored_as_json(restored), render_restored(restored))

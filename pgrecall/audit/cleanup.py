@@ -1,4 +1,4 @@
-"""Removing what a preview showed, and undoing that.
+"""Previewing a cleanup, removing what the preview showed and nothing else, and undoing that.
 
 A journal is written first, and each later step is one rename or one transaction. So whenever the process is killed,
 every memory is in its place or in the trash, and `restore` knows of it.
@@ -10,29 +10,30 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timedelta
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pgrecall.audit.inventory import fingerprint_of, take_inventory
-from pgrecall.audit.previews import Previewed, discard_preview, previewed
-from pgrecall.audit.records import Item, audit_folder
-from pgrecall.base.decoding import decode
+from pgrecall.audit.records import Item, Report, Verdict, audit_folder, digest
+from pgrecall.base.environment import absolute_path
 from pgrecall.base.locks import locked
 from pgrecall.base.whole_files import read_json, replacing, write_json
-from pgrecall.errors import NotFound
+from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import INDEX, index_entry
+from pgrecall.memory.inputs import SHORTEST_PREFIX
 from pgrecall.memory.records import SHORT_ID
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import memories_with_ids, rewrite_memory
 
+PREVIEW_LIFE = timedelta(hours=24)
 TRASH = ".trash"
 LOCK_SECONDS = 30
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _LINK = re.compile(r"\]\([^)]*\.md\b", re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
@@ -60,11 +61,95 @@ class Outcome:
         return any(left.why in ("failed", "taken", "elsewhere") for left in self.left)
 
 
+@dataclass(frozen=True)
+class Previewed:
+    """One memory, as it was when the preview showed it."""
+
+    id: str
+    label: str
+    fingerprint: str
+    relies_on: dict[str, str]
+    """The ids and fingerprints of the memories that make it needless."""
+
+
+def choose(report: Report, names: Sequence[str]) -> list[Verdict]:
+    """The named memories, or else those that the report would delete."""
+    items = [verdict.item for verdict in report.verdicts]
+    named = {_removable(_named(name, items)).id for name in names}
+    return [v for v in report.verdicts if (v.item.id in named if names else v.action == "delete")]
+
+
+def record_preview(caller: Caller, report: Report, shown: Sequence[Verdict], by_name: bool, channel: str) -> None:
+    """`channel` tells one asker from another."""
+    fingerprints = {verdict.item.id: verdict.item.fingerprint for verdict in report.verdicts}
+    entries = []
+    for verdict in shown:
+        others = [f.details["other_id"] for f in verdict.findings if f.kind in ("copy", "superseded") and not by_name]
+        relies_on = {other: fingerprints[other] for other in others if other in fingerprints}
+        entries.append(asdict(Previewed(verdict.item.id, verdict.item.label, verdict.item.fingerprint, relies_on)))
+    path = _preview_path(caller, report.subject, channel)
+    for old in [path for path in path.parent.glob("*.json") if not _is_valid(caller, read_json(path))]:
+        old.unlink(missing_ok=True)
+    write_json(path, {"at": caller.now.timestamp(), "shown": entries})
+
+
+def _previewed(
+    caller: Caller, subject: str | None, items: Sequence[Item], names: Sequence[str], channel: str
+) -> list[Previewed]:
+    """All that the last preview showed, or the named ones of them."""
+    stored = read_json(_preview_path(caller, subject, channel))
+    if not _is_valid(caller, stored):
+        raise InputError(
+            "Nothing was removed, because there is no preview from the last 24 hours. "
+            "Ask for the same cleanup without `apply` first."
+        )
+    shown = {entry["id"]: Previewed(**entry) for entry in stored["shown"]}
+    named = [_named(name, items) for name in names]
+    if unseen := [item.label for item in named if item.id not in shown]:
+        raise InputError(f"Nothing was removed, because the last preview did not show {unseen[0]}. Preview it first.")
+    return [*{item.id: shown[item.id] for item in named}.values()] if names else [*shown.values()]
+
+
+def _preview_path(caller: Caller, subject: str | None, channel: str) -> Path:
+    return audit_folder(caller.settings) / "previews" / f"{digest(caller.db.label, subject, channel)}.json"
+
+
+def _is_valid(caller: Caller, stored: dict[str, Any]) -> bool:
+    return bool(caller.now.timestamp() - stored.get("at", 0) < PREVIEW_LIFE.total_seconds())
+
+
+def _named(given: str, items: Sequence[Item]) -> Item:
+    """By file name, path or the start of an id."""
+    name = given.strip()
+    found = [item for item in items if item.path and (name == item.label or absolute_path(name) == item.path)]
+    found = found or [item for item in items if len(name) >= SHORTEST_PREFIX and _has_id(item, name.lower())]
+    if len(found) > 1:
+        choices = ", ".join(f"{item.id[:12]} ({item.project or 'global'})" for item in found[:5])
+        raise InputError(f"Several memories go by {name[:60]!r}: {choices}. Give the id, or the project.")
+    if not found:
+        hint = did_you_mean(name, {item.label for item in items}, 0.75) or " Give a name or an id from the report."
+        raise NotFound(f"No memory here goes by {name[:60]!r}.{hint}")
+    return found[0]
+
+
+def _has_id(item: Item, prefix: str) -> bool:
+    """An imported file goes by its own id too."""
+    return item.id.startswith(prefix) or (item.path is not None and digest(str(item.path)).startswith(prefix))
+
+
+def _removable(item: Item) -> Item:
+    if item.pinned:
+        raise InputError(f"{item.label} is pinned, so a cleanup won't remove it. Unpin it first.")
+    if item.label == INDEX or not item.fingerprint:
+        raise InputError(f"A cleanup won't remove {item.label}, which is the index or can't be read. Edit it by hand.")
+    return item
+
+
 def apply_cleanup(caller: Caller, names: Sequence[str], channel: str) -> Outcome:
     with _one_at_a_time(caller) as journals:
         inventory = take_inventory(caller)
         items = {item.id: item for item in inventory.items}
-        shown = previewed(caller, inventory.subject, inventory.items, names, channel)
+        shown = _previewed(caller, inventory.subject, inventory.items, names, channel)
         left = [Left(entry.label, why) for entry in shown if (why := _why_not(entry, items))]
         due = [items[entry.id] for entry in shown if not _why_not(entry, items)]
         outcome = Outcome(_new_stamp(journals, caller.now) if due else None, left=left)
@@ -76,7 +161,7 @@ def apply_cleanup(caller: Caller, names: Sequence[str], channel: str) -> Outcome
             for folder, files in by_folder.items():
                 _trash(folder, files, outcome)
             _forget(caller, [item for item in due if not item.path or str(item.path) in outcome.done], outcome)
-        discard_preview(caller, inventory.subject, channel)
+        _preview_path(caller, inventory.subject, channel).unlink(missing_ok=True)
         return outcome
 
 
@@ -266,11 +351,9 @@ def _target(line: str) -> str | None:
 
 
 def _decoded(data: bytes) -> tuple[str, str]:
-    """The encoding that gives the text as it was read. Failing that UTF-8 with escapes, which keeps every byte."""
-    as_read = decode(data).removeprefix("\ufeff")
-    for encoding in _ENCODINGS:
-        with suppress(UnicodeDecodeError):
-            text = data.decode(encoding)
-            if re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")) == as_read:
-                return encoding, text
+    """By its byte-order mark. Failing that as UTF-8 with escapes, which keeps every byte."""
+    for encoding in _WIDE_ENCODINGS:
+        if data.startswith("\ufeff".encode(encoding)):
+            with suppress(UnicodeDecodeError):
+                return encoding, data.decode(encoding)
     return "utf-8", data.decode(errors="surrogateescape")

@@ -3,18 +3,34 @@
 The rules on conflicts know English, and only negation and numbers in Chinese. They err towards saying nothing.
 """
 
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import lru_cache
-from itertools import product
+from itertools import dropwhile, product, takewhile
 
-from pgrecall.statements.changes import reports_change
+from pgrecall.search.terms import stem
 from pgrecall.statements.claims import claims_in, is_brief
-from pgrecall.statements.denials import denies, denies_in_other_words
-from pgrecall.statements.differences import differs_in_other_words, gives_another_value
+from pgrecall.statements.differences import COPULAS, PLACING, differs_in_other_words, gives_another_value
 from pgrecall.statements.likeness import is_paraphrase, is_reworded, is_told_apart
 from pgrecall.statements.sameness import repeats
 from pgrecall.statements.subjects import are_about_two_things, settings_differ
-from pgrecall.statements.words import Statement, main_clause, overlap, read_statement
+from pgrecall.statements.words import Statement, Word, main_clause, overlap, read_statement, stem_set, word_set
+
+_EXCEPTIONS = word_set("unless until except")
+_ORDERING = word_set("before after over")
+_USING = stem_set("use run call install invoke")
+_BANNING = stem_set("banned forbidden prohibited")
+_NO_LIMIT = stem_set("must should allowed again anywhere project repo repository codebase")
+"""In a ban, they don't narrow it."""
+_MEANS = word_set("with via through using by under")
+_ENDINGS = word_set("dropped removed retired deprecated decommissioned discontinued gone replaced")
+_MOVES = word_set("moved migrated relocated")
+_CHANGES = (_ENDINGS | _MOVES) | word_set(
+    """now switched changed upgraded downgraded updated bumped raised lowered increased decreased reduced
+    extended shortened renamed rewritten ported converted reverted rolled instead became"""
+)
+_SHORT = 25
+"""Content words. A longer note is not outdated as a whole by one thing that it mentions."""
 
 
 class Relation(Enum):
@@ -71,14 +87,169 @@ def _conflict(newer: str, older: str) -> Relation | None:
         return None
     relation = None
     readings = dict.fromkeys([(one, other), (main_clause(newer), main_clause(older))])
-    if any(denies(new, old) or denies(old, new) for new, old in readings):
+    if any(_denies(new, old) or _denies(old, new) for new, old in readings):
         relation = Relation.DENIES
-    elif reports_change(one, other):
+    elif _reports_change(one, other):
         relation = Relation.UPDATES
     elif is_reworded(one, other):
         return None
     elif any(gives_another_value(*reading) for reading in readings) or differs_in_other_words(one, other):
         relation = Relation.DIFFERS
-    elif denies_in_other_words(one, other) or denies_in_other_words(other, one):
+    elif _denies_in_other_words(one, other) or _denies_in_other_words(other, one):
         relation = Relation.DENIES
     return relation if relation and not are_about_two_things(newer, older) else None
+
+
+def _denies(denial: Statement, claim: Statement) -> bool:
+    if not (denial.negations or denial.content & _BANNING) or _is_qualified(denial, claim):
+        return False
+    if denial.content == claim.content and denial.negations % 2 and not claim.negations:
+        return True
+    if _bans_what_is_used(denial, claim):
+        return True
+    if not (denied := denial.content - denial.affirmed):
+        return False
+    # "Use pnpm, not npm" denies "Use npm", but "Don't mock in e2e tests" says nothing of "Mock in unit tests".
+    shared = len(denial.content & claim.content)
+    is_close = shared >= 0.8 * min(len(denial.content), len(claim.content)) and shared >= 0.3 * len(claim.content)
+    return is_close and denied <= claim.affirmed
+
+
+def _denies_in_other_words(denial: Statement, claim: Statement) -> bool:
+    denied = denial.content - denial.affirmed
+    if denial.negations != 1 or claim.negations or not denied:
+        return False
+    if _is_qualified(denial, claim) or "only" in claim.keys:
+        return False
+    return len(denied & claim.affirmed) >= 0.65 * len(denied) and overlap(denial, claim) >= 0.4
+
+
+def _is_qualified(denial: Statement, claim: Statement) -> bool:
+    """By an exception, an order ("never deploy before testing"), or because the claim gives the same up."""
+    ours, theirs = ([word.text for word in statement.words] for statement in (denial, claim))
+    if _EXCEPTIONS.intersection(ours) - set(theirs):
+        return True
+    if "instead" in theirs and (denial.content - denial.affirmed).intersection(claim.keys[theirs.index("instead") :]):
+        return True
+    for link in _ORDERING.intersection(ours, theirs):
+        (first, second), (other_first, other_second) = (
+            (s.content.intersection(s.keys[: texts.index(link)]), s.content.intersection(s.keys[texts.index(link) :]))
+            for s, texts in ((denial, ours), (claim, theirs))
+        )
+        if first & other_second and second & other_first and not first & other_first - _USING:
+            return True
+    return False
+
+
+def _bans_what_is_used(denial: Statement, claim: Statement) -> bool:
+    """ "Don't use tox" is about everything that is done with tox, however few words the two share."""
+    is_banned = denial.keys[-1:] == [stem("allowed")] if denial.negations else bool(denial.content & _BANNING)
+    named = [word for word in denial.words if word.is_content and word.key not in _USING | _BANNING | _NO_LIMIT]
+    if not (named and (is_banned or (denial.negations == 1 and named[-1].is_negated | _is_passive_ban(denial)))):
+        return False
+    is_bare = denial.words[0] is named[0] and all(word.is_negated for word in named)  # "Avoid tox"
+    if not (is_banned or is_bare or denial.content & _USING) or any(word.key not in claim.affirmed for word in named):
+        return False
+    banned = {word.key for word in named if word.is_negated} or {word.key for word in named}
+    return any(_is_means(claim, place) for place, key in enumerate(claim.keys) if key in banned)
+
+
+def _is_passive_ban(denial: Statement) -> bool:
+    """ "Tox must not be used"."""
+    return denial.words[-1].is_negated and denial.words[-1].key in _USING
+
+
+def _is_means(claim: Statement, place: int) -> bool:
+    """As tox is in "test with tox", "CI runs tox" and "tox runs the tests", but not in "tests with tox are slow"."""
+    before, after = claim.words[:place], claim.words[place + 1 : place + 3]
+    if not before:
+        return any(word.key in _USING and not word.is_negated for word in after)
+    if after and after[0].text in COPULAS:
+        return False
+    is_placed = before[-1].text in ("in", "on", "to") and any(word.key in PLACING for word in before[:-1])
+    return is_placed or before[-1].text in _MEANS or before[-1].key in _USING
+
+
+def _reports_change(newer: Statement, older: Statement) -> bool:
+    """As with "moved to", "now" or "replaced"."""
+    if not (cues := _cues(newer)):
+        return False
+    has_same_cues = {newer.words[cue].text for cue in cues} <= {word.text for word in older.words}
+    if has_same_cues and _all_former(newer) <= _all_former(older):
+        return False  # the older one reports it too
+    if (latter := _after(newer, "to", cues[0])) & {*newer.names, *newer.values} and latter <= older.affirmed:
+        return False  # the older one already says so
+    return _changes_subject(newer, cues[0], older) or any(_leaves_behind(newer, cue, older) for cue in cues)
+
+
+@lru_cache(maxsize=1_024)
+def _cues(statement: Statement) -> list[int]:
+    return [place for place in range(len(statement.words)) if _is_cue(statement.words, place)]
+
+
+def _is_cue(words: Sequence[Word], place: int) -> bool:
+    word, before = words[place], [earlier.text for earlier in words[max(place - 2, 0) : place]]
+    if word.is_negated:
+        return False
+    if word.text in _CHANGES:
+        # "Is updated by a trigger" is a habit, but "is deprecated" is news.
+        is_habit = before[-1:] in (["is"], ["are"], ["be"]) and word.text not in _ENDINGS and word.text != "now"
+        return not is_habit
+    # Any verb reports a change in "was set to".
+    is_past_passive = word.text.endswith(("ed", "set")) and bool({"was", "were"} & set(before))
+    return is_past_passive and [following.text for following in words[place + 1 : place + 2]] == ["to"]
+
+
+def _changes_subject(newer: Statement, cue: int, older: Statement) -> bool:
+    # In "Bumped the limit to 5", what changes comes after the verb.
+    subject = _content(newer.words[:cue]) or _content(_phrase(newer.words[cue + 1 :]))
+    if 2 * len(subject & set(older.keys[: len(older.keys) // 2 + 1])) < max(len(subject), 1):
+        return False
+    shared = newer.content & older.content
+    is_close = len(shared) >= max(2, 0.3 * len(older.content))
+    if shared - subject:
+        return is_close
+    # Only the subject is the same, and many things are true of one subject: the older one must give it a value.
+    said = [word for word in older.words if word.key not in subject]
+    is_described = any(word.text in COPULAS for word in said[:1])
+    if newer.words[cue].text == "now":
+        return is_close and is_described and newer.words[cue - 1].text in COPULAS
+    is_placed = newer.words[cue].text in _MOVES and any(word.key in PLACING or word.text == "at" for word in said[:2])
+    has_value = is_described or any(word.is_name or word.is_value for word in said)
+    return (is_placed and subject <= shared) or (is_close and (has_value or is_placed))
+
+
+def _leaves_behind(newer: Statement, cue: int, older: Statement) -> bool:
+    if len(older.content) > _SHORT or not (former := _former(newer, cue)) or not former <= older.affirmed:
+        return False
+    if former & (newer.names | older.names):
+        return True
+    return newer.words[cue].text not in _ENDINGS and len(newer.content & older.content) > len(former)
+
+
+def _all_former(statement: Statement) -> set[str]:
+    return {key for cue in _cues(statement) for key in _former(statement, cue)}
+
+
+def _former(newer: Statement, cue: int) -> set[str]:
+    """X in "moved from X to Y", "Y instead of X", "X is retired" or "dropped X"."""
+    if newer.words[cue].text == "instead":
+        return _after(newer, "of", cue)
+    if newer.words[cue].text not in _ENDINGS:
+        return _after(newer, "from", cue) if _after(newer, "to", cue) else set()
+    if _after(newer, "from", cue):  # it has only left one place
+        return set()
+    return _content(_phrase(newer.words[cue + 1 :]) or newer.words[max(cue - 2, 0) : cue])
+
+
+def _after(statement: Statement, preposition: str, start: int) -> set[str]:
+    return _content(_phrase([*dropwhile(lambda word: word.text != preposition, statement.words[start:])][1:]))
+
+
+def _phrase(words: Sequence[Word]) -> list[Word]:
+    """Those up to the next function word."""
+    return [*takewhile(lambda word: word.is_content and word.text != "after", words[:3])]
+
+
+def _content(words: Iterable[Word]) -> set[str]:
+    return {word.key for word in words if word.is_content}

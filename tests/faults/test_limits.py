@@ -151,7 +151,7 @@ from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 from pgrecall.statements.claims import Claim
-from pgrecall.audit.evidence.names import Mention
+from pgrecall.audit.evidence.code import Mention
 from pgrecall.indexer.importers.notes import note_memory
 from pgrecall.indexer.setup.edits.jsonc import JsonText
 from pgrecall.memory.citations.citing import name_mentions

@@ -7,7 +7,7 @@ import pytest
 
 from pgrecall.memory.consolidation.applying import apply_plan
 from pgrecall.memory.consolidation.plan import PreviewReplies, by_topic, find_merges
-from pgrecall.memory.consolidation.tiers import make_plan
+from pgrecall.memory.consolidation.reflecting import make_plan
 from pgrecall.memory.records import Memory
 from pgrecall.providers import chat_models
 from tests.support.chat_server import ChatServer, CutOff

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from pgrecall.code.languages import category_of, language_of
+from pgrecall.memory.citations.indexed_code import without_layout
 from pgrecall.search.terms import words
 
 LONGEST_COMPARED = 120
@@ -15,7 +16,6 @@ _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _HASH_COMMENTS = re.compile(rf"""[rR]?\"\"\"[\s\S]*?\"\"\"|[rR]?'''[\s\S]*?'''|({_STRING})|#.*""")
 _SLASH_COMMENTS = re.compile(rf"({_STRING})|/\*[\s\S]*?\*/|//.*")
 _HASH_LANGUAGES = ("python", "ruby", "bash", "shell", "perl", "elixir", "r")
-_LAYOUT = re.compile(r"\s+|,(?=\s*[)\]}])")
 
 
 @lru_cache(maxsize=20_000)
@@ -53,10 +53,6 @@ def bodies(path: str, text: str, name: str) -> list[str]:
         is_large_type = end - start > LONGEST_COMPARED and re.search(rf"\b(?:{_TYPES})\b", lines[start])
         found.append("\n".join(lines[start : start + 1 if is_large_type else end]))
     return found
-
-
-def without_layout(code: str) -> str:
-    return _LAYOUT.sub("", code).replace("'", '"')
 
 
 def new_name(path: str, before: str, after: str, name: str) -> str | None:
