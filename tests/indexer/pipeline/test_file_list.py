@@ -244,7 +244,7 @@ def test_a_new_reader_rebuilds_without_paying_again_or_making_a_citation_stale(c
 
 
 def test_a_citation_survives_a_reader_that_names_or_bounds_its_definition_differently(cli, tmp_path, monkeypatch):
-    text = "function area(a: A): B\nfunction area(a) {\n}\nit('runs', () => {\n  function spy() {}\n})\n"
+    text = "function area(a: A): B\nfunction area(a) {\n}\nit('runs', () => {\nfunction spy() {}\n})\n"
     app = cli.at(commit(tmp_path / "app", {"a.ts": text}))
     with monkeypatch.context() as earlier:
         earlier.setattr("pgrecall.indexer.pipeline.scan.READER_VERSION", 0)
@@ -253,8 +253,8 @@ def test_a_citation_survives_a_reader_that_names_or_bounds_its_definition_differ
             lambda *given: replace(read_source(*given), language="any"),
         )
         app.run("index")
-    for name in ("area", "spy"):
-        app.run("memory", "save", f"Mind the {name}", "--cite", f"a.ts:{name}")
+        for name in ("area", "spy"):
+            app.run("memory", "save", f"Mind the {name}", "--cite", f"a.ts:{name}")
     (app.cwd / "a.ts").touch()
     app.run("index")
     assert states(app) == ["intact", "intact"]
