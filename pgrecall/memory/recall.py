@@ -273,8 +273,8 @@ def with_all_doubts(caller: Caller, scopes: Sequence[Scope], hits: Sequence[Reca
     stale = {hit.memory.id for hit in recall(caller, [(m, 0) for found in rivals for m in found]) if hit.is_stale}
     checked = []
     for hit, found, removed in zip(hits, rivals, _removed(caller, hits), strict=True):
-        latest = max((m for m in found if m.id not in stale), key=lambda memory: memory.affirmed_at, default=None)
-        checked.append(replace(hit, contradicted_by=hit.contradicted_by or (latest and latest.id), removed=removed))
+        _, latest = max(((m.affirmed_at, m.id) for m in found if m.id not in stale), default=(None, None))
+        checked.append(replace(hit, contradicted_by=hit.contradicted_by or latest, removed=removed))
     return checked
 
 
