@@ -1,17 +1,14 @@
 """Code search, from a request and its filters to hits, with notes on whatever makes them partial, stale or doubtful."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from pgrecall.base.text import budget_for, composed, framing, plural, total_cost
+from pgrecall.base.text import budget_for, framing, plural, total_cost
+from pgrecall.code.exact.names import bare_name, name_first
 from pgrecall.code.fields import window_of
-from pgrecall.code.languages import resolve_language
+from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import indexed_file
 from pgrecall.code.ranking.doubts import judge, staleness, unshown_phrases
 from pgrecall.code.ranking.files import LIKENESS, POOL, Scope, fitted_weights, gather, rank
@@ -21,7 +18,7 @@ from pgrecall.code.ranking.query import parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
 from pgrecall.code.replica import read_from_replica
 from pgrecall.code.results import LONGEST_QUERY, Hit, Results, SearchRequest
-from pgrecall.code.snapshot import Snapshot, snapshot_of
+from pgrecall.code.snapshot import snapshot_of
 from pgrecall.code.symbols import VALUE_KINDS
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
@@ -34,10 +31,6 @@ from pgrecall.search.spelling import exact_spelling_first
 GUESSES = 3
 """The most hits for a query none of whose words occurs."""
 _ROOM_FOR_LATE_NOTES = 70
-MOST_PATTERNS = 100
-_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
-_STAR_BEFORE_ANOTHER = re.compile(r"\[\^/\]\*((?:\[\^/\]|[^/])*?)(?=\[\^/\]\*)")
-"""In a glob's regular expression, a star and what follows it, up to the next star of the same name."""
 _MOST_LINES = 60
 
 
@@ -61,7 +54,9 @@ def search_code(
         raise NotFound("No project is indexed yet. Run `pgrecall index` in a repository.")
 
     def search(source: Database) -> Results:
-        return _search(source, settings, checkouts, request, notes, weights)
+        results = _search(source, settings, checkouts, request, notes, weights)
+        name = not request.like and bare_name(outgoing_query(settings, request.query))
+        return name_first(source, checkouts, request, name, results) if name else results
 
     if settings.read_database_url:
         try:
@@ -131,64 +126,6 @@ def build_scopes(
             known = example.vector if example and checkout.model_id == example.checkout.model_id else None
             scopes.append(Scope(checkout, snapshot, allowed, vectors.start(checkout, known)))
     return scopes
-
-
-def allowed_files(snapshot: Snapshot, request: SearchRequest, folder: Path | None) -> NDArray[np.bool_]:
-    """Filters apply before ranking, so they never shorten the list."""
-    allowed = np.ones(len(snapshot.paths), bool)
-    if languages := {
-        resolve_language(name) for given in request.languages for name in given.split(",") if name.strip()
-    }:
-        allowed &= np.array([language in languages for language in snapshot.languages], bool)
-    if patterns := [pattern for given in request.include for pattern in _expand(given)]:
-        wanted = [_from_root(pattern, folder, request.cwd) for pattern in patterns if not pattern.startswith("!")]
-        unwanted = [_from_root(pattern[1:], folder, request.cwd) for pattern in patterns if pattern.startswith("!")]
-        if wanted:
-            allowed &= _matching(wanted, snapshot.paths)
-        if unwanted:
-            allowed &= ~_matching(unwanted, snapshot.paths)
-    return allowed
-
-
-def _expand(given: str) -> list[str]:
-    """Split at commas, and spell out `{a,b}`, which gitignore patterns lack."""
-    patterns = [part.strip() for part in re.findall(r"(?:\{[^{}]*\}|[^,])+", given) if part.strip()]
-    while len(patterns) <= MOST_PATTERNS:
-        if not (braces := next(filter(None, map(_BRACES.search, patterns)), None)):
-            return patterns
-        patterns.remove(whole := braces.string)
-        patterns += [whole[: braces.start()] + choice + whole[braces.end() :] for choice in braces[1].split(",")]
-    raise InputError(f"The path filter has more than {MOST_PATTERNS} patterns. Use wider ones.")
-
-
-def _from_root(pattern: str, folder: Path | None, cwd: Path | None) -> str:
-    """A pattern that starts at the current folder, or at the file system's root, restated from the checkout's."""
-    is_relative = pattern.partition("/")[0] in (".", "..")
-    if folder and (is_relative or os.path.isabs(pattern)):
-        full = Path(os.path.realpath(os.path.join(cwd or folder, pattern)))
-        if full.is_relative_to(folder):
-            return "*" if full == folder else f"/{full.relative_to(folder).as_posix()}"
-    return pattern.removeprefix(".") if pattern.startswith("./") else pattern
-
-
-def _matching(patterns: Sequence[str], paths: Sequence[str]) -> NDArray[np.bool_]:
-    from pathspec import PathSpec
-
-    patterns, paths = [*map(composed, patterns)], [*map(composed, paths)]
-    try:
-        spec = PathSpec.from_lines("gitignore", patterns)
-    except (ValueError, re.error):
-        raise InputError(
-            f"{', '.join(patterns)[:200]!r} is not a valid glob. Use one such as src/** or *.ts."
-        ) from None
-    # Folder names such as `[id]` would otherwise be read only as character classes.
-    literal = tuple(f"{pattern.strip('/*')}/" for pattern in patterns)
-    regexes = (getattr(pattern, "regex", None) for pattern in spec.patterns if pattern.include)
-    # Atomic groups keep `*a*a*a*a*b` from taking exponential time.
-    globs = [re.compile(_STAR_BEFORE_ANOTHER.sub(r"(?>[^/]*?\1)", regex.pattern)) for regex in regexes if regex]
-    return np.array(
-        [any(glob.search(path) for glob in globs) or f"{path}/".startswith(literal) for path in paths], bool
-    )
 
 
 def read_example(db: Database, checkouts: list[Checkout], location: str, cwd: Path | None) -> Example:

@@ -25,9 +25,11 @@ class Snapshot:
     """Files are numbered in path order. Files with the same content share a slot, which the other arrays go by."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        paths, stamps, content_ids, languages, lines, symbols, lengths = zip(*rows, strict=True) if rows else [()] * 7
+        columns = zip(*rows, strict=True) if rows else [()] * 8
+        paths, stamps, hashes, content_ids, languages, lines, symbols, lengths = columns
         self.paths: Sequence[str] = paths
         self.stamps: Sequence[str] = stamps
+        self.hashes: Sequence[bytes] = hashes
         self.languages: Sequence[str] = languages
         self.lines = np.array(lines, np.int64)
         self.content_ids, first_file, self.slot_of_file = np.unique(

@@ -1,5 +1,5 @@
 -- name: snapshot
-SELECT f.path, f.stamp, c.id, c.language, c.lines, c.symbols, c.window_lengths
+SELECT f.path, f.stamp, c.hash, c.id, c.language, c.lines, c.symbols, c.window_lengths
 FROM pgrecall.files f,
 LATERAL (SELECT * FROM pgrecall.contents WHERE project_id = f.project_id AND hash = f.content_hash LIMIT 1) c
 WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s

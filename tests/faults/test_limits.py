@@ -9,7 +9,7 @@ import zstandard
 
 from pgrecall.base.setting_values import LARGEST_FILE_SIZE
 from pgrecall.code import results
-from pgrecall.code.search import MOST_PATTERNS
+from pgrecall.code.filters import MOST_PATTERNS
 from pgrecall.config import LARGEST_PROJECT_FILE, Settings
 from pgrecall.indexer.pipeline.scan import LONGEST_PATH
 from pgrecall.indexer.repo.symbols.extract import DEEPEST_BRACKETS

@@ -1,0 +1,133 @@
+"""What a literal or a regular expression matches, a line at a time and in linear time."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pgrecall.base.text import one_line, shorten, storable
+from pgrecall.errors import InputError
+
+LONGEST_PATTERN = 4_000
+_SHORTEST_NEEDLE = 2
+_MOST_NEEDLES = 6
+_TOKEN = re.compile(
+    r"\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
+    r"|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\]|\{\d+(?:,\d*)?\}|.",
+    re.DOTALL,
+)
+_IGNORES_CASE = re.compile(r"\(\?[msU]*i")
+_LINE_ANCHORS = {r"\A": "^", r"\z": "$"}
+_NOT_LINEAR = re.compile(r"\(\?<?[=!]|\\[1-9]")
+
+
+class Pattern:
+    """Texts are UTF-8, and their lines are joined by `\\n`."""
+
+    def __init__(self, given: str, is_regex: bool = False, ignore_case: bool = False) -> None:
+        _check(given, is_regex)
+        self.ignores_case = ignore_case or bool(is_regex and _IGNORES_CASE.search(given))
+        tokens = _TOKEN.findall(given) if is_regex else []
+        literal = _as_literal(tokens) if is_regex else given
+        # Python's engine is linear for a literal too, and counts without a call for each line.
+        self._is_plain = literal is not None and (literal.isascii() or not ignore_case)
+        if literal is not None and self._is_plain:
+            self._engine: Any = re.compile(re.escape(self._folded(literal.encode())) + rb"[^\n]*")
+        else:
+            self._engine = _compile(given, tokens, ignore_case)
+        needles = [self._needle(runs) for runs in (_required_runs(tokens) if is_regex else [[given]])]
+        is_worth_it = len(needles) <= _MOST_NEEDLES and min(map(len, needles)) >= _SHORTEST_NEEDLE
+        self.needles = tuple(needles) if is_worth_it else ()
+        """Every match holds one of these, in lower case if case is ignored. Without any, a match could be anywhere."""
+
+    def count(self, text: bytes) -> int:
+        """The lines that match."""
+        folded = self._folded(text) if self._is_plain or self.needles else text
+        if self.needles and not any(needle in folded for needle in self.needles):
+            return 0
+        return len(self._engine.findall(folded)) if self._is_plain else sum(1 for _ in self._starts(text))
+
+    def lines(self, text: bytes) -> Iterator[tuple[int, str, int]]:
+        """Each matching line's number and text, and how many characters precede its first match."""
+        number, counted = 1, 0
+        for start in self._starts(self._folded(text) if self._is_plain else text):
+            number, counted = number + text.count(b"\n", counted, start), start
+            first, last = text.rfind(b"\n", 0, start) + 1, text.find(b"\n", start)
+            line = text[first : last if last >= 0 else None]
+            yield number, line.decode(), len(line[: start - first].decode(errors="ignore"))
+
+    def _starts(self, text: bytes) -> Iterator[int]:
+        search, position = self._engine.search, 0
+        while found := search(text, position):
+            yield (start := found.start())
+            if not (position := text.find(b"\n", start) + 1):
+                return
+
+    def _folded(self, text: bytes) -> bytes:
+        return text.lower() if self.ignores_case else text
+
+    def _needle(self, runs: list[str]) -> bytes:
+        # Only ASCII has the same lower case in Python, in Postgres and in RE2.
+        usable = [part for run in runs for part in re.split(r"[^\0-\x7f]", run)] if self.ignores_case else runs
+        return self._folded(max(usable, key=len).encode())
+
+
+def _check(given: str, is_regex: bool) -> None:
+    if not given:
+        raise InputError("The pattern is empty. Give some text to look for.")
+    if len(given) > LONGEST_PATTERN:
+        raise InputError(f"The pattern is over {LONGEST_PATTERN:,} characters. Look for a part of it.")
+    if "\n" in given or "\r" in given or (is_regex and r"\n" in _TOKEN.findall(given)):
+        raise InputError("Lines are matched one at a time, so a line break never matches. Look for one line.")
+    if storable(given) != given:
+        raise InputError("The pattern has a NUL or a byte that is not UTF-8, as no indexed text has. Leave it out.")
+
+
+def _compile(given: str, tokens: list[str], ignore_case: bool) -> Any:
+    """Without tokens, it is a literal."""
+    import re2
+
+    options = re2.Options()
+    options.literal, options.case_sensitive = not tokens, not ignore_case
+    options.never_nl, options.never_capture, options.log_errors = True, True, False
+    source = "(?m)" + "".join(_LINE_ANCHORS.get(token, token) for token in tokens) if tokens else given
+    try:
+        return re2.compile(source.encode(), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        way_out = "RE2 has no look-around or back-references" if _NOT_LINEAR.search(reason) else "Correct it"
+        raise InputError(
+            f"Not a valid regular expression ({one_line(shorten(reason, 100))}). {way_out}; or search for it literally."
+        ) from None
+
+
+def _character(token: str) -> str | None:
+    """What a token matches, if that is just one character."""
+    if len(token) == 1:
+        return None if token in r"\.^$*+?()[|" else token
+    is_escaped = len(token) == 2 and token[0] == "\\" and token[1].isascii() and not token[1].isalnum()
+    return token[1] if is_escaped else None
+
+
+def _as_literal(tokens: list[str]) -> str | None:
+    characters = list(map(_character, tokens))
+    return None if None in characters else "".join(filter(None, characters))
+
+
+def _required_runs(tokens: list[str]) -> list[list[str]]:
+    """For each outermost alternative, stretches of text that its every match holds. Groups are not looked into."""
+    # A repeat after a bare flag or an empty quotation reaches back past it.
+    if re.search(r"\\Q\\E|\(\?[-imsU]*\)[?*{]", "".join(tokens)):
+        return [[""]]
+    alternatives, depth = [[""]], 0
+    for token in tokens:
+        runs = alternatives[-1]
+        depth += (token == "(") - (token == ")")
+        if token == "|" and not depth:
+            alternatives.append([""])
+        elif not depth and (character := _character(token)):
+            runs[-1] += character
+        elif token[0] in "?*{" and runs[-1]:
+            runs[-1:] = [runs[-1][:-1], ""]
+        else:
+            runs.append("")
+    return alternatives
