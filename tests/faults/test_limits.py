@@ -164,7 +164,7 @@ for unclosed in ('\\\\"', "/* "):
         JsonText(unclosed * 200_000, trailing_commas=True)
         raise AssertionError(unclosed)
 note = ParsedNote("text", {"tags": "a" + " " * 300_000 + "b  #c"})
-assert note_memory(note, Path("a.md"), None, False).tags[1:] == ("c",)
+assert note_memory(note, Path("a.md"), None, False).memory.tags[1:] == ("c",)
 assert index_entry("- [" + "](" * 200_000) is None
 now = SimpleNamespace(at=datetime.now(), written_at=datetime.now())
 assert Mention(now, Claim("." * 5_000 + " a.py was removed.", "lead"), "a.py", True).knows_of(now)
