@@ -5,12 +5,13 @@ import gc
 import os
 import sys
 
+from pgrecall.base.environment import as_started
 from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 from pgrecall.base.text import one_line
-from pgrecall.errors import PgrecallError, explain
+from pgrecall.errors import PgrecallError, UsageError, explain
 
 from .commands.output import echo
-from .shortcut import ask_resident
+from .commands.root import cli
 
 
 def main() -> None:
@@ -25,16 +26,11 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    if reply := ask_resident(sys.argv[1:]):
-        echo(reply.stdout, newline=False)
-        echo(reply.stderr, err=True, newline=False)
-        return
-    from .commands.root import cli
-
     try:
-        cli(prog_name="pgrecall")
+        with as_started():
+            cli(prog_name="pgrecall")
     except PgrecallError as error:
-        _fail(str(error))
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         _fail(explain(error))
     except Exception as error:
@@ -43,6 +39,6 @@ def main() -> None:
         _fail(f"Unexpected {type(error).__name__}: {error}. Set PGRECALL_DEBUG=1 for a traceback to report.")
 
 
-def _fail(message: str) -> None:
+def _fail(message: str, status: int = 1) -> None:
     echo(f"Error: {one_line(message)}", err=True)
-    sys.exit(1)
+    sys.exit(status)

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from pgrecall.base import setting_values as parse
+from pgrecall.base.environment import environment
 from pgrecall.base.own_folders import config_folder, data_folder
+from pgrecall.base.text import MAX_TOKENS, MIN_TOKENS
 from pgrecall.errors import SettingError, did_you_mean
 
 EMBEDDERS = ("mistral", "local", "ollama", "openai", "none")
@@ -23,7 +25,6 @@ SYSTEM_CONFIG = Path("/etc/pgrecall/config.toml")
 CLONE = Path(__file__).parent.parent
 PROJECT_KEYS = frozenset({"max_file_size", "force_include", "encoding", "max_tokens"})
 LARGEST_PROJECT_FILE = 16 << 10  # tomllib's memory grows with the square of a dotted key's length
-MIN_TOKENS, MAX_TOKENS = 100, 20_000
 MAX_DIMENSIONS = 4_000  # the widest halfvec that HNSW indexes
 _PROVIDER_KEYS = ("MISTRAL_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "KIMI_API_KEY", "MINIMAX_API_KEY")
 
@@ -140,7 +141,7 @@ def load_settings(
     folder: Path | None = None, env_file: Path | None = None, environ: Mapping[str, str] | None = None
 ) -> Settings:
     """The settings in force for work in `folder`."""
-    environ = os.environ if environ is None else environ
+    environ = environment() if environ is None else environ
     config_dir = config_folder(environ)
     warnings: list[str] = []
     found: dict[str, _Given] = {}

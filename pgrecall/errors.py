@@ -15,8 +15,20 @@ class InputError(PgrecallError):
     """An argument can't be used as given."""
 
 
+class UsageError(InputError):
+    """An option's value is malformed. A command exits 2, as for what its parser finds."""
+
+
 class NotFound(PgrecallError):
     """A project, file or folder is unknown."""
+
+
+class NotReady(PgrecallError):
+    """There is nothing to answer from yet. The message says what is under way."""
+
+
+class NoDatabase(PgrecallError):
+    """None has been made yet, and what was asked for is no reason to make one."""
 
 
 class DatabaseError(PgrecallError):

@@ -1,17 +1,72 @@
-"""Arguments that several toolsets take."""
+"""Tools' arguments: the kinds that they share, and the one rule by which what a model sends is read.
 
-from typing import Annotated
+A value is read as the kind that its tool declares, wherever that has one meaning: a number as text, one text or a JSON
+list in a text as a list, and a common word as the value that it stands for. Null means "not given". Text that is
+declared as text is never reinterpreted.
+"""
 
-from pydantic import Field
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any
 
-from pgrecall.config import MAX_TOKENS, MIN_TOKENS
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from .calls import Call
-
-Project = Annotated[str, Field(description="Default: the current one.")]
-Cwd = Annotated[str, Field(description="Your working folder, if it has changed.")]
-Tokens = Annotated[int, Field(description="Size of the reply. Default 1500.")]
+from pgrecall.base.text import MAX_TOKENS, MIN_TOKENS
 
 
-def tokens_for(call: Call, asked: int) -> int:
-    return min(max(asked, MIN_TOKENS), MAX_TOKENS) if asked else call.settings.max_tokens
+def _as_text(value: Any) -> Any:
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    items = value if isinstance(value, list | tuple) else [value]
+    return [_as_text(item) for item in items if item not in (None, "")]
+
+
+def _as_names(value: Any) -> Any:
+    """In one text, commas part them. A list's own items are left whole."""
+    items = _as_list(value)
+    return (
+        [name for part in value.split(",") if (name := part.strip())]
+        if isinstance(value, str) and items == [value]
+        else items
+    )
+
+
+def standing_for(words: Mapping[str, object]) -> BeforeValidator:
+    def read(value: Any) -> Any:
+        return words.get(re.sub(r"[\s_-]", "", value.lower()), value) if isinstance(value, str) else value
+
+    return BeforeValidator(read)
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+Joined = Annotated[Texts, WithJsonSchema({"type": "string"})]
+"""Listed as one text, whose commas its operation reads."""
+
+Project = Annotated[Text, Field(description="Default: the current one.")]
+Tokens = Annotated[int, AfterValidator(lambda asked: asked and min(max(asked, MIN_TOKENS), MAX_TOKENS))]
+DescribedTokens = Annotated[Tokens, Field(description="Size of the reply. Default 1500.")]
+
+TaskStatus = Annotated[
+    Text,
+    standing_for(
+        dict.fromkeys(("todo", "new", "notstarted", "backlog"), "pending")
+        | dict.fromkeys(("inprogress", "doing", "started", "wip"), "active")
+        | dict.fromkeys(("onhold", "waiting", "stuck"), "blocked")
+        | dict.fromkeys(("completed", "complete", "finished", "closed", "resolved"), "done")
+    ),
+]
+_LEVELS = (("urgent", "critical", "highest"), ("high",), ("medium", "normal"), ("low",), ("lowest", "minor"))
+Priority = Annotated[int, standing_for({w: n for n, words in enumerate(_LEVELS) for w in (*words, f"p{n}")})]
+Importance = Annotated[
+    float, standing_for({w: x for x, words in zip((1, 0.8, 0.6, 0.4, 0.2), _LEVELS, strict=True) for w in words})
+]

@@ -1,136 +1,71 @@
-"""The audit toolset. Each tool's imports wait for its first call, to keep start-up short."""
+"""The audit toolset."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from mcp.server import MCPServer
-from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from pgrecall.base.text import budget_for, framing, one_line, total_cost
 from pgrecall.errors import InputError
+from pgrecall.ops import requests
 
-from .arguments import tokens_for
-from .audit_jobs import Jobs
-from .calls import Call, Calls
-from .memory_calls import caller_of
+from .arguments import Names, Text, Tokens
+from .tools import REMOVES, SAVES, Toolset
 
-if TYPE_CHECKING:
-    from pgrecall.audit.wording import Wording
+Project = Annotated[Text, Field(description="Name, folder or *. Default: this one.")]
+_CHANNEL = os.urandom(8).hex()
 
-Project = Annotated[str, Field(description="Name, folder or *. Default: this one.")]
-INSTRUCTIONS = (
-    "memory_report finds stale, conflicting and duplicate memories. Apply a memory_cleanup only if the user agrees."
+TOOLSET = Toolset(
+    "memory_report finds stale, conflicting and duplicate memories. Apply a memory_cleanup only if the user agrees.",
+    describes_cwd=False,
 )
 
-_READS = ToolAnnotations(read_only_hint=True)
+
+@TOOLSET.tool()
+def memory_audit(project: Project = "") -> requests.Request:
+    """Count memory files and stored memories: age, MEMORY.md's size, a report's cost."""
+    return requests.CountForAudit(project=project)
 
 
-def add_tools(server: MCPServer, calls: Calls) -> None:
-    jobs = Jobs()
-    channel = os.urandom(8).hex()  # so that no agent applies the preview that another was shown
-
-    @server.tool(structured_output=False, annotations=_READS)
-    async def memory_audit(project: Project = "") -> str:
-        """Count Claude Code's memory files and the stored memories: age, MEMORY.md's size, a report's cost."""
-
-        def work(call: Call) -> str:
-            from pgrecall.audit.overview import quick_check
-            from pgrecall.audit.rendering import render_overview
-
-            return render_overview(quick_check(caller_of(call, project)), *_style(call))
-
-        return await calls.answer("", work)
-
-    @server.tool(structured_output=False, annotations=_READS)
-    async def memory_report(
-        project: Project = "",
-        verbose: Annotated[bool, Field(description="List those to keep too.")] = False,
-        max_tokens: int = 0,
-    ) -> str:
-        """Check memories against the code, transcripts and each other: keep, review or delete, with evidence."""
-
-        def work(call: Call) -> str:
-            from pgrecall.audit.rendering import render_report
-
-            return render_report(jobs.report(call, project, may_call=True), *_style(call, max_tokens), verbose)
-
-        return await calls.answer("", work)
-
-    @server.tool(structured_output=False, annotations=ToolAnnotations(read_only_hint=False, destructive_hint=True))
-    async def memory_cleanup(
-        project: Project = "",
-        memories: Annotated[list[str] | None, Field(description="File names or ids. Default: all to delete.")] = None,
-        apply: Annotated[bool, Field(description="Remove what the last preview showed.")] = False,
-        restore: Annotated[str, Field(description="Undo a cleanup: its name, or last.")] = "",
-        max_tokens: int = 0,
-    ) -> str:
-        """Preview the removal of memories, then apply it. It can be undone."""
-
-        def preview(call: Call) -> str:
-            from pgrecall.audit.cleanup import choose, record_preview
-            from pgrecall.audit.rendering import fit_preview
-
-            report, (say, budget) = jobs.report(call, project), _style(call, max_tokens)
-            frame = framing(report.subject or say("page.all_projects"), report.notes, budget)
-            shown, text = fit_preview(choose(report, memories or ()), report, say, budget - total_cost(frame), "mcp")
-            record_preview(caller_of(call, project), report, shown, bool(memories), channel)
-            return "\n".join([*frame, text])
-
-        def change(call: Call) -> str:
-            from pgrecall.audit.cleanup import apply_cleanup, restore_cleanup
-            from pgrecall.audit.rendering import render_outcome
-
-            caller, (say, budget) = caller_of(call, project), _style(call, max_tokens)
-            if restore and memories:
-                raise InputError("`restore` undoes a whole cleanup. Give it without `memories`.")
-            if restore:
-                outcome = restore_cleanup(caller, None if restore == "last" else restore)
-                return render_outcome(outcome, "restored", say, budget)
-            outcome = apply_cleanup(caller, memories or (), channel)
-            return render_outcome(outcome, "removed", say, budget, f'memory_cleanup(restore="{outcome.stamp}")')
-
-        return await (calls.answer("", change, writes=True) if apply or restore else calls.answer("", preview))
-
-    @server.tool(structured_output=False, annotations=_READS)
-    async def memory_score(
-        content: str,
-        memory_type: Annotated[str, Field(description="user, feedback, project, reference or a category.")] = "",
-        project: str = "",
-    ) -> str:
-        """Score one text as a memory, without saving it."""
-
-        def work(call: Call) -> str:
-            from pgrecall.audit.rendering import render_score
-
-            return render_score(jobs.score(call, content, memory_type, project), *_style(call))
-
-        return await calls.answer("", work)
-
-    @server.tool(structured_output=False, annotations=ToolAnnotations(read_only_hint=False, destructive_hint=False))
-    async def memory_dashboard(
-        project: Project = "",
-        demo: Annotated[bool, Field(description="Example data.")] = False,
-        open_browser: bool = True,
-    ) -> str:
-        """Write the report as an HTML page, and open it for the user."""
-
-        def work(call: Call) -> str:
-            from pgrecall.audit.dashboard import demo_report, open_in_browser, write_dashboard
-            from pgrecall.audit.rendering import summary
-            from pgrecall.memory.records import utc_now
-
-            say, _ = _style(call)
-            report = demo_report(call.settings, say, utc_now()) if demo else jobs.report(call, project)
-            path = write_dashboard(report, say, call.settings)
-            if open_browser:
-                open_in_browser(path)
-            return f"{one_line(say('page.written', path=path))}\n{say('page.demo') if demo else summary(report, say)}"
-
-        return await calls.answer("", work)
+@TOOLSET.tool()
+def memory_report(
+    project: Project = "",
+    verbose: Annotated[bool, Field(description="List those to keep too.")] = False,
+    max_tokens: Tokens = 0,
+) -> requests.Request:
+    """Check memories against the code, transcripts and each other: keep, review or delete, with evidence."""
+    return requests.ReportAudit(verbose, project=project, max_tokens=max_tokens)
 
 
-def _style(call: Call, max_tokens: int = 0) -> "tuple[Wording, int]":
-    from pgrecall.audit.wording import wording_for
+@TOOLSET.tool(REMOVES)
+def memory_cleanup(
+    project: Project = "",
+    memories: Annotated[Names, Field(description="File names or ids. Default: all to delete.")] = (),
+    apply: Annotated[bool, Field(description="Remove what the last preview showed.")] = False,
+    restore: Annotated[Text, Field(description="Undo a cleanup: its name, or last.")] = "",
+    max_tokens: Tokens = 0,
+) -> requests.Request:
+    """Preview the removal of memories, then apply it. It can be undone."""
+    if restore and memories:
+        raise InputError("`restore` undoes a whole cleanup. Give it without `memories`.")
+    if restore:
+        return requests.RestoreCleanup(None if restore == "last" else restore, project=project, max_tokens=max_tokens)
+    kind = requests.ApplyCleanup if apply else requests.PreviewCleanup
+    return kind(memories, _CHANNEL, project=project, max_tokens=max_tokens)
 
-    return wording_for(call.settings), budget_for(tokens_for(call, max_tokens))
+
+@TOOLSET.tool()
+def memory_score(
+    content: Text,
+    memory_type: Annotated[Text, Field(description="user, feedback, project, reference or a category.")] = "",
+    project: Text = "",
+) -> requests.Request:
+    """Score one text as a memory, without saving it."""
+    return requests.ScoreText(content, memory_type, project=project)
+
+
+@TOOLSET.tool(SAVES)
+def memory_dashboard(
+    project: Project = "", demo: Annotated[bool, Field(description="Example data.")] = False, open_browser: bool = True
+) -> requests.Request:
+    """Write the report as an HTML page, and open it."""
+    return requests.WriteDashboard(None, open_browser, demo, project=project)

@@ -1,12 +1,14 @@
 """`pgrecall-mcp`. Start-up touches neither Postgres nor a model, so the handshake never waits for them."""
 
 import argparse
+import gc
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from pgrecall import __version__
+from pgrecall.base.environment import as_started
 from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 
 
@@ -16,17 +18,20 @@ def main() -> None:
     parser.add_argument("--version", action="version", version=f"pgrecall {__version__}")
     arguments = parser.parse_args()
     limit_blas_threads()
-    collect_garbage_rarely()
-    # The thread that embeds a query would otherwise wait 5 ms for the GIL, which is as long as its work takes.
-    sys.setswitchinterval(0.0002)
+    gc.disable()  # the SDK's import is most of the start-up, and makes no garbage
 
-    from .first_watch import watch_soon
-    from .toolsets import build_server
+    from .calls import Calls
+    from .tools import build_server
 
-    server = build_server(arguments.env_file)
-    watch_soon(arguments.env_file)
-    with suppress(KeyboardInterrupt):
-        server.run()
+    with as_started():
+        calls = Calls(arguments.env_file)
+        server = build_server(calls)
+        gc.freeze()
+        gc.enable()
+        collect_garbage_rarely()
+        calls.attendant.start()
+        with suppress(KeyboardInterrupt):
+            server.run()
     sys.stderr.flush()
-    # A call may still be waiting on the network. Child indexers end when their pipes to this process close.
+    # A call may still be waiting on the network. Workers end when their pipes to this process close.
     os._exit(0)

@@ -13,6 +13,7 @@ from tests.support.databases import clone_template, keep_as_template, migrate_af
 from tests.support.embedding_server import KEY, EmbeddingServer
 from tests.support.in_process import InProcess
 from tests.support.product import Product
+from tests.support.service import end_services
 from tests.support.supabase import stand_in
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
@@ -84,7 +85,10 @@ def running(scratch_home, tmp_path_factory, request):
         skip_flushes(db.connection)
     keep_as_template(product)
     yield product
-    EmbeddedServer(product.settings).stop()
+    try:
+        end_services(product)
+    finally:
+        EmbeddedServer(product.settings).stop()
 
 
 @pytest.fixture(scope="session")

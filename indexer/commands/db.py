@@ -8,6 +8,7 @@ import click
 
 from pgrecall.base.text import is_plain, one_line, plural
 
+from ..service.client import stop_services
 from .options import json_option
 from .output import TerminalProgress, echo, print_json, print_notes
 
@@ -40,12 +41,14 @@ def start(as_json: bool) -> None:
 @db.command()
 @json_option
 def stop(as_json: bool) -> None:
-    """Stop the embedded server."""
+    """Stop the service and the embedded server."""
     from pgrecall.db.embedded.server import EmbeddedServer
 
-    from .session import settings_for
+    from .asking import settings_for
 
-    stopped = EmbeddedServer(settings_for(None)).stop()
+    settings = settings_for(None)
+    stop_services(settings.data_dir)
+    stopped = EmbeddedServer(settings).stop()
     if as_json:
         print_json({"stopped": stopped})
     else:
@@ -68,7 +71,7 @@ def schema(as_json: bool) -> None:
 def backup(file: Path, replace: bool, as_json: bool) -> None:
     """Save everything in the database to one private file."""
     from .. import backups
-    from .session import settings_for
+    from .asking import settings_for
 
     file, progress = file.expanduser().resolve(), TerminalProgress()
     try:
@@ -100,7 +103,7 @@ def _parse_owners(_context: click.Context, _option: click.Parameter, given: tupl
 def restore(file: Path, replace: bool, owners: dict[str, str], as_json: bool) -> None:
     """Load a backup, wholly or not at all, and verify it."""
     from .. import backups
-    from .session import settings_for
+    from .asking import settings_for
 
     file, progress = file.expanduser().resolve(), TerminalProgress()
     try:
@@ -171,7 +174,7 @@ def _report(as_json: bool, start: bool) -> None:
     from pgrecall.db.embedded.server import EmbeddedServer
     from pgrecall.db.migrations import latest_version
 
-    from .session import open_session, settings_for
+    from .asking import open_context, settings_for
 
     settings = settings_for(None, quiet=True)
     server = None if settings.database_url else EmbeddedServer(settings)
@@ -179,11 +182,11 @@ def _report(as_json: bool, start: bool) -> None:
     if server:
         facts["data_dir"] = str(server.data_dir)
     if start or not server or server.address():
-        with open_session() as session:
-            ((postgres, pgvector, size),) = session.db.rows("database.server_status")
-            facts |= {"running": True, "server": session.db.label, "postgres": postgres, "pgvector": pgvector}
+        with open_context() as context:
+            ((postgres, pgvector, size),) = context.db.rows("database.server_status")
+            facts |= {"running": True, "server": context.db.label, "postgres": postgres, "pgvector": pgvector}
             facts |= {"schema_version": latest_version(), "bytes": size}
-            facts |= {"role": session.db.role, "access": session.db.value("database.access_level")}
+            facts |= {"role": context.db.role, "access": context.db.value("database.access_level")}
         if settings.read_database_url:
             facts["replica"] = _replica_state(settings.read_database_url)
         if server and (address := server.address()):

@@ -25,7 +25,7 @@ def doctor(context: click.Context, as_json: bool) -> None:
     """Check the installation, and say how to fix what is wrong. Exits 1 if anything has failed."""
     from ..setup.doctor.clients import ClientChecks
     from ..setup.doctor.settings import DEFAULT, shown_settings, unknown_variables
-    from .session import current_folder
+    from .asking import current_folder
 
     folder, env_file, progress = current_folder(), context.find_root().params["env_file"], TerminalProgress()
     try:
@@ -48,6 +48,15 @@ def _check_with(settings: Settings, folder: Path, progress: TerminalProgress) ->
     yield from check_settings(settings)
     yield from attempt("database", partial(check_database, settings, folder, progress))
     yield from attempt("embedder", partial(check_embedder, settings))
+    yield from attempt("service", partial(_check_service, settings))
+
+
+def _check_service(settings: Settings) -> Iterator[Finding]:
+    from pgrecall.ops.status import describe_service
+
+    from ..service.client import service_state
+
+    yield Finding("service", "ok", describe_service(service_state(), settings.watch))
 
 
 COMMANDS = (doctor,)

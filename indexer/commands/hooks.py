@@ -25,7 +25,7 @@ def install(as_json: bool) -> None:
     from ..setup.doctor.settings import shell_only_settings
     from ..setup.git_hooks import HOOKS, GitHooks
     from ..setup.launch import COMMAND, Launch
-    from .session import current_folder, settings_for
+    from .asking import current_folder, settings_for
 
     found, settings = GitHooks.of(current_folder()), settings_for(None)
     changed = found.install(Launch.current(COMMAND, settings.env_file))
@@ -41,7 +41,7 @@ def install(as_json: bool) -> None:
 def remove(as_json: bool) -> None:
     """Take them out, and leave the other hooks as they were."""
     from ..setup.git_hooks import GitHooks
-    from .session import current_folder
+    from .asking import current_folder
 
     found = GitHooks.of(current_folder())
     changed = found.remove()
@@ -58,7 +58,7 @@ def run(background: bool) -> None:
     This is the form for scripts. It never creates a database, and sends text only where `index` has sent it before.
     """
     from ..setup.after_git import update_work_tree
-    from .session import current_folder, settings_for
+    from .asking import current_folder, settings_for
 
     folder = current_folder()
     print_notes(update_work_tree(settings_for(folder), folder, background))

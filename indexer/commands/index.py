@@ -1,17 +1,18 @@
-"""`index` and `remove`."""
+"""`index`, `remove` and `project`."""
 
-from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from pgrecall.base.environment import existing_folder
 from pgrecall.base.setting_values import parse_size
-from pgrecall.base.text import one_line, plural
-from pgrecall.errors import EmbedderUnavailable
+from pgrecall.errors import NotFound
+from pgrecall.ops.requests import Call
 
-from .early import guess_folder
+from ..service.protocol import IndexFolder
+from .asking import answer_to, call_of, open_context, show
 from .options import json_option, project_option
 from .output import echo, print_json, print_notes
 
@@ -53,80 +54,46 @@ def _size(context: click.Context, option: click.Parameter, value: str | None) ->
 def index(
     path: str | None,
     path_option: str | None,
-    project: str | None,
-    extensions: tuple[str, ...] | None,
-    max_file_size: int | None,
     force_include: tuple[str, ...],
-    clear: bool,
-    reembed: bool,
-    background: bool,
     watch: bool,
     quiet: bool,
     as_json: bool,
+    **rest: Any,
 ) -> None:
     """Index a folder, or bring its index up to date.
 
     The project name, --extensions, --max-file-size and --force-include are remembered for the folder.
     """
-    guess_folder(path_option or path)
-    from pgrecall.projects.identity import existing_folder
-
-    from ..background import start_embedding
-    from ..pipeline.binding import Request
-    from ..pipeline.garbage import collect_unused
-    from ..pipeline.run import IndexRun
-    from .session import current_folder, open_session, settings_for
-
     if path is not None and path_option is not None and path != path_option:
         raise click.UsageError("Give the folder once: as PATH or with --path.")
     given = path if path_option is None else path_option
     if given == "":
         raise click.UsageError("The folder is an empty string. Give a path, or none for the current repository.")
-    folder = current_folder() if given is None else existing_folder(given)
     forced = tuple(filter(None, force_include)) if force_include else None
-    request = Request(folder, given is not None, project, extensions, max_file_size, forced)
-    with open_session(folder, quiet) as session:
-        run = IndexRun.start(session.db, session.settings, request, session.progress)
-        if run.folder != folder:
-            run.settings = settings_for(run.folder, quiet=True)
-        run.choose_model(switch=reembed)
-        # The two flags together are the line that 0.1.0 gave for scripts, which whole teams run unawares.
-        if not (background and quiet):
-            run.allow_sending()
-        run.update_keywords(clear=clear)
-        in_background = background and run.checkout.pending > 0 and not run.obstacle()
-        run.publish()
-        if in_background:
-            run.announce_cost()
-            start_embedding(run)
-        else:
-            run.update_vectors()
-            run.tally.notes += collect_unused(session.db, run.settings, datetime.now(UTC), session.progress)
-        skipped = (
-            session.db.rows("checkouts.skipped_files", **run.checkout.keys) if as_json or run.tally.changed else []
-        )
-
-    if as_json:
-        print_json(_as_json(run, skipped))
-    elif not quiet:
-        echo(_summary(run, in_background, skipped))
-    print_notes(run.tally.notes)
+    # The two flags together are the line that 0.1.0 gave for scripts, which whole teams run unawares.
+    is_consent = not (rest["background"] and quiet)
+    request = IndexFolder(given is not None, force_include=forced, is_consent=is_consent, **rest)
+    call = call_of(request, as_json, None if given is None else existing_folder(given))
+    answer = answer_to(call, quiet)
+    if answer.fields:  # a hook's log should show them too
+        answer = replace(answer, notes=[note for note in answer.fields["notes"] if note not in (answer.failure or "")])
+    show(replace(answer, failure=None) if watch else answer, quiet)
     if watch:
-        _watch(run, quiet, to_stderr=as_json)
-    elif run.tally.embedder_error:
-        raise EmbedderUnavailable(
-            f"{run.tally.embedder_error} Keyword search works; the next run adds the "
-            f"{plural(run.checkout.pending, 'missing vector')}."
-        )
+        _watch(call, quiet, to_stderr=as_json)
 
 
-def _watch(first: "IndexRun", quiet: bool, to_stderr: bool) -> None:
-    from ..watch.watcher import Observer, Watcher
+def _watch(call: Call, quiet: bool, to_stderr: bool) -> None:
+    from pgrecall.db.pools import Pools
+    from pgrecall.projects.identity import locate
+
+    from ..service.indexing import summary
+    from ..service.upkeep import Gone, Upkeep
+    from ..service.watcher import Observer, Watcher
 
     class Printing(Observer):
         def updated(self, run: "IndexRun") -> None:
             if not quiet:
-                echo(_summary(run, in_background=not run.obstacle(), skipped=[]), err=to_stderr)
+                echo(summary(run, in_background=not run.obstacle()), err=to_stderr)
 
         def note(self, message: str) -> None:
             print_notes([] if quiet else [message])
@@ -134,38 +101,17 @@ def _watch(first: "IndexRun", quiet: bool, to_stderr: bool) -> None:
         def problem(self, message: str) -> None:
             print_notes([message])
 
-    with suppress(KeyboardInterrupt):
-        Watcher(first.settings, first.checkout, Printing(), by_user=True).run()
-
-
-def _as_json(run: "IndexRun", skipped: list[tuple[str, ...]]) -> dict[str, object]:
-    checkout, tally = run.checkout, run.tally
-    return {
-        "project": checkout.project,
-        "path": str(run.folder),
-        "files": checkout.files,
-        "windows": checkout.windows,
-        "changed": tally.changed,
-        "removed": tally.removed,
-        "parsed": tally.parsed,
-        "embedded": tally.embedded,
-        "pending": checkout.pending,
-        "skipped": [{"path": path, "reason": reason} for path, reason in skipped],
-        "may_be_garbled": tally.may_be_garbled,
-        "notes": [*tally.notes, *filter(None, [tally.embedder_error])],
-    }
-
-
-def _summary(run: "IndexRun", in_background: bool, skipped: list[tuple[str, ...]]) -> str:
-    checkout, tally = run.checkout, run.tally
-    counts = {"changed": tally.changed, "removed": tally.removed, "embedded": tally.embedded}
-    counts["being embedded in the background" if in_background else "waiting for a vector"] = checkout.pending
-    work = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "up to date"
-    lines = [f"{checkout.project}: {plural(checkout.files, 'file')}, {plural(checkout.windows, 'window')} ({work})"]
-    examples = {reason: path for path, reason in reversed(skipped)}
-    for reason, count in Counter(reason for _, reason in skipped).most_common():
-        lines.append(f"  skipped {examples[reason]}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}")
-    return "\n".join(map(one_line, lines))
+    upkeep, settings = Upkeep(Pools(size=2, idle_seconds=10)), call.settings()
+    with upkeep.pools.connect(settings) as db:
+        target = locate(db, settings, existing_folder(call.cwd), call.request.project)
+    assert target.checkout and target.folder
+    try:
+        with suppress(KeyboardInterrupt):
+            Watcher(upkeep, replace(call, cwd=str(target.folder)), target.checkout, Printing()).run()
+    except Gone as error:
+        raise NotFound(f"Watching has ended: {error}") from None
+    finally:
+        upkeep.close()
 
 
 @click.command()
@@ -174,11 +120,46 @@ def _summary(run: "IndexRun", in_background: bool, skipped: list[tuple[str, ...]
 def remove(name: str, as_json: bool) -> None:
     """Delete a project's index. Its files are not touched."""
     from ..pipeline.garbage import remove_project
-    from .session import open_session
 
-    with open_session() as session:
-        remove_project(session.db, name)
+    with open_context() as context:
+        remove_project(context.db, name)
     print_json({"removed": name}) if as_json else echo(f"Removed the index of {name}.")
 
 
-COMMANDS = (index, remove)
+@click.group()
+def project() -> None:
+    """Rename or join projects."""
+
+
+@project.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+def rename(old: str, new: str, as_json: bool) -> None:
+    """Rename a project. Its index, memories, tasks and transcripts go with it."""
+    from ..pipeline.merging import rename_project
+
+    with open_context() as context:
+        rename_project(context.db, old, new)
+    print_json({"renamed": old, "project": new.strip()}) if as_json else echo(f"Renamed {old} to {new.strip()}.")
+
+
+@project.command()
+@click.argument("source")
+@click.argument("target")
+@json_option
+def merge(source: str, target: str, as_json: bool) -> None:
+    """Move the memories, tasks, transcripts and folders of SOURCE to TARGET."""
+    from ..pipeline.merging import merge_projects
+
+    with open_context() as context:
+        merged = merge_projects(context.db, context.settings, source, target)
+    if as_json:
+        print_json({"merged": source, "project": target, **asdict(merged)})
+    else:
+        echo(f"Merged {source} into {target}. Memories moved: {merged.memories:,}. Tasks moved: {merged.tasks:,}.")
+        if merged.remains:
+            echo(f"{source} stays while others have checkouts of it. Each can run `pgrecall index -p` for {target}.")
+
+
+COMMANDS = (index, remove, project)

@@ -9,7 +9,7 @@ import click
 
 from pgrecall.errors import InputError
 
-from .memory_session import open_memory
+from .asking import open_context, reply
 from .options import json_option, project_option
 from .output import echo, print_notes
 
@@ -27,11 +27,11 @@ def import_command(path: Path, dry_run: bool, project: str | None, as_global: bo
 
     if project and as_global:
         raise click.UsageError("Give --global or --project, not both.")
-    with open_memory(project, as_json) as opened:
-        opened.session.progress.stage("Reading")
-        source = read_source(opened.caller, path)
-        outcome = import_source(opened.caller, source, dry_run, as_global, opened.session.progress)
-        opened.reply(outcome.as_json(), str(outcome))
+    with open_context(project) as caller:
+        caller.progress.stage("Reading")
+        source = read_source(caller, path)
+        outcome = import_source(caller, source, dry_run, as_global, caller.progress)
+        reply(caller, outcome.as_json(), str(outcome), as_json)
     if outcome.skipped and not outcome.projects:
         raise InputError(f"Nothing in {path} could be imported. Check the reasons above, and the path.")
 
@@ -55,8 +55,7 @@ def export(file: Path, form: str | None, everywhere: bool, replace: bool, projec
     if as_json and to_stdout:
         raise click.UsageError("--json describes the FILE that was written. Give one, or leave --json out.")
     form = form or ("markdown" if file.suffix.lower() in (".md", ".markdown") else "jsonl")
-    with open_memory(project, as_json) as opened:
-        caller = opened.caller
+    with open_context(project) as caller:
         names = [name for (name,) in caller.db.rows("checkouts.project_names")]
         chosen = names if everywhere else [*filter(None, [caller.project()])]
         if len(chosen) < len(names):
@@ -74,7 +73,7 @@ def export(file: Path, form: str | None, everywhere: bool, replace: bool, projec
         kinds = Counter(record["kind"] for record in records)
         counts = {"memories": kinds["memory"], "tasks": kinds["task"], "summaries": kinds["summary"]}
         listed = ", ".join(f"{name}: {number:,}" for name, number in counts.items())
-        opened.reply({"path": str(file), "format": form, **counts}, f"Wrote {file} ({listed}).")
+        reply(caller, {"path": str(file), "format": form, **counts}, f"Wrote {file} ({listed}).", as_json)
 
 
 def _check_replaceable(file: Path, records: Sequence[dict[str, Any]], replace: bool) -> None:

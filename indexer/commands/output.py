@@ -45,7 +45,7 @@ class TerminalProgress(Progress):
 
     def stage(self, label: str, total: int | None = None, unit: str = "") -> None:
         self.clear()
-        if self._quiet or total == 0:
+        if self._quiet or total == 0 or not label:
             return
         if not sys.stderr.isatty():
             print_notes([f"{label}..."] if unit == "bytes" else [])

@@ -1,16 +1,15 @@
 """`task` and `decision`."""
 
-import sys
 from typing import Any
 
 import click
 
-from pgrecall.memory import records
+from pgrecall.ops import requests
 
-from .memory_session import TO_SUPERSEDE, open_memory
+from .asking import run
 from .options import json_option, project_option
 
-_id = click.argument("given_id", metavar="ID")
+_id = click.argument("id", metavar="ID")
 _limit = click.option("-n", "--limit", type=click.IntRange(1), default=50, help="Default: 50.")
 _description = click.option("--description", metavar="TEXT", help="The details.")
 _priority = click.option("--priority", type=int, metavar="N", help="From 0, the most urgent, to 4. Default: 2.")
@@ -31,9 +30,9 @@ def task() -> None:
 @_note
 @project_option
 @json_option
-def add_task(title: tuple[str, ...], **options: Any) -> None:
+def add_task(title: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Add a task."""
-    _save_task(None, title=" ".join(title), **options)
+    run(requests.SaveTask(title=" ".join(title), **given), as_json)
 
 
 @task.command()
@@ -45,9 +44,9 @@ def add_task(title: tuple[str, ...], **options: Any) -> None:
 @_note
 @project_option
 @json_option
-def update(given_id: str, **options: Any) -> None:
+def update(as_json: bool, **given: Any) -> None:
     """Change a task. What is not given stays."""
-    _save_task(given_id, **options)
+    run(requests.SaveTask(**given), as_json)
 
 
 def _add_move(name: str, status: str) -> None:
@@ -56,8 +55,8 @@ def _add_move(name: str, status: str) -> None:
     @_note
     @project_option
     @json_option
-    def move(given_id: str, **options: Any) -> None:
-        _save_task(given_id, status=status, **options)
+    def move(as_json: bool, **given: Any) -> None:
+        run(requests.SaveTask(status=status, **given), as_json)
 
 
 _add_move("start", "active")
@@ -70,22 +69,9 @@ _add_move("done", "done")
 @_limit
 @project_option
 @json_option
-def list_tasks(status: str | None, limit: int, project: str | None, as_json: bool) -> None:
+def list_tasks(as_json: bool, **given: Any) -> None:
     """List tasks: active, blocked, then pending, each by priority."""
-    from pgrecall.memory import tasks
-
-    with open_memory(project, as_json) as opened:
-        found, total = tasks.list_tasks(opened.caller, status, limit)
-        fields = {"tasks": list(map(records.as_json, found)), "total": total}
-        opened.reply(fields, tasks.render_tasks(found, total, sys.maxsize))
-
-
-def _save_task(given_id: str | None, project: str | None, as_json: bool, **change: Any) -> None:
-    from pgrecall.memory import tasks
-
-    with open_memory(project, as_json) as opened:
-        saved = tasks.save_task(opened.caller, given_id, tasks.TaskChange(**change))
-        opened.reply({"id": saved.id, "status": saved.status, "task": records.as_json(saved)}, tasks.task_line(saved))
+    run(requests.ListTasks(max_tokens=requests.UNLIMITED, **given), as_json)
 
 
 @click.group()
@@ -103,22 +89,9 @@ def decision() -> None:
 @click.option("--supersedes", metavar="ID", help="The decision that it replaces.")
 @project_option
 @json_option
-def record(
-    title: str,
-    choice: str,
-    rationale: str,
-    alternatives: tuple[str, ...],
-    project: str | None,
-    as_json: bool,
-    **rest: Any,
-) -> None:
+def record(as_json: bool, **given: Any) -> None:
     """Record a decision."""
-    from pgrecall.memory.decisions import record_decision
-    from pgrecall.memory.rendering import render_saved, saved_as_json
-
-    with open_memory(project, as_json) as opened:
-        saved = record_decision(opened.caller, records.Decision(title, choice, rationale, alternatives), **rest)
-        opened.reply(saved_as_json(saved), render_saved(saved, TO_SUPERSEDE))
+    run(requests.RecordDecision(**given), as_json)
 
 
 @decision.command("list")
@@ -126,14 +99,9 @@ def record(
 @_limit
 @project_option
 @json_option
-def list_decisions(status: str | None, limit: int, project: str | None, as_json: bool) -> None:
+def list_decisions(as_json: bool, **given: Any) -> None:
     """List decisions, newest first."""
-    from pgrecall.memory import decisions
-
-    with open_memory(project, as_json) as opened:
-        found = decisions.list_decisions(opened.caller, status, limit)
-        fields = {"decisions": list(map(decisions.decision_as_json, found.hits)), "total": found.total}
-        opened.reply(fields, found.render(sys.maxsize, "No decisions match."))
+    run(requests.ListDecisions(max_tokens=requests.UNLIMITED, **given), as_json)
 
 
 @decision.command()
@@ -141,14 +109,9 @@ def list_decisions(status: str | None, limit: int, project: str | None, as_json:
 @click.argument("status")
 @project_option
 @json_option
-def mark(given_id: str, status: str, project: str | None, as_json: bool) -> None:
+def mark(as_json: bool, **given: Any) -> None:
     """Set a decision's STATUS to revisit, or back to active."""
-    from pgrecall.memory.decisions import mark_decision
-    from pgrecall.memory.rendering import render_change
-
-    with open_memory(project, as_json) as opened:
-        marked = mark_decision(opened.caller, given_id, status)
-        opened.reply(records.as_json(marked), render_change(f"Marked as {marked.decision_status}:", marked))
+    run(requests.MarkDecision(**given), as_json)
 
 
 COMMANDS = (task, decision)

@@ -1,11 +1,14 @@
 """`reflect`."""
 
-import sys
+from typing import TYPE_CHECKING
 
 import click
 
-from .memory_session import MemorySession, open_memory
+from .asking import open_context, reply
 from .options import json_option, project_option
+
+if TYPE_CHECKING:
+    from pgrecall.projects.context import Context
 
 
 @click.command()
@@ -26,33 +29,31 @@ def reflect(
         raise click.UsageError("Give --apply or --restore, not both.")
     if name and project and name != project:
         raise click.UsageError("Give PROJECT or --project, not both.")
-    with open_memory(name or project, as_json) as opened:
-        _restore(opened) if restore else _consolidate(opened, tier, apply, yes)
+    with open_context(name or project, yes) as caller:
+        _restore(caller, as_json) if restore else _consolidate(caller, tier, apply, as_json)
 
 
-def _consolidate(opened: MemorySession, tier: str, apply: bool, yes: bool) -> None:
+def _consolidate(caller: "Context", tier: str, apply: bool, as_json: bool) -> None:
     from pgrecall.memory.consolidation.applying import apply_plan
     from pgrecall.memory.consolidation.plan import record_preview
     from pgrecall.memory.consolidation.reflecting import make_plan, plan_as_json, render_plan
 
-    def agrees(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(question, err=True))
-
-    plan = make_plan(opened.caller, tier, agrees, opened.session.progress)
+    assert caller.confirm
+    plan = make_plan(caller, tier, caller.confirm, caller.progress)
     if apply:
-        opened.session.progress.stage("Applying")
-        plan = apply_plan(opened.caller, plan)
+        caller.progress.stage("Applying")
+        plan = apply_plan(caller, plan)
     else:
-        record_preview(opened.caller, plan)
-    opened.reply(plan_as_json(plan, apply), render_plan(plan, apply))
+        record_preview(caller, plan)
+    reply(caller, plan_as_json(plan, apply), render_plan(plan, apply), as_json)
 
 
-def _restore(opened: MemorySession) -> None:
+def _restore(caller: "Context", as_json: bool) -> None:
     from pgrecall.memory.consolidation.applying import restore_latest
     from pgrecall.memory.consolidation.reflecting import own_scope, render_restored, restored_as_json
 
-    restored = restore_latest(opened.caller, own_scope(opened.caller))
-    opened.reply(restored_as_json(restored), render_restored(restored))
+    restored = restore_latest(caller, own_scope(caller))
+    reply(caller, restored_as_json(restored), render_restored(restored), as_json)
 
 
 COMMANDS = (reflect,)

@@ -7,22 +7,20 @@ import click
 
 from pgrecall import __version__
 
-from .options import json_option
+from .options import json_option, refuse_repeats
 from .output import echo, print_json
 
 MODULES = {
     "audit": ("audit",),
-    "browse": ("list", "map", "summary", "symbol"),
+    "code": ("search", "symbol", "summary", "map", "list", "status"),
     "db": ("db",),
     "doctor": ("doctor",),
     "hook": ("hook",),
     "hooks": ("hooks",),
-    "index": ("index", "remove"),
+    "index": ("index", "remove", "project"),
     "memory": ("memory", "context"),
     "plans": ("task", "decision"),
-    "project": ("project",),
     "reflect": ("reflect",),
-    "search": ("search",),
     "sessions": ("sessions",),
     "setup": ("init", "uninstall", "upgrade", "completion"),
 }
@@ -32,6 +30,11 @@ MODULES = {
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *(name for names in MODULES.values() for name in names)})
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            refuse_repeats(self, args, {})
+        return super().parse_args(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name all are loaded, so that the error can suggest one.

@@ -68,7 +68,7 @@ def init(
     """Give pgrecall to your coding agent, and index this repository. Safe to repeat; `uninstall` undoes it."""
     from ..setup.install import Installer, default_clients
     from ..setup.steps import Choices
-    from .session import current_folder, settings_for
+    from .asking import current_folder, settings_for
 
     folder, progress = current_folder(), TerminalProgress()
     choices = Choices(clients or default_clients(), frozenset(skip), dry_run, yes, remote_transcripts, _terminal())
@@ -110,7 +110,7 @@ def uninstall(yes: bool, dry_run: bool, as_json: bool) -> None:
 def upgrade(dry_run: bool, as_json: bool) -> None:
     """Install the latest pgrecall from where this one came from, and the embedded Postgres's latest minor version."""
     from ..setup.upgrade import upgrade_everything
-    from .session import settings_for
+    from .asking import settings_for
 
     progress = TerminalProgress()
     conclude(show(upgrade_everything(settings_for(None), dry_run, progress), as_json, progress), as_json)

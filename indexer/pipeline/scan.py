@@ -12,7 +12,7 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 from pgrecall.search.terms import TERMS_VERSION
 
-from ..head_start import take_listing
+from ..repo.listing import list_files
 from ..repo.selection import FileRules, skip_by_name
 
 READER_VERSION = 3
@@ -53,7 +53,7 @@ def rules_for(checkout: Checkout, settings: Settings) -> FileRules:
 
 
 def scan(folder: Path, rules: FileRules, recipe: str) -> FolderScan:
-    listing = take_listing(folder)
+    listing = list_files(folder)
     salt = "/" + sha256(f"{recipe} {rules!r}".encode()).hexdigest()[:8]
     skips = {_storable(path): reason for path, reason in listing.left_out.items()}
     stamps = {path: reason + salt for path, reason in skips.items()}

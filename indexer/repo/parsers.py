@@ -61,7 +61,9 @@ class ParserPool:
             return None
         process = getattr(self._local, "process", None)
         if process is None or process.poll() is not None:
-            process = subprocess.Popen(WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
+            )
             self._local.process = process
             self._processes.append(process)
         assert process.stdin and process.stdout

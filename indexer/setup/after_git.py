@@ -13,9 +13,9 @@ from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.identity import drop_replaced, locate
 from pgrecall.projects.models import can_embed_unasked
 
-from ..background import start_embedding
 from ..pipeline.binding import Request
 from ..pipeline.run import IndexRun
+from ..service.updating import start_embedding
 from .git_hooks import GitHooks
 
 

@@ -19,9 +19,9 @@ from pgrecall.projects import git
 from pgrecall.projects.models import mismatch, needs_consent
 from pgrecall.sessions.consent import refusal
 
-from ..background import start_embedding
 from ..pipeline.binding import Request
 from ..pipeline.run import IndexRun
+from ..service.updating import start_embedding
 from . import claude_settings
 from .claude_memory import MemoryTakeover
 from .clients import CLAUDE_CODE, CLIENTS, PARAGRAPH, PARAGRAPH_SLOT, Client, instruction_files

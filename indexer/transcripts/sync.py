@@ -67,6 +67,7 @@ class Sync:
 
     def _ask_agents(self, only: set[str] | None = None) -> None:
         """The agents that are started and asked through ACP, which takes far longer."""
+        self.progress.stage("Looking for agents")
         from .acp.discovery import discover_acp
 
         found = discover_acp(self.settings, self._folders(), online=only is None)
@@ -108,6 +109,7 @@ class Sync:
             self.db.rows("session_sync.drop_sources", ids=planned.vanished)
         if not self._unread(planned.jobs):
             return False
+        self.progress.stage("Reading transcripts")
         from .workers import take_all
 
         with self._turn(backend):

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 
+from pgrecall.base.environment import as_started, environment
 from pgrecall.base.processes import (
     collect_garbage_rarely,
     exit_with_parent,
@@ -40,7 +41,9 @@ def take_all(
         threads = []
         for share in others:
             pipe = subprocess.PIPE
-            worker = subprocess.Popen(module_command(__name__), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            worker = subprocess.Popen(
+                module_command(__name__), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment()
+            )
             stack.callback(_end, worker)
             threads.append(threading.Thread(target=_attend, args=(worker, settings, share, tell), daemon=True))
             threads[-1].start()
@@ -100,7 +103,7 @@ def _work() -> None:
 
     settings, jobs = pickle.load(sys.stdin.buffer)
     exit_with_parent()
-    with connect(settings) as db:
+    with as_started(), connect(settings) as db:
         Intake(db, settings, report).take(jobs)
     os._exit(0)  # the sync is waiting, and there is nothing to tidy
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pgrecall.audit.evidence.text import secret_finding
 from pgrecall.audit.records import Finding, IndexUse, Item, Shelf, digest
+from pgrecall.base.environment import existing_folder
 from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.caller import Caller
@@ -28,7 +29,7 @@ from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids
 from pgrecall.projects.checkouts import find_checkouts, machine_id
-from pgrecall.projects.identity import existing_folder, project_named
+from pgrecall.projects.identity import project_named
 from pgrecall.sessions.projects import project_of
 
 EVERYWHERE = "*"

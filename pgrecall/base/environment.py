@@ -6,7 +6,25 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from pgrecall.base.text import is_plain
+from pgrecall.errors import InputError, NotFound
+
 _asker: ContextVar[tuple[Mapping[str, str], str] | None] = ContextVar("asker", default=None)
+
+
+class _Environment(Mapping[str, str]):
+    def __getitem__(self, name: str) -> str:
+        return environment()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(environment())
+
+    def __len__(self) -> int:
+        return len(environment())
+
+
+ENVIRONMENT: Mapping[str, str] = _Environment()
+"""As a parameter's default: whatever `environment()` is at the time."""
 
 
 def environment() -> Mapping[str, str]:
@@ -17,8 +35,28 @@ def environment() -> Mapping[str, str]:
 
 def absolute_path(given: str | Path) -> Path:
     """A path as a person types it: from the asker's working folder, or from `~`."""
+    return Path(os.path.abspath(_from_working_folder(given)))
+
+
+def existing_folder(path: str | Path) -> Path:
+    try:
+        folder = Path(_from_working_folder(path)).resolve(strict=True)
+        os.scandir(folder).close()
+    except NotADirectoryError:
+        raise InputError(f"{path} is not a folder. Give the folder that holds the code.") from None
+    except FileNotFoundError:
+        raise NotFound(f"The folder {path} does not exist. Check the path.") from None
+    except (OSError, RuntimeError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Can't open the folder {path}: {reason}. Check the path and its permissions.") from None
+    if not is_plain(str(folder)):
+        raise InputError(f"The path {str(folder)!r} has control characters or is not UTF-8. Rename the folder.")
+    return folder
+
+
+def _from_working_folder(given: str | Path) -> str:
     asker = _asker.get()
-    return Path(os.path.abspath(os.path.join(asker[1] if asker else "", os.path.expanduser(given))))
+    return os.path.join(asker[1] if asker else "", os.path.expanduser(given))
 
 
 @contextmanager
@@ -28,3 +66,25 @@ def acting_for(variables: Mapping[str, str], folder: str = "") -> Iterator[None]
         yield
     finally:
         _asker.reset(token)
+
+
+def is_for_libpq(name: str) -> bool:
+    return name.startswith("PG") and not name.startswith(("PGRECALL_", "PGSERVICEFILE", "PGSYSCONFDIR"))
+
+
+def libpq_variables() -> tuple[tuple[str, str], ...]:
+    """They complete a database's URL, so two askers with one URL may still be two logins."""
+    return tuple(sorted(item for item in environment().items() if is_for_libpq(item[0])))
+
+
+@contextmanager
+def as_started() -> Iterator[None]:
+    """For a front end: act for whoever started this process, and hide their PG variables from libpq itself.
+
+    Those are meant for another database than the embedded one, and no parameter overrides some, such as PGSERVICE.
+    """
+    variables = dict(os.environ)
+    for name in filter(is_for_libpq, variables):
+        del os.environ[name]
+    with acting_for(variables):
+        yield

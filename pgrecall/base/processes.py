@@ -4,7 +4,8 @@ import gc
 import os
 import sys
 import threading
-from pathlib import Path
+
+from pgrecall.base.environment import environment
 
 
 def module_command(module: str, *arguments: str) -> list[str]:
@@ -16,7 +17,7 @@ def start_detached(command: list[str]) -> None:
     import subprocess
 
     nothing = subprocess.DEVNULL
-    subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
+    subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, env=environment(), start_new_session=True)
 
 
 def exit_with_parent() -> None:
@@ -42,9 +43,3 @@ def collect_garbage_rarely() -> None:
 def limit_blas_threads() -> None:
     """Call before numpy is imported. Our arrays are small, and idle BLAS threads spin."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
-def refresh_command(folder: Path, project: str | None, env_file: Path | None, *flags: str) -> list[str]:
-    """The child that brings one folder's index up to date. Through it, the server need not import the indexer."""
-    options = {"--folder": folder, "--project": project, "--env-file": env_file}
-    return module_command("pgrecall.indexer.refresh", *(f"{k}={v}" for k, v in options.items() if v), *flags)

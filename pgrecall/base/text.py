@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 CHARACTERS_PER_TOKEN = 4
+MIN_TOKENS, MAX_TOKENS = 100, 20_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"

@@ -8,11 +8,15 @@ from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.db.migrations import migrate
 from pgrecall.db.opening import open_address, open_url
-from pgrecall.errors import DatabaseUnavailable
+from pgrecall.errors import DatabaseError, DatabaseUnavailable
+
+STOPPED = "The embedded Postgres is stopped. Run `pgrecall db start`."
+_MISSING_FILE = "58P01"
 
 
-def connect(settings: Settings, progress: Progress = SILENT) -> Database:
-    database = connect_as_is(settings, progress)
+def connect(settings: Settings, progress: Progress = SILENT, may_start: bool = True) -> Database:
+    """Background work may not start the embedded server, which would undo `pgrecall db stop`."""
+    database = connect_as_is(settings, progress, may_start)
     try:
         migrate(database)
     except BaseException:
@@ -21,7 +25,7 @@ def connect(settings: Settings, progress: Progress = SILENT) -> Database:
     return database
 
 
-def connect_as_is(settings: Settings, progress: Progress = SILENT) -> Database:
+def connect_as_is(settings: Settings, progress: Progress = SILENT, may_start: bool = True) -> Database:
     """Whatever state its schema is in."""
     if settings.database_url:
         return open_url(settings.database_url, "PGRECALL_DATABASE_URL", ", or unset it to use the embedded server")
@@ -29,8 +33,17 @@ def connect_as_is(settings: Settings, progress: Progress = SILENT) -> Database:
     if address := server.address():
         with suppress(DatabaseUnavailable):  # left over from a crash or a reboot, which `start` sorts out
             return open_address(address)
+    if not may_start:
+        raise DatabaseUnavailable(STOPPED)
     address = server.start(progress)
     try:
         return open_address(address)
     except DatabaseUnavailable as error:
         raise DatabaseUnavailable(f"{error} See {server.log_file}.") from None
+
+
+def restart_if_programs_are_gone(settings: Settings, error: DatabaseError) -> bool:
+    """The cache folder may be deleted under a running server, which then can't load pgvector. A start fetches it."""
+    if settings.database_url or getattr(error.__cause__, "sqlstate", None) != _MISSING_FILE:
+        return False
+    return EmbeddedServer(settings).stop()

@@ -4,13 +4,15 @@ It keeps no session state, so it is safe behind a transaction pooler. Only where
 queries prepared.
 """
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import psycopg
 from psycopg import sql
+from psycopg.pq import TransactionStatus
 
 from pgrecall.db.queries import query_text
 from pgrecall.errors import DatabaseError, DatabaseUnavailable
@@ -32,6 +34,9 @@ class Database:
         """Where the database is, without credentials."""
         self.vector_schema = "public"
         self.round_trips = 0
+        self.waiting_since: float | None = None
+        """When the query that is now unanswered was sent, on the monotonic clock."""
+        self._is_atomic = False
 
     def __enter__(self) -> Self:
         return self
@@ -49,8 +54,7 @@ class Database:
         return str(self.value("database.role"))
 
     def rows(self, query: str, /, **parameters: object) -> list[Row]:
-        self.round_trips += 1
-        with self.translated():
+        with self._round_trip():
             cursor = self._send(query, parameters)
             return cursor.fetchall() if cursor.description else []
 
@@ -61,15 +65,13 @@ class Database:
 
     def execute(self, statement: str | sql.Composed) -> list[Row]:
         """For SQL that has been composed from a named query, or by one."""
-        self.round_trips += 1
-        with self.translated():
+        with self._round_trip():
             cursor = self.connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
 
     def batch(self, requests: Sequence[Request]) -> list[list[Row]]:
         """The rows of several queries, in one round trip."""
-        self.round_trips += 1
-        with self.translated():
+        with self._round_trip():
             with self.connection.pipeline():
                 cursors = [self._send(query, parameters) for query, parameters in requests]
             return [cursor.fetchall() for cursor in cursors]
@@ -98,6 +100,52 @@ class Database:
     def transaction(self) -> Iterator[None]:
         with self.translated(), self.connection.transaction():
             yield
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """One transaction around a whole operation, which only an `interlude` breaks."""
+        self.rows("database.begin")
+        self._is_atomic = True
+        try:
+            yield
+            if self.connection.info.transaction_status == TransactionStatus.INERROR:  # COMMIT would only roll back
+                raise DatabaseError("Postgres refused a part of the request, so nothing was stored. Try again.")
+            self.rows("database.commit")
+        except BaseException:
+            with suppress(DatabaseError):
+                self.rows("database.rollback")
+            raise
+        finally:
+            self._is_atomic = False
+
+    @contextmanager
+    def interlude(self) -> Iterator[None]:
+        """For work that must be kept whatever becomes of an `atomic` operation. It commits what came before it."""
+        if not self._is_atomic:
+            yield
+            return
+        self.rows("database.commit")
+        self._is_atomic = False
+        try:
+            yield
+        finally:
+            self._is_atomic = True
+            self.rows("database.begin")
+
+    @contextmanager
+    def spared(self) -> Iterator[None]:
+        """For a wait with no query in it. A pooled connection serves others meanwhile."""
+        yield
+
+    @contextmanager
+    def _round_trip(self) -> Iterator[None]:
+        self.round_trips += 1
+        self.waiting_since = time.monotonic()
+        try:
+            with self.translated():
+                yield
+        finally:
+            self.waiting_since = None
 
     @contextmanager
     def translated(self) -> Iterator[None]:

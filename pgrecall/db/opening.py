@@ -1,13 +1,17 @@
 """Opening one connection. A failure is one line, and never holds the password."""
 
-import os
+import random
 import re
+import time
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import Conninfo
 
+from pgrecall.base.environment import environment
 from pgrecall.db.database import Database, Row
 from pgrecall.db.embedded.pidfile import Address
 from pgrecall.errors import DatabaseUnavailable, SettingError
@@ -16,6 +20,8 @@ CONNECT_TIMEOUT_SECONDS = 10
 # A link that drops without a word is given up after a minute. The system's defaults take two hours.
 KEEPALIVE = {"keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 4, "tcp_user_timeout": 60_000}
 EMBEDDED = "the embedded Postgres"
+_IS_FULL = re.compile("too many (?:clients|connections)|connection slots|max.?client|no more connections", re.I)
+"""Postgres's and the poolers' words for it. Others' calls are short, so a place soon comes free."""
 _MALFORMED_URL = (
     "{} is malformed. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
     "and percent-encode any @ / ? # % or space in the password."
@@ -27,7 +33,6 @@ _UNKNOWN_PARAMETER = (
 
 
 def open_address(address: Address) -> Database:
-    _forget_libpq_variables()
     try:
         return Database(_open(asdict(address) | {"sslmode": "disable", "gssencmode": "disable"}), EMBEDDED)
     except psycopg.OperationalError as error:
@@ -37,6 +42,7 @@ def open_address(address: Address) -> Database:
 def open_url(url: str, variable: str, way_out: str = "", seconds: int | None = None) -> Database:
     """`variable` names the setting that gave the URL, and `way_out` ends the sentence that says to check it."""
     parameters = _parameters(url, variable)
+    parameters = _from_environment(parameters) | parameters
     label = f"Postgres at {parameters.get('host', 'the default socket')}:{parameters.get('port', 5432)}"
     try:
         return Database(_open(KEEPALIVE | ({"connect_timeout": seconds} if seconds else {}) | parameters), label)
@@ -53,7 +59,9 @@ def is_unix_socket(url: str) -> bool:
         parameters = conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):
         return False
-    given = {key: parameters.get(key) or os.environ.get(f"PG{key.upper()}") for key in ("host", "hostaddr", "service")}
+    given = {
+        key: parameters.get(key) or environment().get(f"PG{key.upper()}") for key in ("host", "hostaddr", "service")
+    }
     hosts = str(given["host"] or "/").split(",")
     return not (given["hostaddr"] or given["service"]) and all(host.startswith("/") for host in hosts)
 
@@ -62,17 +70,24 @@ def _open(parameters: dict[str, Any]) -> psycopg.Connection[Row]:
     defaults: dict[str, Any] = {"connect_timeout": CONNECT_TIMEOUT_SECONDS, "application_name": "pgrecall"}
     options = defaults | parameters
     options["client_encoding"] = "utf8"
-    return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+    deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
+    while True:
+        try:
+            return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+        except psycopg.OperationalError as error:
+            if not _IS_FULL.search(str(error)) or time.monotonic() > deadline:
+                raise
+        time.sleep(random.uniform(0.05, 0.4))
 
 
-def _forget_libpq_variables() -> None:
-    """They are meant for another database, and no parameter overrides some, such as PGSERVICE and PGTZ.
-
-    They are not put back, because that would race with other threads' connections.
-    """
-    for name in list(os.environ):
-        if name.startswith("PG") and not name.startswith("PGRECALL_"):
-            os.environ.pop(name, None)
+def _from_environment(given: Mapping[str, Any]) -> dict[str, str]:
+    """What libpq would fill a URL's gaps with. It is the asker's PG variables that count, not this process's."""
+    variables = environment()
+    names = {option.keyword.decode(): option.envvar.decode() for option in Conninfo.get_defaults() if option.envvar}
+    found = {keyword: variables[name] for keyword, name in names.items() if variables.get(name)}
+    # A service's entry outranks the variables.
+    outranked = ("host", "hostaddr", "port", "dbname", "user") if "service" in {*given, *found} else ()
+    return {keyword: value for keyword, value in found.items() if keyword not in outranked}
 
 
 def _parameters(url: str, variable: str) -> dict[str, Any]:

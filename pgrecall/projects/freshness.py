@@ -4,6 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from pgrecall.base.text import shorten
+from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
+
 UNTRUSTED = ""
 _SECOND = 1_000_000_000
 
@@ -39,3 +43,18 @@ def has_changed(path: str, stored: str, indexed_at: float) -> bool:
         return os.lstat(path).st_ctime > indexed_at
     except OSError:
         return True
+
+
+def changed_on_disk(db: Database, checkout: Checkout) -> list[str]:
+    """The indexed files that are no longer as the index has them."""
+    if checkout.folder is None:
+        return []
+    prefix, indexed_at = os.path.join(checkout.folder, ""), checkout.indexed_at.timestamp()
+    files = db.rows("checkouts.stored_files", **checkout.keys)
+    return sorted(
+        path for path, content, _, stamp in files if content and has_changed(prefix + path, stamp, indexed_at)
+    )
+
+
+def changed_notes(paths: list[str]) -> list[str]:
+    return [f"Changed on disk since it was indexed: {shorten(', '.join(paths), 200)}."] if paths else []

@@ -15,6 +15,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
+from pgrecall.base.environment import environment
 from pgrecall.errors import PgrecallError
 
 TIMEOUT_SECONDS = 120
@@ -87,18 +88,39 @@ def has_default_branch(worktree: Path) -> bool:
     return bool(own and shared and _first_line(own / "HEAD") == _first_line(shared / "HEAD"))
 
 
+def git_variables() -> dict[str, str]:
+    """Those of the asker's that change what git says."""
+    return {name: value for name, value in environment().items() if _KEPT_VARIABLES.fullmatch(name)}
+
+
+def listing_files(root: Path) -> tuple[str, list[str]]:
+    """git's own files that decide what it lists here, whether or not they exist: its index, and the rest."""
+    asked = [word for name in ("index", "info/exclude", "config") for word in ("--git-path", name)]
+    index, *own = _output(root, "rev-parse", *asked).splitlines()
+    origins = _output(root, "config", "--list", "-z", "--show-origin", "--name-only").split("\0")[::2]
+    configs = [origin.removeprefix("file:") for origin in origins if origin.startswith("file:")]
+    excludes = _output(root, "config", "--type=path", "--get", "core.excludesFile", accept=(0, 1)).splitlines()
+    usual = Path(environment().get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
+    personal = (
+        environment().get("GIT_CONFIG_GLOBAL") or Path.home() / ".gitconfig",
+        usual / "config",
+        usual / "ignore",
+    )
+    return str(_real(root / index)), [str(_real(root / file)) for file in (*own, *configs, *excludes, *personal)]
+
+
 def run_git(
     root: Path, *arguments: str, config: Iterable[str] = (), accept: tuple[int, ...] = (0,)
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a reading command at the top of a work tree. An exit status outside `accept` raises GitError."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _KEPT_VARIABLES.fullmatch(k)}
-    environment |= _SAFE_ENVIRONMENT | {"GIT_CEILING_DIRECTORIES": str(root.parent)}
+    variables = {name: value for name, value in environment().items() if not name.startswith("GIT_")} | git_variables()
+    variables |= _SAFE_ENVIRONMENT | {"GIT_CEILING_DIRECTORIES": str(root.parent)}
     settings = [word for setting in (*_SAFE_CONFIG, *config) for word in ("-c", setting)]
     # --work-tree overrides core.worktree, which could point anywhere.
     command = ["git", "-C", str(root), "--work-tree=.", *settings, *arguments]
     try:
         result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=TIMEOUT_SECONDS
+            command, stdin=subprocess.DEVNULL, capture_output=True, env=variables, timeout=TIMEOUT_SECONDS
         )
     except OSError as error:
         raise GitError(f"Can't run git to read {root}: {error.strerror}. Install git, or put it on PATH.") from None

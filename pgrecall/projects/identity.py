@@ -27,22 +27,6 @@ class Target:
     notes: tuple[str, ...] = ()
 
 
-def existing_folder(path: str | Path) -> Path:
-    try:
-        folder = Path(os.path.expanduser(path)).resolve(strict=True)
-        os.scandir(folder).close()
-    except NotADirectoryError:
-        raise InputError(f"{path} is not a folder. Give the folder that holds the code.") from None
-    except FileNotFoundError:
-        raise NotFound(f"The folder {path} does not exist. Check the path.") from None
-    except (OSError, RuntimeError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Can't open the folder {path}: {reason}. Check the path and its permissions.") from None
-    if not is_plain(str(folder)):
-        raise InputError(f"The path {str(folder)!r} has control characters or is not UTF-8. Rename the folder.")
-    return folder
-
-
 def checked_name(project: str) -> str:
     if not (project.strip() and is_plain(project) and len(project) <= 200):
         raise InputError(f"{project[:60]!r} can't be a project name. Use 1 to 200 printable characters.")

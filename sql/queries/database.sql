@@ -29,6 +29,15 @@ BEGIN;
 
 COMMIT;
 
+-- name: begin
+BEGIN;
+
+-- name: commit
+COMMIT;
+
+-- name: rollback
+ROLLBACK;
+
 -- name: lift_statement_timeout
 -- For index builds, migrations and backups, which outlast Supabase's two minutes. Lasts until the transaction ends.
 SET LOCAL statement_timeout = 0;

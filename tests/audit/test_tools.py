@@ -2,7 +2,7 @@ import json
 import re
 import threading
 
-from pgrecall.server.audit_tools import INSTRUCTIONS
+from pgrecall.server.audit_tools import TOOLSET
 from tests.support.agent import serving
 from tests.support.chat_server import ChatServer
 
@@ -16,7 +16,7 @@ def test_an_agent_audits_cleans_up_what_it_was_shown_and_restores(new_shop, prod
     with serving(shop.cli) as agent:
         tools = {tool.name: tool for tool in agent.tools() if tool.name in NAMES}
         listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()]
-        assert tools.keys() == NAMES and len(json.dumps(listed)) <= 2_600 and len(INSTRUCTIONS) <= 150
+        assert tools.keys() == NAMES and len(json.dumps(listed)) <= 2_600 and len(TOOLSET.instructions) <= 150
         assert tools["memory_cleanup"].annotations.destructive_hint
 
         assert "Memories: 12" in agent.ask("memory_audit")

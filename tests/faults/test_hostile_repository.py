@@ -12,13 +12,12 @@ import pytest
 from pgrecall.audit.evidence.history import History
 from pgrecall.memory.files.claude_files import find_memory_folders
 from pgrecall.memory.records import utc_now
-from tests.indexer.test_resident import residents
-from tests.indexer.test_resident import run as run_telling_who_did
 from tests.support.agent import eventually, serving
 from tests.support.databases import url_of
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.history import stored_text
 from tests.support.repositories import commit, git, write
+from tests.support.service import end_services, run_telling_who_did
 
 SECRET = "outsidecanary"
 RETITLE = "\x1b]0;owned\x07"  # click strips colours by itself, but not this
@@ -174,7 +173,7 @@ def test_no_tool_springs_it_and_nor_does_the_watcher(trap):
 
 
 @pytest.mark.own_server
-def test_neither_the_resident_nor_the_hook_springs_it(trap, product, tmp_path):
+def test_neither_the_service_nor_the_hook_springs_it(trap, product, tmp_path):
     app = product.at(trap.app.cwd).using(**trap.app.variables)
     app = app.using(PGRECALL_DATABASE_URL=url_of(product), PGRECALL_HOME=tmp_path / "data", PGRECALL_WATCH=True)
     try:
@@ -183,8 +182,7 @@ def test_neither_the_resident_nor_the_hook_springs_it(trap, product, tmp_path):
         answer, _ = eventually(lambda: run_telling_who_did(app, "search", "walrus"), lambda result: not result[1])
         context = eventually(lambda: printed(app, "hook", "session-start"), lambda text: "Walrus" in text)
     finally:
-        for process in residents(app):
-            process.kill()
+        end_services(app)
     trap.assert_unsprung([*answer[1], answer[2], context])
 
 

@@ -14,6 +14,7 @@ from tests.support.databases import wait_until_blocked
 from tests.support.product import Product
 from tests.support.relay import cut, relaying
 from tests.support.repositories import commit, write
+from tests.support.service import end_services, wait_for_background_work
 
 own_server = pytest.mark.own_server
 LOST = ("Lost the connection to", "Can't connect to")
@@ -44,22 +45,19 @@ def cut_at_each_step(relay, agent, tool, field, texts):
 
 
 @own_server
-def test_a_call_cut_at_any_step_is_answered_truthfully_and_the_next_works(app):
+@pytest.mark.parametrize("is_served", [True, False])
+def test_a_call_cut_at_any_step_is_answered_and_a_write_made_once(app, is_served):
     parcels = (f"Parcel {number}" for number in count())
-    with relaying(app) as relay, serving(app.using(PGRECALL_DATABASE_URL=relay.url)) as agent:
-        for tool, table, field in (("memory_save", "memories", "content"), ("task_save", "tasks", "title")):
-            stored_unbeknown = 0
-            for _ in range(5):  # bursts make the steps vary, so one sweep may miss the reply to the commit
-                for text, reply in cut_at_each_step(relay, agent, tool, field, parcels):
-                    stored = app.count(f"{table} WHERE {field} = '{text}'")
-                    if reply.startswith("Error"):
-                        assert is_one_line_about(reply, LOST) and "may have been stored" in reply and stored <= 1
-                        stored_unbeknown += stored
-                    else:
-                        assert stored == 1
-                if stored_unbeknown:
-                    break
-            assert stored_unbeknown, "no cut fell between a commit and its reply"
+    with relaying(app) as relay, serving(app.using(PGRECALL_DATABASE_URL=relay.url, PGRECALL_WATCH=is_served)) as agent:
+        for tool, field in (("memory_save", "content"), ("task_save", "title")):
+            outcomes = dict(cut_at_each_step(relay, agent, tool, field, parcels))
+            assert len(outcomes) > 6 and [reply for reply in outcomes.values() if reply.startswith("Error")] == []
+            stored = (
+                "SELECT content, times_saved FROM pgrecall.memories"
+                if field == "content"
+                else "SELECT title, 1 FROM pgrecall.tasks"
+            )
+            assert sorted(app.sql(stored)) == sorted((text, 1) for text in outcomes)
         agent.ask("search_code", query="walrus")
         replies = [reply for _, reply in cut_at_each_step(relay, agent, "search_code", "query", repeat("walrus"))]
         assert len(replies) > 2 and all("zoo.py" in reply for reply in replies)
@@ -83,7 +81,7 @@ def test_an_index_run_that_is_cut_says_so_in_one_line_and_a_rerun_finishes(app, 
 
 
 @own_server
-def test_a_restart_in_the_middle_of_a_save_is_reported_and_the_next_call_starts_postgres(app):
+def test_a_restart_in_the_middle_of_a_save_neither_loses_nor_doubles_it(app):
     with serving(app) as agent, app.connect() as db, ThreadPoolExecutor(1) as thread:
         agent.ask("memory_save", content="Parcel 1")
         db.execute("BEGIN; LOCK pgrecall.memories IN SHARE MODE")
@@ -93,7 +91,7 @@ def test_a_restart_in_the_middle_of_a_save_is_reported_and_the_next_call_starts_
         reply = saving.result()
         assert not agent.ask("memory_save", content="Parcel 3").startswith("Error")
     stored = [text for (text,) in app.sql("SELECT content FROM pgrecall.memories ORDER BY 1")]
-    assert is_one_line_about(reply, LOST) and stored == ["Parcel 1", "Parcel 3"]
+    assert reply.startswith("Saved") and stored == ["Parcel 1", "Parcel 2", "Parcel 3"]
 
 
 @pytest.fixture
@@ -115,6 +113,7 @@ def test_a_full_disk_is_named_loses_nothing_and_needs_only_space(small_disk, tmp
     app = Product(commit(tmp_path / "app", {"zoo.py": "walrus = 1\n"}))
     app = app.using(PGRECALL_HOME=small_disk / "home", PGRECALL_EMBEDDER="none")
     request.addfinalizer(EmbeddedServer(app.settings).stop)
+    request.addfinalizer(lambda: end_services(app))
     chance, full, acknowledged = random.Random(1), ("Free some disk space", "free disk space"), ["Parcel"]
     with serving(app) as agent:
         agent.ask("memory_save", content="Parcel")
@@ -144,7 +143,7 @@ def test_a_full_disk_is_named_loses_nothing_and_needs_only_space(small_disk, tmp
 
 
 def test_a_provider_that_fails_on_its_nth_call_is_named_and_the_same_server_recovers(app, mistral):
-    app = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
+    app = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_WATCH="true")
     app.run("index")
     with serving(app) as agent:
         agent.ask("search_code", query="walrus")
@@ -156,10 +155,10 @@ def test_a_provider_that_fails_on_its_nth_call_is_named_and_the_same_server_reco
         mistral.fail(401)
         write(app.cwd, {"new.py": "pigeon = 1\n"})
         assert "new.py" in agent.ask("search_code", query="pigeon")
-        eventually(lambda: not agent.indexers())
+        wait_for_background_work(app)
         assert "MISTRAL_API_KEY" in agent.ask("search_code", query="pigeon")
         mistral.recover()
         agent.ask("refresh")
         eventually(lambda: agent.ask("search_code", query="pigeon"), lambda reply: "Note" not in reply)
-        eventually(lambda: not agent.indexers())
+        wait_for_background_work(app)
     assert app.count("code_chunks WHERE embedding IS NOT NULL") == 2

@@ -124,3 +124,23 @@ def test_an_outline_shows_a_chained_assignment_once(app):
     write(app.cwd, {"null.py": "class Null:\n    clear = pop = update = fail\n    size = 0\n"})
     outline = app.run("summary", "null.py").stdout.splitlines()[1:]
     assert outline == ["1-3 class Null", " 2 clear = pop = update = fail", " 3 size = 0"]
+
+
+def test_no_repeated_option_is_dropped_in_silence(cli, tmp_path):
+    for name in ("shop", "bank"):
+        cli.run("index", commit(tmp_path / name, {f"{name}.py": f"def open_{name}(): ...\ndef close(): ...\n"}))
+    for name, expected in {"open_shop": ["shop"], "open_bank": ["bank"], "close": ["shop", "bank"]}.items():
+        found = cli.json("symbol", name, "-p", "shop", "-p", "bank")["definitions"]
+        assert [definition["project"] for definition in found] == expected
+    assert cli.run("symbol", "close", "-p", "shop", "-p", "bank").stdout.count("function close") == 2
+
+    for line in (
+        "map -p shop --project=bank",
+        "search x -n 1 --limit 2",
+        "index -e py -e ts",
+        "memory save x -c fact -c gotcha",
+        "audit -p shop report -p bank",
+        "--env-file a --env-file b list",
+    ):
+        assert "takes one value here, but was given 2" in cli.run(*line.split(), status=2).stderr, line
+    assert cli.json("map", "-p", "shop", "-p", "shop")["project"] == "shop"

@@ -128,7 +128,7 @@ def test_restating_a_memory_renews_what_it_cites(shop):
 
 
 def test_a_code_search_imports_nothing_of_memory_until_something_is_cited():
-    code = "import sys, pgrecall.reports.search_report; print(*sys.modules)"
+    code = "import sys, pgrecall.ops.code; print(*sys.modules)"
     assert "pgrecall.memory" not in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.support.agent import eventually, serving
+from tests.support.agent import serving
 from tests.support.repositories import commit
+from tests.support.service import wait_for_background_work
 
 SHOP = {
     "shop/billing.py": '"""Taking money."""\n\n\ndef refund_payment(order):\n    return order.total\n',
@@ -16,7 +17,7 @@ def shop(tmp_path):
 
 @pytest.fixture(scope="module")
 def shared_agent(running):
-    with serving(running) as agent:
+    with serving(running.using(PGRECALL_WATCH="true")) as agent:
         yield agent
 
 
@@ -24,4 +25,4 @@ def shared_agent(running):
 def agent(shared_agent, product):
     """One server for a module, since starting one is slow, on an empty database. Calls must pass `cwd`."""
     yield shared_agent
-    eventually(lambda: not shared_agent.indexers())
+    wait_for_background_work(product)

@@ -8,6 +8,12 @@ from filelock import FileLock
 from tests.support.agent import TOOLS, eventually, serving
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import write
+from tests.support.service import services, wait_for_background_work, workers
+
+
+@pytest.fixture(autouse=True)
+def with_the_service(monkeypatch):
+    monkeypatch.setenv("PGRECALL_WATCH", "true")
 
 
 def reply_with(agent, text):
@@ -22,6 +28,8 @@ def test_a_stalled_download_holds_up_neither_the_handshake_nor_a_reply(running, 
         assert {tool.name for tool in agent.tools()} == TOOLS
         assert not home.exists() and [path.name for path in cache.iterdir()] == ["postgres-18.lock"]
         assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
+        for service in services(fresh):
+            service.kill()
 
 
 def test_a_database_that_never_answers_is_reported_without_its_password(running, shop):
@@ -48,7 +56,7 @@ def test_a_hanging_embedder_leaves_keyword_hits_and_fresh_edits(product, shop):
             assert "Keyword matches only" in reply and "fees.py:1" in reply
             embedder.recover()
             eventually(lambda: agent.ask("list_projects"), lambda reply: "pending" not in reply)
-            eventually(lambda: not agent.indexers())
+            wait_for_background_work(product)
 
 
 def test_a_first_index_gives_progress_then_partial_hits_then_all(product, shop):
@@ -56,7 +64,7 @@ def test_a_first_index_gives_progress_then_partial_hits_then_all(product, shop):
         with db.transaction():
             db.connection.execute("LOCK pgrecall.windows IN SHARE MODE")
             assert reply_with(agent, "Indexing").startswith("Not ready yet: Indexing, 0 of 2 files")
-            assert len(agent.indexers()) == 1
+            assert len(workers(product)) == 1
         assert "shop/billing.py:" in agent.ask("search_code", query="refund")
 
         # As a long first index leaves things between two of its transactions.

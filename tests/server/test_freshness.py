@@ -2,9 +2,14 @@
 
 import os
 import shutil
+import sys
+from pathlib import Path
+
+import pytest
 
 from tests.support.agent import eventually
 from tests.support.repositories import commit, git, write
+from tests.support.service import state_of, wait_for_background_work
 
 
 def finds(agent, folder, word):
@@ -54,21 +59,22 @@ def test_only_the_current_branch_and_worktree_are_searched(agent, shop):
     assert not finds(agent, shop, "heron")
 
 
-def test_a_warm_search_starts_no_child(agent, shop):
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_warm_search_starts_no_child(agent, product, shop):
     write(shop, {".gitignore": "build/", "build/out.txt": ""})
+    finds(agent, shop, "refund")
+    status = Path(f"/proc/{state_of(product)['pid']}/stat")
 
     def children_have_worked():
-        """A child that has ended leaves its processor time with its parent."""
-        eventually(lambda: not agent.process.children())
-        before = agent.process.cpu_times()[2:4]
+        """A child that has ended leaves its page faults with its parent, however short it was."""
+        wait_for_background_work(product)
+        before = status.read_text().split()[10]
         for number in range(5):
             write(shop, {f"build/{number}.txt": "ignored"})
             assert finds(agent, shop, "refund")
-        eventually(lambda: not agent.process.children())
-        return agent.process.cpu_times()[2:4] != before
+        return status.read_text().split()[10] != before
 
-    assert children_have_worked()
-    assert not children_have_worked()
+    eventually(lambda: not children_have_worked())
 
 
 def test_a_removed_project_is_indexed_again(agent, product, shop):
@@ -88,7 +94,7 @@ def test_a_failed_refresh_is_admitted_beside_the_old_hits(agent, shop):
 
 def test_the_server_outlives_a_database_restart(agent, product, shop):
     assert finds(agent, shop, "refund")
-    eventually(lambda: not agent.indexers())
+    wait_for_background_work(product)
     product.run("db", "stop")
     assert finds(agent, shop, "refund")
 
@@ -112,3 +118,65 @@ def test_an_outline_is_never_taken_from_a_recent_check_of_a_large_checkout(agent
         assert finds(agent, shop, "refund") and finds(agent, shop, "refund")
         write(shop, {"many/0.py": f"{word} = 1\n"})
         assert word in agent.ask("get_file_summary", file_path="many/0.py", cwd=shop)
+
+
+def test_a_new_file_in_a_large_checkout_is_found_by_the_very_next_search(agent, shop):
+    write(shop, {f"many/{number}.py": "" for number in range(1001)})
+    for word in ("walrus", "badger", "heron"):
+        assert finds(agent, shop, "refund") and finds(agent, shop, "refund")
+        write(shop, {f"many/{word}.py": f"{word} = 1\n"})
+        reply = agent.once("search_code", query=word, cwd=shop)
+        assert f"many/{word}.py:1" in reply or "may be missing" in reply
+
+
+def test_a_change_in_what_git_lists_is_seen(agent, shop, tmp_path):
+    rules = write(tmp_path, {"rules": "secret.py\n"}) / "rules"
+    git(shop, "config", "core.excludesFile", str(rules))
+    write(shop, {".gitignore": "build/", "build/a.py": "heron = 1\n", "secret.py": "otter = 1\n"})
+    inner = commit(shop / "inner", {".gitignore": "out/", "b.py": ""})
+    write(inner, {"out/c.py": "stoat = 1\n"})
+    for word, change in {
+        "heron": lambda: git(shop, "add", "--force", "build/a.py"),
+        "otter": lambda: rules.write_text(""),
+        "stoat": lambda: git(inner, "add", "--force", "out/c.py"),
+    }.items():
+        assert not any(finds(agent, shop, word) for _ in range(3)), word
+        change()
+        assert finds(agent, shop, word), word
+    write(shop, {".git/info/exclude": "secret.py"})
+    assert not finds(agent, shop, "otter")
+
+
+def test_a_new_file_is_seen_among_more_bare_folders_than_are_watched(agent, shop):
+    for number in range(2100):
+        (shop / f"bare/{number // 50}/{number}").mkdir(parents=True)
+    for number in (0, 999, 2099):
+        assert finds(agent, shop, "refund") and finds(agent, shop, "refund")
+        write(shop, {f"bare/{number // 50}/{number}/a.py": f"heron{number}x = 1\n"})
+        assert f"/{number}/a.py" in agent.ask("search_code", query=f"heron{number}x", cwd=shop)
+
+
+def test_a_search_of_all_projects_sees_each_as_it_is_now(agent, shop, tmp_path):
+    bank = commit(tmp_path / "bank", {"fees.py": "fee = 1\n"})
+    assert finds(agent, shop, "refund") and finds(agent, bank, "fee")
+    commit(bank, {"loans.py": "heron = 1\n"})
+    assert "[bank] loans.py:1" in agent.ask("search_code", query="heron", project="*", cwd=shop)
+
+
+def test_no_listing_outlives_its_command(cli, shop, tmp_path):
+    app, bank = cli.at(shop).using(PGRECALL_WATCH="true"), commit(tmp_path / "bank", {"fees.py": "fee = 1\n"})
+    app.run("index", bank)
+    for project in ((), (), ("-p", "bank")):
+        app.run("search", "refund", *project)
+    write(shop, {"shop/new.py": "def heron(): ...\n"})
+    assert app.json("symbol", "heron")["definitions"] and "new.py" in app.run("map").stdout
+
+
+def test_a_deleted_repository_is_named(agent, shop):
+    assert finds(agent, shop, "refund")
+    shutil.rmtree(shop)
+    assert (
+        agent.ask("search_code", query="refund", cwd=shop)
+        == f"Error: The folder {shop} does not exist. Check the path."
+    )
+    assert "no longer exists; this is its last index" in agent.ask("search_code", query="refund", project="shop")

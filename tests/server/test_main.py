@@ -13,13 +13,11 @@ GREETING = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {
 SEARCH = {"name": "search_code", "arguments": {"query": "refund"}}
 
 
-def test_start_up_imports_nothing_heavy_and_the_server_never_the_indexer():
+def test_start_up_imports_nothing_heavy():
     script = """
-import sys, pgrecall.server.main, pgrecall.server.toolsets
-pgrecall.server.toolsets.build_server(None)
-assert not {"psycopg", "numpy", "onnxruntime", "rattler"} & sys.modules.keys()
-import pgrecall.server.freshness, pgrecall.code.search, pgrecall.code.codebase_map, pgrecall.code.lookup
-assert not {"pgrecall.indexer", "tree_sitter"} & sys.modules.keys()
+import sys, pgrecall.server.main, pgrecall.server.calls, pgrecall.server.tools
+pgrecall.server.tools.build_server(pgrecall.server.calls.Calls(None))
+assert not {"psycopg", "numpy", "onnxruntime", "rattler", "tree_sitter"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-P", "-c", script], check=True)
 
@@ -30,7 +28,7 @@ def test_a_malformed_setting_fails_the_call_and_not_the_handshake(running, shop)
 
 
 @pytest.mark.parametrize("ending", ["stdin closes", "killed"])
-def test_the_server_and_its_children_end_in_the_middle_of_indexing(product, shop, ending):
+def test_without_the_service_a_server_and_its_children_end_in_the_middle_of_indexing(product, shop, ending):
     def send(**message):
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
 
@@ -38,14 +36,14 @@ def test_the_server_and_its_children_end_in_the_middle_of_indexing(product, shop
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with product.connect() as db, db.transaction():
         db.connection.execute("LOCK pgrecall.windows IN SHARE MODE")
-        with subprocess.Popen([SERVER], cwd=shop, env=product.environ, **pipes) as server:
+        with subprocess.Popen([SERVER], cwd=shop, env=product.using(PGRECALL_WATCH=False).environ, **pipes) as server:
             send(id=1, method="initialize", params=GREETING)
             assert "result" in json.loads(server.stdout.readline())
             send(method="notifications/initialized")
             send(id=2, method="tools/call", params=SEARCH)
             eventually(lambda: db.connection.execute(waiting).fetchone())
             children = psutil.Process(server.pid).children(recursive=True)
-            assert len(children) >= 2  # the indexer and a parser
+            assert children  # a parser
 
             server.kill() if ending == "killed" else server.stdin.close()
             assert server.wait(120) == 0 or ending == "killed"

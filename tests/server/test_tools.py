@@ -91,3 +91,39 @@ def test_every_reply_fits_its_budget(agent, tmp_path):
         for asked, allowed in [(1, 100), (150, 150), (400, 400), (None, 1_500), (10**9, 20_000)]:
             reply = agent.ask(tool, **arguments, max_tokens=asked, cwd=big)
             assert not reply.startswith("Error") and cost(reply) <= 4 * allowed, (tool, asked, reply)
+
+
+def test_arguments_are_read_as_models_send_them(agent, shop):
+    def ask(tool, **arguments):
+        reply = agent.ask(tool, cwd=shop, **arguments)
+        assert not reply.startswith("Error"), (tool, arguments, reply)
+        return reply
+
+    ask("search_code", query="refund")
+    for include in (["shop/orders.py", "*.md"], '["shop/orders.py"]', "shop/{orders,none}.py"):
+        reply = ask("search_code", query="refund", include=include, language=["python"], limit="5", project=["shop"])
+        assert "shop/orders.py:" in reply and "shop/billing.py:" not in reply, include
+    assert "No matches" in ask("search_code", query=40404)
+
+    saved = ask(
+        "memory_save", content='["a list", "as text"]', tags="money, fees", cite="shop/billing.py", importance="high"
+    )
+    whole = ask("memory_search", query=saved.split()[1])
+    assert all(text in whole for text in ('["a list", "as text"]', "money, fees", "shop/billing.py", "0.8")), whole
+    for tags in ("fees", '["money", "fees"]', ["money"]):
+        assert "a list" in ask("memory_search", tags=tags)
+    ask("decision_record", title=2027, decision="Cash", alternatives="Cards, which cost more")
+    assert "Cards, which cost more" in ask("decision_list")
+
+    for status, meant in {"todo": "pending", "in_progress": "active", "Completed": "done"}.items():
+        assert meant in ask("task_save", title=f"Be {status}", status=status, priority="high")
+        assert f"P1] Be {status}" in ask("task_list", status=status)
+    assert "No task" in agent.ask("task_save", id=12345678, status="done", cwd=shop)
+    assert "`priority`" in agent.ask("task_save", title="Later", priority="whenever", cwd=shop)
+
+
+def test_every_tool_takes_cwd(agent, shop):
+    assert [tool.name for tool in agent.tools() if "cwd" not in tool.input_schema["properties"]] == []
+    agent.ask("memory_save", content="The logo is blue", cwd=shop)
+    assert "Memories: 1" in agent.ask("memory_audit", cwd=shop)
+    assert "total=0" in agent.ask("list_sessions", project=".", cwd=shop)

@@ -60,13 +60,6 @@ class Agent:
         """The first reply that doesn't say it is early. On a busy machine, any call may be."""
         return eventually(lambda: self.once(tool, **arguments), lambda text: not any(s in text for s in _UNSETTLED))
 
-    def indexers(self):
-        found = []
-        for child in self.process.children():
-            with suppress(psutil.NoSuchProcess):
-                found += [child] if "pgrecall.indexer.refresh" in child.cmdline() else []
-        return found
-
 
 @contextmanager
 def serving(product, mode="auto"):

@@ -8,7 +8,7 @@ from pgrecall.code.ranking.files import LOCAL_SIMILARITY_FLOOR, Candidate, Pool
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.results import Hit
-from pgrecall.code.staleness import changed_notes, changed_paths
+from pgrecall.projects.freshness import changed_notes, has_changed
 from pgrecall.search.terms import piece_terms, words
 
 WEAK_COVERAGE = 0.3
@@ -63,7 +63,11 @@ def unshown_phrases(query: Query, pools: Sequence[Pool], hits: Sequence[Hit]) ->
 
 
 def staleness(leaders: Sequence[Candidate]) -> list[str]:
-    places = [(candidate.pool.scope, candidate.file) for candidate in leaders]
-    return changed_notes(
-        [path for scope, file in places for path in changed_paths(scope.checkout, scope.snapshot, [file])]
-    )
+    """For a file that is edited between the check of its folder and the reply."""
+    changed = []
+    for candidate in leaders:
+        checkout, snapshot = candidate.pool.scope.checkout, candidate.pool.scope.snapshot
+        path, stamp = snapshot.paths[candidate.file], snapshot.stamps[candidate.file]
+        if checkout.folder and has_changed(str(checkout.folder / path), stamp, checkout.indexed_at.timestamp()):
+            changed.append(path)
+    return changed_notes(changed)

@@ -8,13 +8,14 @@ import click
 
 from pgrecall.config import VARIABLES, variable_for
 from pgrecall.indexer.commands.root import cli
-from pgrecall.server.toolsets import build_server
+from pgrecall.server.calls import Calls
+from pgrecall.server.tools import build_server
 
 PAGE = (Path(__file__).parents[3] / "docs/migrating.md").read_text(encoding="utf-8")
 
 
 def test_its_tools_and_their_arguments():
-    tools = {tool.name: tool.input_schema["properties"] for tool in asyncio.run(build_server(None).list_tools())}
+    tools = {tool.name: tool.input_schema["properties"] for tool in asyncio.run(build_server(Calls(None)).list_tools())}
     calls = re.findall(r"`(\w+)\((.*?)\)`", PAGE)
     assert {name for name, _ in calls} <= set(tools) and calls
     given = {

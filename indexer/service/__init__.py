@@ -1,0 +1,1 @@
+"""The one long-lived process of a user, the workers that it starts, and how the front ends reach either."""

@@ -1,0 +1,80 @@
+"""What goes on by itself while an agent is open: its checkouts are watched, and transcripts are synced on a timer."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+
+from pgrecall.base.environment import acting_for
+from pgrecall.config import Settings
+from pgrecall.errors import PgrecallError
+from pgrecall.ops.requests import Call, Request
+from pgrecall.sessions.consent import is_nested, refusal
+
+from .client import ask_service
+from .protocol import Attend, SyncTranscripts
+
+ATTEND_SECONDS = 20
+_FIRST_SECONDS = 1
+"""After start-up, when the client and its other servers are busy."""
+_MOST_FOLDERS = 3
+"""An agent may visit any number of worktrees."""
+
+
+class Attendant(threading.Thread):
+    """Tells the service, again and again, that its agent is still there. That also replaces a service that has died."""
+
+    def __init__(self, call_at: Callable[[Request, str], Call]) -> None:
+        super().__init__(daemon=True)
+        self._call_at = call_at
+        self._folders = deque([""], _MOST_FOLDERS)
+        self._moved = threading.Event()
+        self._answered: set[str] = set()
+
+    def visited(self, folder: str) -> None:
+        """A call has been answered there, which may have made the folder's first index."""
+        if folder not in self._folders:
+            self._folders.append(folder)
+        if folder not in self._answered:
+            self._answered.add(folder)
+            self._moved.set()
+
+    def run(self) -> None:
+        time.sleep(_FIRST_SECONDS)
+        is_first = True
+        while True:
+            self._moved.clear()
+            pause: float = ATTEND_SECONDS
+            for folder in [*self._folders]:
+                with suppress(PgrecallError, OSError):  # each call reports the cause, where the agent will see it
+                    pause = min(pause, self._attend(self._call_at(Attend(is_first), folder)) or pause)
+            is_first = False
+            self._moved.wait(pause)
+
+    def _attend(self, call: Call) -> float:
+        settings = call.settings()
+        if not (settings.data_dir.is_dir() and ask_service(call)) and (poll := due_poll(call, settings)):
+            from .worker import start_detached_worker
+
+            start_detached_worker(poll)
+        return settings.poll_interval_seconds
+
+
+def due_poll(call: Call, settings: Settings) -> Call | None:
+    """The time of one file tells every process on the machine when any last polled for that database."""
+    database = sha256(str(settings.database_url).encode()).hexdigest()[:12]
+    marker = settings.data_dir / "service" / f"{database}.polled"
+    with suppress(FileNotFoundError):
+        if 0 <= time.time() - marker.stat().st_mtime < settings.poll_interval_seconds:
+            return None
+    with acting_for(call.environ):
+        is_off = not settings.poll_interval_seconds or "sessions" in settings.hidden_toolsets
+        if is_off or refusal(settings) or is_nested():
+            return None
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    marker.parent.mkdir(mode=0o700, exist_ok=True)
+    marker.touch()
+    return replace(call, request=SyncTranscripts(ask_agents=True), source="job")

@@ -1,0 +1,102 @@
+"""Having a call carried out: by the service, which has the imports, the model and the connections ready, or here."""
+
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pgrecall.base.environment import acting_for, environment
+from pgrecall.base.progress import SILENT, Progress
+from pgrecall.errors import PgrecallError
+from pgrecall.ops.requests import Answer, Call, Request
+
+from .address import ServiceAddress
+from .protocol import Declined, DescribeService, StopService, Unanswered, encoded, hear
+
+SILENCE_SECONDS = 3.0
+"""A service beats four times a second, however busy it is. One that is silent for this long is stuck."""
+STARTING_SECONDS = 20.0
+
+
+def ask(call: Call, progress: Progress, otherwise: Callable[[], Answer]) -> Answer:
+    """`otherwise` carries the call out in this process."""
+    for _ in range(0 if call.request.IS_HEAVY else 2):
+        if not (reached := _reach(call)):
+            break
+        try:
+            return _exchange(*reached, call, progress)
+        except Unanswered:
+            continue  # its successor gets the call
+        except Declined:
+            break
+    return otherwise()
+
+
+def ask_service(call: Call) -> Answer | None:
+    """For what only the service can do."""
+    with suppress(Declined):
+        if reached := _reach(call):
+            return _exchange(*reached, call, SILENT)
+    return None
+
+
+def perform_here(call: Call, progress: Progress, confirm: Callable[[str], bool] | None = None) -> Answer:
+    """On a connection of its own."""
+    from pgrecall.db.connect import connect
+    from pgrecall.ops.running import Runner
+
+    from .updating import LocalUpdater
+
+    return Runner(connect, LocalUpdater(), confirm).perform(call, call.settings(), progress)
+
+
+def service_state() -> dict[str, Any]:
+    """Without starting it."""
+    answer = _tell(ServiceAddress.of(environment()), DescribeService())
+    return (answer and answer.fields) or {"running": False}
+
+
+def stop_services(data_dir: Path) -> None:
+    for address in ServiceAddress.all_in(data_dir):
+        _tell(address, StopService())
+
+
+def _tell(address: ServiceAddress, request: Request) -> Answer | None:
+    with suppress(Declined, OSError):
+        if sys.platform != "win32" and (connection := address.dial()):
+            return _exchange(address, connection, Call(request, "/", {}), SILENT)
+    return None
+
+
+def _reach(call: Call) -> tuple[ServiceAddress, socket.socket] | None:
+    """None if it is turned off, or can't run here. A running one reads the settings itself, which spares an import."""
+    if sys.platform == "win32":
+        return None
+    with acting_for(call.environ, call.cwd), suppress(OSError, PgrecallError):  # a bad setting is met again, here
+        address = ServiceAddress.of(call.environ)
+        if connection := address.dial() or (call.settings().watch and address.start(call.environ)):
+            return address, connection
+    return None
+
+
+def _exchange(address: ServiceAddress, connection: socket.socket, call: Call, progress: Progress) -> Answer:
+    with connection:
+        try:
+            connection.settimeout(SILENCE_SECONDS if address.pid() else STARTING_SECONDS)
+            connection.sendall(encoded(call.as_message()))
+            return hear(_lines(address, connection), progress)
+        except TimeoutError:
+            if pid := address.pid():
+                address.kill(pid)
+            raise Unanswered from None
+        except ConnectionError:
+            raise Unanswered from None
+
+
+def _lines(address: ServiceAddress, connection: socket.socket) -> Iterator[bytes]:
+    with connection.makefile("rb") as lines:
+        for line in lines:
+            connection.settimeout(SILENCE_SECONDS)
+            yield line

@@ -1,0 +1,128 @@
+"""What the service does with a call, and which checkouts it watches for the agents that are open."""
+
+import os
+import threading
+import time
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pgrecall.base.environment import acting_for
+from pgrecall.base.progress import Progress
+from pgrecall.config import Settings
+from pgrecall.db.embedded.server import has_database
+from pgrecall.db.pools import Pools
+from pgrecall.errors import PgrecallError
+from pgrecall.ops.requests import Answer, Call
+from pgrecall.ops.running import Runner
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.context import Context
+from pgrecall.projects.identity import Target, locate
+
+from .attending import ATTEND_SECONDS, due_poll
+from .protocol import Attend, Declined, Declining, IndexFolder
+from .updating import is_watched, watch_lock
+from .upkeep import Upkeep
+from .watcher import Observer, Watcher
+
+POOL_SIZE = 8
+"""For each database. Supabase's smallest plans allow about 15 clients."""
+_POOL_IDLE_SECONDS = 60
+_LEASE_SECONDS = 2.5 * ATTEND_SECONDS
+
+
+@dataclass
+class _Watch:
+    watcher: Watcher
+    thread: threading.Thread
+    until: float
+
+
+class Service(Upkeep):
+    def __init__(self) -> None:
+        super().__init__(Pools(POOL_SIZE, _POOL_IDLE_SECONDS))
+        self._runner = Runner(self.pools.connect, self)
+        self._began = time.monotonic()
+        self._watches: dict[Hashable, _Watch] = {}
+        self._appointing = threading.Lock()
+
+    def carry_out(self, call: Call, progress: Progress) -> Answer:
+        settings = call.settings()
+        if not settings.watch:
+            raise Declined
+        if isinstance(call.request, Attend):
+            self._attend(call, settings, call.request.is_first)
+            return Answer()
+        if isinstance(call.request, IndexFolder):
+            if settings.warnings or not self._is_routine(call, settings, call.request):
+                raise Declined
+            progress = Declining()  # work belongs in their terminal, where Ctrl-C stops what it spends
+        answer = self._runner.perform(call, settings, progress)
+        if call.request.WRITES:
+            self.embed_memories_of(call, settings)
+        return answer
+
+    def describe(self, context: Context, checkout: Checkout | None) -> dict[str, Any]:
+        return self.state() | ({"is_watched": is_watched(context.settings, checkout)} if checkout else {})
+
+    def state(self) -> dict[str, Any]:
+        work = {"watching": len(self._watches), "jobs": len(self.jobs)}
+        return {"running": True, "pid": os.getpid(), "seconds": round(time.monotonic() - self._began), **work}
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(len(self.jobs))
+
+    def tidy(self) -> None:
+        super().tidy()
+        with self._appointing:
+            for key, watch in [*self._watches.items()]:
+                if time.monotonic() > watch.until or not watch.thread.is_alive():
+                    self._watches.pop(key).watcher.stop()
+
+    def close(self) -> None:
+        with self._appointing:
+            while self._watches:
+                self._watches.popitem()[1].watcher.stop()
+        super().close()
+
+    def _located(self, call: Call, settings: Settings, may_start: bool) -> Target | None:
+        if has_database(settings):
+            with (
+                suppress(PgrecallError),
+                acting_for(call.environ),
+                self.pools.connect(settings, may_start=may_start) as db,
+            ):
+                return locate(db, settings, Path(call.cwd).resolve())
+        return None
+
+    def _is_routine(self, call: Call, settings: Settings, request: IndexFolder) -> bool:
+        """An `index` with no options, of a folder that has all its vectors. Most often it finds nothing to do."""
+        is_plain = replace(request, is_exact=False, max_tokens=None) == IndexFolder()
+        target = self._located(call, settings, may_start=False) if is_plain else None
+        if not (target and target.folder and target.checkout) or target.checkout.pending:
+            return False
+        has_model = bool(target.checkout.model) == (settings.embedder != "none")
+        return has_model and (not request.is_exact or target.folder == Path(call.cwd))
+
+    def _attend(self, call: Call, settings: Settings, is_first: bool) -> None:
+        if poll := due_poll(call, settings):
+            self.sync(poll)
+        target = None if "code" in settings.hidden_toolsets else self._located(call, settings, may_start=is_first)
+        if not (target and target.folder and target.checkout and target.checkout.complete):
+            return
+        key, until = watch_lock(settings, target.checkout), time.monotonic() + _LEASE_SECONDS
+        with self._appointing:
+            if (watch := self._watches.get(key)) and watch.thread.is_alive():
+                watch.until = until
+                return
+            watcher = Watcher(self, replace(call, cwd=str(target.folder), deadline=None), target.checkout, Observer())
+            self._watches[key] = _Watch(watcher, threading.Thread(target=_watch, args=(watcher,), daemon=True), until)
+            self._watches[key].thread.start()
+
+
+def _watch(watcher: Watcher) -> None:
+    with suppress(PgrecallError, OSError):  # the next call meets the cause, and reports it
+        watcher.run()

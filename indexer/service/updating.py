@@ -1,0 +1,172 @@
+"""Bringing the index and the transcripts up to date in the asker's own process. The service's jobs do the same work."""
+
+import time
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pgrecall.base.environment import environment
+from pgrecall.base.locks import FOREVER, Busy, is_locked
+from pgrecall.config import Settings, load_settings
+from pgrecall.errors import EmbedderUnavailable, NotReady, SettingError
+from pgrecall.ops.requests import Call, Request
+from pgrecall.ops.running import Reply
+from pgrecall.projects.checkouts import Checkout, machine_id, reload
+from pgrecall.projects.context import Context, Depth
+from pgrecall.projects.identity import Target, locate
+from pgrecall.projects.models import can_embed_unasked
+from pgrecall.providers.local import is_downloaded
+from pgrecall.sessions.consent import is_nested
+
+from ..pipeline import binding
+from ..pipeline.garbage import collect_unused
+from ..pipeline.run import IndexRun, is_embedding
+from .protocol import EmbedCode, EmbedMemories, IndexKeywords, SyncTranscripts
+from .worker import start_detached_worker
+
+if TYPE_CHECKING:
+    from ..repo.parsers import ParserPool
+    from ..transcripts.sync import Sync
+
+FEW_WINDOWS, FEW_IN_A_HURRY = 300, 32
+"""A search waits for this many of the local model's vectors, and leaves more to the background."""
+_OTHER_INDEXER_SECONDS, _OTHER_SYNC_SECONDS = 5, 10
+"""How long a person waits for another process, before an answer from what there is."""
+_DETACH_REST_SECONDS = 10
+
+
+class LocalUpdater:
+    def __init__(self) -> None:
+        self._detached: dict[object, float] = {}
+
+    def update_index(self, context: Context, target: Target, depth: Depth) -> Checkout:
+        run = update_keywords(context, target)
+        if depth is not Depth.KEYWORDS and can_embed_unasked(run.settings, run.checkout):
+            if is_worth_waiting_for(context, target, run.checkout):
+                with suppress(Busy):
+                    run.update_vectors(wait=0, patient=False)
+                context.notes += filter(None, [run.tally.embedder_error])
+            elif not is_embedding(run.settings, run.checkout):
+                self._detach(context, EmbedCode(run.checkout.id), run.folder, depth is Depth.THOROUGH)
+        return run.checkout
+
+    def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
+        refuse_if_nested(context)
+        sync = transcript_sync(context, context.seconds_left() or _OTHER_SYNC_SECONDS)
+        sync.everything() if ask_agents else sync.catch_up()
+        return sync.summary
+
+    def embed_memories(self, context: Context) -> None:
+        self._detach(context, EmbedMemories(), context.cwd)
+
+    def describe(self, context: Context, checkout: Checkout | None) -> dict[str, Any]:
+        return {"running": False} | ({"is_watched": is_watched(context.settings, checkout)} if checkout else {})
+
+    def _detach(self, context: Context, request: Request, folder: Path, at_once: bool = False) -> None:
+        """Once for a burst of calls."""
+        key, now = (request, context.settings), time.monotonic()
+        if at_once or now >= self._detached.get(key, 0):
+            self._detached[key] = now + _DETACH_REST_SECONDS
+            start_detached_worker(call_for(request, context.settings, folder))
+
+
+def start_embedding(run: IndexRun) -> None:
+    """In a process that outlives the command."""
+    if not is_embedding(run.settings, run.checkout):
+        start_detached_worker(call_for(EmbedCode(run.checkout.id), run.settings, run.folder))
+
+
+def call_for(request: Request, settings: Settings, folder: Path) -> Call:
+    """For background work, which keeps the settings and the consent of whoever is asking now."""
+    return Call(request, str(folder), dict(environment()), settings.env_file, "job")
+
+
+def settings_at(context: Context, folder: Path) -> Settings:
+    """A folder's own config files say how it is indexed."""
+    return context.settings if folder == context.cwd else load_settings(folder, context.settings.env_file)
+
+
+def update_keywords(context: Context, target: Target, parsers: "ParserPool | None" = None) -> IndexRun:
+    assert target.folder
+    db, settings, progress = context.db, settings_at(context, target.folder), context.progress
+    if target.checkout:
+        run = IndexRun(db, settings, target.checkout, progress)
+    else:
+        progress.stage("Looking for files")
+        run = IndexRun.start(db, settings, binding.Request(target.folder, exact=False, by_user=False), progress)
+    has_hits = run.checkout.files or run.checkout.complete
+    try:
+        run.update_keywords(
+            wait=context.seconds_left() or (_OTHER_INDEXER_SECONDS if has_hits else FOREVER), parsers=parsers
+        )
+    except Busy as busy:
+        raise busy if has_hits else NotReady("Another indexer is making the first index") from None
+    if run.checkout.model is None:
+        run.choose_model()
+    return run
+
+
+def is_worth_waiting_for(context: Context, target: Target, checkout: Checkout) -> bool:
+    """A remote embedder may take a minute to fail, and on a machine with no network so may each download."""
+    settings, is_person = context.settings, context.deadline is None
+    at_hand = is_downloaded(settings.cache_dir) or (is_person and target.checkout is None)
+    return (
+        settings.embedder == "local" and at_hand and checkout.pending <= (FEW_WINDOWS if is_person else FEW_IN_A_HURRY)
+    )
+
+
+def refuse_if_nested(context: Context) -> None:
+    if context.source == "mcp" and is_nested():
+        raise SettingError("Transcripts are not synced by this server, because a sync started its agent.")
+
+
+def transcript_sync(context: Context, wait: float = FOREVER) -> "Sync":
+    from ..transcripts.sync import Sync
+
+    return Sync(context.db, context.settings, context.progress, wait)
+
+
+def watch_lock(settings: Settings, checkout: Checkout) -> Path:
+    """Its holder is the checkout's one watcher."""
+    identity = f"{settings.database_url} {checkout.id} {checkout.folder}"
+    return settings.data_dir / "locks" / f"{sha256(identity.encode()).hexdigest()[:16]}.watch"
+
+
+def is_watched(settings: Settings, checkout: Checkout) -> bool:
+    return is_locked(watch_lock(settings, checkout))
+
+
+# The operations of background work.
+
+
+def index_keywords(context: Context, request: IndexKeywords) -> Reply:
+    if (target := locate(context.db, context.settings, context.cwd, request.project)).folder:
+        update_keywords(context, target)
+    return Reply(lambda budget: "")
+
+
+def embed_code(context: Context, request: EmbedCode) -> Reply:
+    db, settings = context.db, context.settings
+    run = IndexRun(db, settings, reload(db, machine_id(settings.data_dir), request.checkout), context.progress)
+    if can_embed_unasked(settings, run.checkout):
+        with suppress(Busy):
+            run.update_vectors(wait=0)
+    if run.tally.embedder_error:
+        raise EmbedderUnavailable(run.tally.embedder_error)
+    context.notes += collect_unused(db, settings, context.now) if request.collects else []
+    return Reply(lambda budget: "")
+
+
+def embed_memories(context: Context, request: EmbedMemories) -> Reply:
+    from pgrecall.memory.index.vectors import embed_pending
+    from pgrecall.memory.scopes import read_scopes
+
+    embed_pending(context.db, context.settings, read_scopes(context.db, everywhere=True))
+    return Reply(lambda budget: "")
+
+
+def sync_transcripts(context: Context, request: SyncTranscripts) -> Reply:
+    sync = transcript_sync(context)
+    sync.everything() if request.ask_agents else sync.catch_up()
+    return Reply(lambda budget: sync.summary)

@@ -1,0 +1,257 @@
+"""The service's updater. It remembers what each folder looked like, and does the work in jobs that askers share."""
+
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pgrecall.base.environment import acting_for, environment, libpq_variables
+from pgrecall.base.progress import Progress
+from pgrecall.config import Settings
+from pgrecall.db.connect import connect
+from pgrecall.db.pools import Pools
+from pgrecall.errors import DatabaseUnavailable, NotFound, NotReady, PgrecallError
+from pgrecall.ops.requests import Answer, Call, Request
+from pgrecall.ops.running import Runner
+from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, reload
+from pgrecall.projects.context import Context, Depth
+from pgrecall.projects.git import git_variables
+from pgrecall.projects.identity import Target, drop_replaced, locate, target_for
+from pgrecall.projects.models import can_embed_unasked
+
+from ..pipeline.garbage import collect_unused
+from ..pipeline.run import IndexRun, is_embedding
+from ..pipeline.scan import recipe_for
+from ..repo.parsers import ParserPool
+from .jobs import Job, Jobs
+from .protocol import Declined, Declining, EmbedCode, EmbedMemories, IndexKeywords, SyncTranscripts
+from .updating import (
+    FEW_WINDOWS,
+    call_for,
+    is_worth_waiting_for,
+    refuse_if_nested,
+    settings_at,
+    transcript_sync,
+    update_keywords,
+)
+from .watch_list import WatchList, watch_list
+from .worker import perform_in_worker
+
+RETRY_SECONDS = 30
+"""Between a call's attempts at the vectors that an outage left pending."""
+REMOTE_DELAY_SECONDS = 2
+"""An editor may save at every pause in typing, and a provider charges for each version."""
+GATHER_SECONDS = 0.5
+"""So that a burst of saved memories is embedded together."""
+_WORKERS_OF_A_KIND = 2
+_COLLECT_SECONDS, _PARSER_KEPT_SECONDS, _KEEPER_KEPT_SECONDS = 3600, 60, 1800
+
+
+class Gone(NotFound):
+    """The folder, or its index, is no more."""
+
+
+class Keeper:
+    """What is remembered of one folder's index, for the askers who would index it alike and in the same database."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self.settings, self.folder = settings, folder
+        self.call = call_for(Request(), settings, folder)
+        """Of the latest of them."""
+        self.checkout: Checkout | None = None
+        self.watched: WatchList | None = None
+        self.parsers: ParserPool | None = None
+        self.updating = threading.Lock()
+        self.used = self.updated = time.monotonic()
+        self.next_collection = 0.0
+        self.vector_failure: tuple[float, str] | None = None
+        self._checking, self._held_at = threading.Lock(), 0.0
+
+    def is_current(self, checkout: Checkout | None) -> bool:
+        """From stamps alone. Calls that come together share a check, if it began after they came."""
+        asked, watched = time.monotonic(), self.watched
+        if not (checkout and watched and watched.describes(checkout)):
+            return False
+        with self._checking:
+            if self._held_at < asked:
+                began = time.monotonic()
+                if not watched.holds():
+                    return False
+                self._held_at = began
+            return True
+
+
+class Upkeep:
+    def __init__(self, pools: Pools) -> None:
+        self.pools, self.jobs = pools, Jobs()
+        self._keepers: dict[Hashable, Keeper] = {}
+        self._lock = threading.Lock()
+        self._workers: defaultdict[type, threading.Semaphore] = defaultdict(
+            partial(threading.Semaphore, _WORKERS_OF_A_KIND)
+        )
+
+    def update_index(self, context: Context, target: Target, depth: Depth) -> Checkout:
+        assert target.folder
+        keeper = self.keeper(settings_at(context, target.folder), target.folder, target.checkout)
+        checkout = target.checkout
+        if depth is Depth.THOROUGH or not keeper.is_current(checkout):
+            checkout = self.update(keeper).awaited_by(context).checkout
+        assert checkout
+        if depth is Depth.KEYWORDS:
+            return checkout
+        job = self.embed(keeper, checkout, 0 if depth is Depth.THOROUGH else RETRY_SECONDS)
+        if job and is_worth_waiting_for(context, target, checkout):
+            with suppress(NotReady):
+                job.awaited_by(context)
+            checkout = reload(context.db, machine_id(context.settings.data_dir), checkout.id)
+        if checkout.pending and (failure := keeper.vector_failure):
+            context.notes.append(failure[1])
+        return checkout
+
+    def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
+        refuse_if_nested(context)
+        if not ask_agents:
+            with suppress(Declined):
+                sync = transcript_sync(replace(context, progress=Declining()), wait=0)
+                sync.catch_up()
+                return sync.summary
+        return self.sync(call_for(SyncTranscripts(ask_agents), context.settings, Path("/"))).awaited_by(context).text
+
+    def embed_memories(self, context: Context) -> None:
+        self.embed_memories_of(call_for(EmbedMemories(), context.settings, context.cwd), context.settings)
+
+    def keeper(self, settings: Settings, folder: Path, checkout: Checkout | None) -> Keeper:
+        asker = (settings, folder, libpq_variables(), tuple(sorted(git_variables().items())))
+        key = (asker, checkout and checkout.project_id)
+        with self._lock:
+            if key not in self._keepers:  # a first index starts before there is a project
+                self._keepers[key] = self._keepers.pop((asker, None), Keeper(settings, folder))
+            keeper = self._keepers[key]
+            keeper.checkout, keeper.used = checkout, time.monotonic()
+            keeper.call = replace(keeper.call, environ=dict(environment()))
+            return keeper
+
+    def update(self, keeper: Keeper) -> Job[IndexRun]:
+        return self.jobs.start((keeper, "keywords"), partial(self._update, keeper))
+
+    def embed(self, keeper: Keeper, checkout: Checkout, rest_after_failure: float) -> Job[None] | None:
+        """None if there is nothing that may be done now."""
+
+        def is_resting() -> bool:
+            failure = keeper.vector_failure
+            return failure is not None and time.monotonic() < failure[0] + rest_after_failure
+
+        def work(progress: Progress) -> None:
+            pending = (keeper.checkout or checkout).pending
+            if is_resting() or is_embedding(keeper.settings, checkout):
+                return
+            time.sleep(0 if keeper.settings.embedder == "local" else REMOTE_DELAY_SECONDS)
+            call = replace(keeper.call, request=EmbedCode(checkout.id, collects=False))
+            try:
+                self._in_worker(call, progress) if pending > FEW_WINDOWS else self._in_thread(
+                    call, keeper.settings, progress
+                )
+                with keeper.updating, self._context(keeper, progress) as context:
+                    keeper.checkout = reload(context.db, machine_id(keeper.settings.data_dir), checkout.id)
+            except PgrecallError as error:
+                is_passing = isinstance(error, DatabaseUnavailable | NotFound)
+                keeper.vector_failure = None if is_passing else (time.monotonic(), str(error))
+            else:
+                keeper.vector_failure = None
+
+        if is_resting() or not can_embed_unasked(keeper.settings, checkout):
+            return None
+        return self.jobs.start((keeper, "vectors"), work)
+
+    def sync(self, call: Call) -> Job[Answer]:
+        """Agents' variables say where their history is, so only askers with the same environment share a sync."""
+        key = call.request, call.env_file, frozenset(call.environ.items())
+        return self.jobs.start(key, partial(self._in_worker, call))
+
+    def embed_memories_of(self, call: Call, settings: Settings) -> None:
+        def work(progress: Progress) -> None:
+            time.sleep(GATHER_SECONDS)
+            self._in_thread(replace(call, request=EmbedMemories()), settings, progress)
+
+        if settings.embedder != "none":
+            with acting_for(call.environ):
+                self.jobs.start((EmbedMemories, settings, libpq_variables()), work)
+
+    def tidy(self) -> None:
+        """Let go of what has not been used for a while."""
+        now = time.monotonic()
+        with self._lock:
+            keepers = dict(self._keepers)
+            self._keepers = {k: keeper for k, keeper in keepers.items() if now - keeper.used < _KEEPER_KEPT_SECONDS}
+        for keeper in keepers.values():
+            if now - keeper.updated > _PARSER_KEPT_SECONDS and keeper.updating.acquire(blocking=False):
+                parsers, keeper.parsers = keeper.parsers, None
+                keeper.updating.release()
+                if parsers:
+                    parsers.close()
+
+    def close(self) -> None:
+        for keeper in [*self._keepers.values()]:
+            if keeper.parsers:
+                keeper.parsers.close()
+        self.pools.close()
+
+    @contextmanager
+    def _context(self, keeper: Keeper, progress: Progress) -> Iterator[Context]:
+        with acting_for(keeper.call.environ), self.pools.connect(keeper.settings, progress, may_start=False) as db:
+            yield Context(db, keeper.settings, keeper.folder, progress=progress)
+
+    def _update(self, keeper: Keeper, progress: Progress) -> IndexRun:
+        with keeper.updating, self._context(keeper, progress) as context:
+            checkout = _as_it_is_now(context, keeper.checkout)
+            if not (checkout and checkout.complete and checkout.recipe == recipe_for(checkout)):
+                # A whole index would delay others' reads, and leave the service holding its memory.
+                name = checkout.project if checkout else None
+                with context.db.spared():
+                    self._in_worker(replace(keeper.call, request=IndexKeywords(project=name)), progress)
+                checkout = _as_it_is_now(context, checkout)
+            if checkout is None:
+                raise Gone(f"{keeper.folder} is not indexed. Run `pgrecall index` there.")
+            keeper.parsers, keeper.updated = keeper.parsers or ParserPool(), time.monotonic()
+            scanned_ns, earlier, keeper.watched = time.time_ns(), keeper.watched, None
+            run = update_keywords(context, target_for(checkout), keeper.parsers)
+            keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
+            keeper.checkout = run.checkout
+        if time.monotonic() > keeper.next_collection:
+            keeper.next_collection = time.monotonic() + _COLLECT_SECONDS
+            self.jobs.start((keeper, "collection"), partial(self._collect, keeper))
+        return run
+
+    def _collect(self, keeper: Keeper, progress: Progress) -> None:
+        with self._context(keeper, progress) as context:
+            if context.db.writable:
+                collect_unused(context.db, context.settings, context.now)
+
+    def _in_worker(self, call: Call, progress: Progress) -> Answer:
+        with self._lock:
+            places = self._workers[type(call.request)]
+        progress.stage("Starting a worker")
+        with places:
+            return perform_in_worker(call, progress)
+
+    def _in_thread(self, call: Call, settings: Settings, progress: Progress) -> Answer:
+        """On a connection of its own, since a provider may keep it waiting for a minute."""
+        return Runner(partial(connect, may_start=False), None).perform(call, settings, progress)
+
+
+def _as_it_is_now(context: Context, known: Checkout | None) -> Checkout | None:
+    """A known checkout is never bound again, which would let a saved file undo `pgrecall remove`."""
+    db, folder, machine = context.db, context.cwd, machine_id(context.settings.data_dir)
+    if not os.path.isdir(folder):
+        raise Gone(f"{folder} no longer exists.")
+    if known is None:
+        return locate(db, context.settings, folder).checkout
+    for checkout in drop_replaced(db, machine, find_checkouts(db, machine, checkout_id=known.id)):
+        if checkout.folder == folder:
+            return checkout
+    raise Gone(f"{folder} is no longer indexed. Run `pgrecall index` there.")

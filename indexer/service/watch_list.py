@@ -1,0 +1,150 @@
+"""What to look at, to know without running git that an index is still true.
+
+That is the indexed files; every folder, whose stamp changes when a file is added to it; the files that were skipped
+for what they held; and the files that hold rules, git's own among them.
+"""
+
+import os
+import posixpath
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from pgrecall.db.database import Database
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import UNTRUSTED, all_unchanged, trusted_stamp
+
+MOST_BARE_FOLDERS = 2_000
+"""Folders with no listed file. Outside git, a build's output can't be told from the others, and may be vast."""
+_RULE_FILES = frozenset({".gitignore", ".pgrecallignore"})
+_NEVER_SOURCE = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__"})
+
+
+@dataclass(frozen=True)
+class _Tree:
+    folders: dict[str, set[str]]
+    """The names of the subfolders, each with a final slash, and of the rule files in each."""
+    git_rules: tuple[str, ...]
+    git_indexes: tuple[str, ...]
+    is_whole: bool
+    """Otherwise a new file may go unseen, and only a scan can tell."""
+
+
+@dataclass(frozen=True)
+class WatchList:
+    """Paths are relative to the checkout's folder, but for git's own files."""
+
+    checkout: Checkout
+    tree: _Tree
+    indexed: dict[str, str]
+    """The indexed files' stamps, as the database has them."""
+    others: dict[str, str]
+    """The stamps of the rest. Whatever changed after the scan began is UNTRUSTED."""
+
+    def describes(self, checkout: Checkout) -> bool:
+        """Whether no other process has changed the index, or how it is made."""
+
+        def state(of: Checkout) -> object:
+            return of.id, of.bound_at, of.version, of.indexed_at, of.generation, of.options, of.complete, of.model_id
+
+        return state(checkout) == state(self.checkout)
+
+    def holds(self) -> bool:
+        assert self.checkout.folder
+        absent = (path for path in (*self.tree.git_rules, *self.tree.git_indexes) if path not in self.others)
+        present = chain(self.others.items(), self.indexed.items())
+        return (
+            self.tree.is_whole
+            and not any(map(os.path.lexists, absent))
+            and all_unchanged(self.checkout.folder, present)
+        )
+
+
+def watch_list(db: Database, checkout: Checkout, scanned_ns: int, earlier: WatchList | None = None) -> WatchList:
+    """`earlier` saves asking git and walking the tree, when only files have changed since."""
+    folder = checkout.folder
+    assert folder
+    listed, skipped, indexed = {""}, [], {}
+    for path, content, _, stamp in db.rows("checkouts.stored_files", **checkout.keys):
+        if content:
+            indexed[path] = stamp
+        elif not stamp.startswith("/"):  # with no times in its stamp, its name alone rules it out
+            skipped.append(path)
+        while (path := path.rstrip("/").rpartition("/")[0]) not in listed:
+            listed.add(path)
+
+    def rule_stamps(tree: _Tree) -> dict[str, str]:
+        inner = (posixpath.join(path, name) for path, names in tree.folders.items() for name in names & _RULE_FILES)
+        return _stamps(folder, [*tree.git_rules, *inner, *tree.folders], scanned_ns)
+
+    def listing(tree: _Tree, stamps: dict[str, str]) -> WatchList:
+        return WatchList(checkout, tree, indexed, _stamps(folder, [*skipped, *tree.git_indexes], scanned_ns) | stamps)
+
+    if earlier and listed <= earlier.tree.folders.keys():
+        tree, stamps = earlier.tree, rule_stamps(earlier.tree)
+        changed = [path for path, stamp in stamps.items() if stamp == UNTRUSTED or stamp != earlier.others.get(path)]
+        changed += [path for path in tree.git_rules if path in earlier.others and path not in stamps]
+        if all(_landmarks(folder, path) == tree.folders.get(path) for path in changed):
+            return listing(tree, stamps)
+    tree = _walk(folder, listed)
+    return listing(tree, rule_stamps(tree))
+
+
+def _stamps(root: Path, paths: list[str], scanned_ns: int) -> dict[str, str]:
+    stamps = {}
+    for path in paths:
+        with suppress(OSError):
+            status = os.lstat(os.path.join(root, path))
+            missed = scanned_ns <= status.st_ctime_ns <= time.time_ns()
+            stamps[path] = UNTRUSTED if missed else trusted_stamp(status, scanned_ns)
+    return stamps
+
+
+def _walk(root: Path, listed: set[str]) -> _Tree:
+    """The listed folders and the bare ones nearest to them."""
+    ignored, repositories = _ignored(root), [git.find_root(root)]
+    found, pending, room = {}, deque(sorted(listed)), MOST_BARE_FOLDERS
+    while pending:
+        folder = pending.popleft()
+        found[folder] = _landmarks(root, folder)
+        if folder and os.path.lexists(os.path.join(root, folder, ".git")):
+            repositories.append(root / folder)
+            ignored |= {f"{folder}/{path}" for path in _ignored(root / folder)}
+        for name in found[folder] - _RULE_FILES:
+            path = posixpath.join(folder, name[:-1])
+            is_foreign = name[:-1] in _NEVER_SOURCE or f"{path}/" in ignored
+            if not (
+                path in listed or is_foreign or git.is_linked_worktree(root / path) or git.is_git_directory(root / path)
+            ):
+                pending += [path] * (room > 0)
+                room -= 1
+    own_files = [git.listing_files(top) for top in repositories if top and git.common_dir(top)]
+    above = [str(parent / name) for parent in root.parents for name in _RULE_FILES] if repositories[0] != root else []
+    rules = [*above, *(file for _, files in own_files for file in files)]
+    return _Tree(found, tuple(dict.fromkeys(rules)), tuple(index for index, _ in own_files), room >= 0)
+
+
+def _landmarks(root: Path, folder: str) -> set[str]:
+    with suppress(OSError), os.scandir(os.path.join(root, folder)) as entries:
+        names = (f"{entry.name}/" if entry.is_dir(follow_symlinks=False) else entry.name for entry in entries)
+        return {name for name in names if name.endswith("/") or name in _RULE_FILES}
+    return set()
+
+
+def _ignored(folder: Path) -> set[str]:
+    """The folders that an ignore rule names, each with a final slash."""
+    root = git.find_root(folder)
+    if root is None or git.common_dir(root) is None:
+        return set()
+
+    def untracked(*flags: str) -> set[str]:
+        options = ("-z", "--others", "--directory", "--exclude-standard", *flags)
+        return set(os.fsdecode(git.run_git(root, "ls-files", *options).stdout).split("\0"))
+
+    prefix = "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
+    # git also calls a folder ignored when its files all are, but then lists it as untracked too.
+    return {path.removeprefix(prefix) for path in untracked("--ignored") - untracked() if path.startswith(prefix)}

@@ -1,1 +1,0 @@
-"""Following edits as they happen."""

@@ -1,0 +1,174 @@
+"""Connections for a process that serves many calls: a small pool for each database and login."""
+
+import logging
+import threading
+import time
+from collections.abc import Hashable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from typing import Any
+
+from psycopg import Connection
+from psycopg.pq import TransactionStatus
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
+
+from pgrecall.base.environment import libpq_variables
+from pgrecall.base.progress import SILENT, LatestProgress, Mirror, Progress
+from pgrecall.config import Settings
+from pgrecall.db.connect import STOPPED, connect_as_is
+from pgrecall.db.database import Database, Row
+from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.db.migrations import migrate
+from pgrecall.errors import DatabaseUnavailable
+
+_LOOK_SECONDS = 0.2
+_STALLED_SECONDS = 1.0
+
+# A failure reaches whoever asked, in our own words and without the password.
+logging.getLogger("psycopg.pool").disabled = True
+
+
+class _Pool:
+    """It never logs in again after a failure. It closes, and the next asker meets the cause in making another."""
+
+    def __init__(self, settings: Settings, first: Database, size: int, idle_seconds: float) -> None:
+        self.label = first.label
+        self._last_moved = time.monotonic()
+        unused, asker = [first.connection], copy_context()
+
+        class Opener(Connection[Row]):
+            @classmethod
+            def connect(cls, *_: Any, **__: Any) -> Any:
+                return unused.pop() if unused else asker.run(connect_as_is, settings, may_start=False).connection
+
+        self._pool: ConnectionPool[Any] = ConnectionPool(
+            connection_class=Opener,
+            min_size=0,
+            max_size=size,
+            max_idle=idle_seconds,
+            reconnect_timeout=0,
+            reconnect_failed=lambda _: threading.Thread(target=self.close, daemon=True).start(),
+            num_workers=1,
+            open=True,
+        )
+
+    @property
+    def is_closed(self) -> bool:
+        return self._pool.closed
+
+    def take(self, progress: Progress) -> Connection[Row]:
+        while True:
+            with suppress(PoolTimeout):
+                connection: Connection[Row] = self._pool.getconn(_STALLED_SECONDS)
+                self._last_moved = time.monotonic()
+                return connection
+            # A queue that moves is only a busy moment.
+            progress.stage("Waiting for the database" if time.monotonic() - self._last_moved > _STALLED_SECONDS else "")
+
+    def put_back(self, connection: Connection[Row]) -> None:
+        if connection.closed:  # the others are likely dead too, and the pool would log in for each
+            self.close()
+        self._pool.putconn(connection)
+
+    def close(self) -> None:
+        self._pool.close(timeout=0)
+
+
+class _Borrowed(Database):
+    def __init__(self, pool: _Pool, progress: Progress) -> None:
+        super().__init__(pool.take(progress), pool.label)
+        self._pool, self._progress, self._is_held = pool, progress, True
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_held:
+            self._is_held = False
+            self._pool.put_back(self.connection)
+
+    @contextmanager
+    def spared(self) -> Iterator[None]:
+        if self.connection.info.transaction_status != TransactionStatus.IDLE:
+            yield
+            return
+        self.__exit__()
+        try:
+            yield
+        finally:
+            try:
+                self.connection, self._is_held = self._pool.take(self._progress), True
+            except PoolClosed:
+                raise DatabaseUnavailable(
+                    f"Lost the connection to {self.label}. Check that it is running, then try again."
+                ) from None
+
+    @contextmanager
+    def translated(self) -> Iterator[None]:
+        if not self._is_held:  # the connection may be another asker's by now
+            raise DatabaseUnavailable(f"Lost the connection to {self.label}. Try again.")
+        with super().translated():
+            yield
+
+
+class _Opening:
+    """One attempt at a pool. All who ask meanwhile share it, so that a wrong password is tried once."""
+
+    def __init__(self) -> None:
+        self.pool: Future[_Pool] = Future()
+        self.progress = LatestProgress()
+
+    @property
+    def is_spent(self) -> bool:
+        return self.pool.done() and (self.pool.exception() is not None or self.pool.result().is_closed)
+
+
+class Pools:
+    def __init__(self, size: int, idle_seconds: float) -> None:
+        self._size, self._idle_seconds = size, idle_seconds
+        self._openings: dict[Hashable, _Opening] = {}
+        self._lock = threading.Lock()
+
+    def connect(self, settings: Settings, progress: Progress = SILENT, may_start: bool = True) -> Database:
+        """Like `db.connect.connect`, but leaving its `with` block gives the connection back."""
+        for is_last in (False, False, True):
+            try:
+                db = _Borrowed(self._pool_for(settings, progress, may_start), progress)
+            except PoolClosed:
+                continue
+            try:
+                migrate(db)  # it also finds a dead connection, and a schema that has changed since the last call
+                return db
+            except BaseException as error:
+                db.__exit__()
+                if is_last or not isinstance(error, DatabaseUnavailable):
+                    raise
+        raise DatabaseUnavailable("The database keeps dropping new connections. Run `pgrecall doctor`.")
+
+    def close(self) -> None:
+        with self._lock:
+            openings, self._openings = self._openings, {}
+        for opening in openings.values():
+            if opening.pool.done() and not opening.is_spent:
+                opening.pool.result().close()
+
+    def _pool_for(self, settings: Settings, progress: Progress, may_start: bool) -> _Pool:
+        key = (settings.database_url, libpq_variables()) if settings.database_url else settings.data_dir
+        if not (may_start or settings.database_url or EmbeddedServer(settings).address()):
+            raise DatabaseUnavailable(STOPPED)
+        with self._lock:
+            if (opening := self._openings.get(key)) is None or opening.is_spent:
+                opening = self._openings[key] = _Opening()
+                opener = copy_context().run
+                threading.Thread(target=opener, args=(self._open, settings, opening), daemon=True).start()
+        mirror = Mirror(progress)
+        while not wait([opening.pool], _LOOK_SECONDS).done:
+            mirror.show(opening.progress.step)
+        mirror.show(None)
+        return opening.pool.result()
+
+    def _open(self, settings: Settings, opening: _Opening) -> None:
+        try:
+            opening.progress.stage("Connecting to the database")
+            first = connect_as_is(settings, opening.progress)
+            opening.pool.set_result(_Pool(settings, first, self._size, self._idle_seconds))
+        except Exception as error:  # noqa: BLE001 - raised again for each who waits
+            opening.pool.set_exception(error)

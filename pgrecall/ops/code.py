@@ -1,0 +1,143 @@
+"""Searching and browsing the code, with what is remembered about it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from pgrecall.base.text import CHARACTERS_PER_TOKEN, budget_for, cost, inert_line, plural, total_cost
+from pgrecall.code.codebase_map import draw_map
+from pgrecall.code.lookup import BY_NAME, SymbolReport, find_symbol, render_symbol
+from pgrecall.code.results import SearchRequest, hit_as_json, render_hits, render_reply
+from pgrecall.code.search import search_code
+from pgrecall.code.summaries import render_summary, summarise
+from pgrecall.errors import InputError
+from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
+from pgrecall.memory.rendering import hit_as_json as memory_as_json
+from pgrecall.ops.requests import MOST_HITS, DrawMap, FindSymbol, SearchCode, SummariseFile
+from pgrecall.ops.running import Reply, tokens_for
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.context import Context
+from pgrecall.projects.identity import list_projects, target_for
+from pgrecall.sessions.file_history import change_as_json, last_changes, render_changes
+
+
+def search(context: Context, request: SearchCode) -> Reply:
+    """The hits, and the gotchas and decisions that cite them. Together they fit the budget."""
+    if request.limit < 1:
+        raise InputError(f"`limit` is {request.limit}; use 1 to {MOST_HITS}.")
+    db, tokens, checkouts = context.db, tokens_for(context, request), _checkouts(context, request.projects)
+    filters = request.include, request.languages
+    asked = SearchRequest(request.query, min(request.limit, MOST_HITS), *filters, request.like, tokens, context.cwd)
+    results = search_code(db, context.settings, checkouts, asked, context.notes)
+    cited = []
+    if results.hits and db.value("search.is_cited", projects=[checkout.project_id for checkout in checkouts]):
+        cited = memories_citing(
+            db, checkouts, [Shown(h.project, h.path, h.start_line, h.end_line) for h in results.hits]
+        )
+    lines = note_lines(cited, results.budget)
+    if lines and cost(render_reply(results)) + total_cost(lines) > results.budget:
+        asked = replace(asked, max_tokens=tokens - ceil(total_cost(lines) / CHARACTERS_PER_TOKEN))
+        results = search_code(db, context.settings, checkouts, asked, context.notes)
+    context.notes[:] = results.notes
+
+    def text(budget: int) -> str:
+        # The hits were cut to the budget that their heading and notes leave, so those are framed with them.
+        return "\n".join([render_reply(results) if context.source == "mcp" else render_hits(results), *lines])
+
+    def fields() -> dict[str, Any]:
+        return {
+            "hits": list(map(hit_as_json, results.hits)),
+            "memories": list(map(memory_as_json, cited)),
+            "checkouts": [{"project": c.project, "path": c.folder and str(c.folder)} for c in checkouts],
+        }
+
+    return Reply(text, fields, holds_notes=context.source == "mcp")
+
+
+def symbol(context: Context, request: FindSymbol) -> Reply:
+    checkouts = _checkouts(context, request.projects)
+    context.notes += [caveat for checkout in checkouts for caveat in checkout.caveats]
+    reports = {checkout.project: find_symbol(context.db, checkout, request.name) for checkout in checkouts}
+    if not reports:
+        raise InputError("No project is indexed yet. Run `pgrecall index` in a repository.")
+    found = {name: report for name, report in reports.items() if report.definitions or report.references}
+    shown = found or dict([next(iter(reports.items()))])
+
+    def text(budget: int) -> str:
+        headings = {name: [inert_line(f"[{name}]")] * bool(found and len(reports) > 1) for name in shown}
+        share = budget // len(shown) - (len(shown) > 1)
+        return "\n".join(
+            line
+            for name, report in shown.items()
+            for line in (*headings[name], render_symbol(report, share - total_cost(headings[name])))
+        )
+
+    def fields() -> dict[str, Any]:
+        context.notes += [*(report.caveat for report in shown.values() if report.caveat), BY_NAME]
+        return _symbols_as_json(shown)
+
+    return Reply(text, fields, checkouts[0].label if len(checkouts) == 1 else plural(len(checkouts), "project"))
+
+
+def _symbols_as_json(reports: dict[str, SymbolReport]) -> dict[str, Any]:
+    (project, first), *_ = reports.items()
+    fields: dict[str, Any] = {"project": project, "name": first.name, "similar": first.similar}
+    for key in ("definitions", "references"):
+        fields[key] = [asdict(each) | {"project": name} for name, of in reports.items() for each in getattr(of, key)]
+    for key in ("total_definitions", "total_references", "referring_files"):
+        fields[key] = sum(getattr(report, key) for report in reports.values())
+    return fields
+
+
+def codebase_map(context: Context, request: DrawMap) -> Reply:
+    checkout = _browsed(context, request.project)
+
+    def text(budget: int) -> str:
+        return draw_map(context.db, checkout, request.folder, budget, _base(context, checkout, request.folder))
+
+    whole = budget_for(tokens_for(context, request))
+    return Reply(text, lambda: {"project": checkout.project, "map": text(whole)}, checkout.label)
+
+
+def file_summary(context: Context, request: SummariseFile) -> Reply:
+    """With what is remembered about the file, and the conversations that last changed it."""
+    db, checkout = context.db, _browsed(context, request.project)
+    summary = summarise(db, checkout, request.path, _base(context, checkout, request.path))
+    memories = memories_citing(db, [checkout], [Shown(checkout.project, summary.path)])
+    changes = last_changes(db, context.settings, checkout, summary.path)
+
+    def text(budget: int) -> str:
+        extras = [*note_lines(memories, budget), *render_changes(changes, budget // 4)]
+        return "\n".join([render_summary(summary, budget - total_cost(extras)), *extras])
+
+    def fields() -> dict[str, Any]:
+        known = {"memories": list(map(memory_as_json, memories)), "sessions": list(map(change_as_json, changes))}
+        whole = text(budget_for(tokens_for(context, request)))
+        return {"project": checkout.project, **asdict(summary), **known, "summary": whole}
+
+    return Reply(text, fields, checkout.label)
+
+
+def _browsed(context: Context, project: str | None) -> Checkout:
+    checkout = context.current(project)
+    context.notes += checkout.caveats
+    return checkout
+
+
+def _base(context: Context, checkout: Checkout, path: str) -> Path | None:
+    """An agent has its paths from our replies, so for it the working folder is only the second guess."""
+    is_from_root = context.source == "mcp" and checkout.folder and os.path.lexists(checkout.folder / path)
+    return None if is_from_root else context.cwd
+
+
+def _checkouts(context: Context, given: Sequence[str]) -> list[Checkout]:
+    names = [name.strip(", ") for name in given]
+    if any("," in name for name in names):  # an old project may have a comma in its name
+        known = {name for (name,) in context.db.rows("checkouts.project_names")}
+        names = [part.strip() for name in names for part in ([name] if name in known else name.split(","))]
+    if "*" in names:
+        return [context.refreshed(target_for(c)) for c in list_projects(context.db, context.settings, context.cwd)]
+    return [context.current(name) for name in dict.fromkeys(filter(None, names))] or [context.current(None)]

@@ -1,0 +1,327 @@
+"""All that can be asked for, and the call that carries it. Front ends import only this, so it imports little.
+
+A field holds what JSON can: text, a number, a switch, None, or a tuple of texts.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pgrecall.base.environment import acting_for, existing_folder
+
+if TYPE_CHECKING:
+    from pgrecall.config import Settings
+
+UNLIMITED = 1 << 40
+"""Tokens, for a person's listing."""
+MOST_HITS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    OPERATION: ClassVar[str]
+    """`module:function`, imported when it is first asked for."""
+    WRITES: ClassVar[bool] = False
+    """It runs in one transaction, which records its answer under the call's key. So it may be sent twice."""
+    IS_HEAVY: ClassVar[bool] = False
+    """It computes for long, or changes files, so it never runs in a process that serves others."""
+    MAKES_DATABASE: ClassVar[bool] = True
+    KINDS: ClassVar[dict[str, type["Request"]]] = {}
+
+    project: str | None = None
+    max_tokens: int | None = None
+    """None is the setting's."""
+
+    def __init_subclass__(
+        cls, operation: str = "", writes: bool = False, heavy: bool = False, makes_database: bool = True
+    ) -> None:
+        cls.OPERATION = operation if operation.startswith("pgrecall.") else f"pgrecall.ops.{operation}"
+        cls.WRITES, cls.IS_HEAVY, cls.MAKES_DATABASE = writes, heavy, makes_database
+        Request.KINDS[cls.__name__] = cls
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    cwd: str
+    environ: Mapping[str, str] = field(repr=False)
+    env_file: Path | None = None
+    source: str = "cli"
+    """cli, mcp, hook or job. An agent gets its notes inside the text, and hints in terms of tools."""
+    as_json: bool = False
+    deadline: float | None = None
+    """See `Context.deadline`. Processes of one machine share that clock."""
+    key: str = field(default_factory=lambda: os.urandom(16).hex())
+
+    def settings(self) -> "Settings":
+        """Read afresh each time."""
+        from pgrecall.config import load_settings
+
+        with acting_for(self.environ, self.cwd):
+            return load_settings(existing_folder(self.cwd), self.env_file)
+
+    def as_message(self) -> dict[str, Any]:
+        fields = vars(self) | {"environ": dict(self.environ), "env_file": self.env_file and str(self.env_file)}
+        return fields | {"request": [type(self.request).__name__, asdict(self.request)]}
+
+    @classmethod
+    def from_message(cls, message: Mapping[str, Any]) -> "Call":
+        kind, fields = message["request"]
+        given: dict[str, Any] = {k: tuple(value) if isinstance(value, list) else value for k, value in fields.items()}
+        env_file = message["env_file"] and Path(message["env_file"])
+        return cls(**{**message, "request": Request.KINDS[kind](**given), "env_file": env_file})
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A reply, rendered as its call asked."""
+
+    text: str = ""
+    fields: dict[str, Any] | None = None
+    notes: list[str] = field(default_factory=list)
+    """Those that are in neither of the above."""
+    failure: str | None = None
+    """Part of the work could not be done. It is empty if the text says why."""
+
+
+# Code
+
+
+@dataclass(frozen=True)
+class SearchCode(Request, operation="code:search"):
+    query: str
+    projects: tuple[str, ...] = ()
+    """Each a name, names with commas between them, or `*`."""
+    limit: int = 10
+    include: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    like: str | None = None
+
+
+@dataclass(frozen=True)
+class FindSymbol(Request, operation="code:symbol"):
+    name: str
+    projects: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DrawMap(Request, operation="code:codebase_map"):
+    folder: str = ""
+
+
+@dataclass(frozen=True)
+class SummariseFile(Request, operation="code:file_summary"):
+    path: str
+
+
+@dataclass(frozen=True)
+class ListProjects(Request, operation="status:projects"):
+    pass
+
+
+@dataclass(frozen=True)
+class ShowStatus(Request, operation="status:status"):
+    pass
+
+
+@dataclass(frozen=True)
+class Refresh(Request, operation="status:refresh"):
+    pass
+
+
+# Memories, tasks and decisions
+
+
+@dataclass(frozen=True)
+class SaveMemory(Request, operation="memory:save", writes=True):
+    """With `id`, it edits that memory, and None leaves a field as it is."""
+
+    content: str | None = None
+    id: str | None = None
+    category: str | None = None
+    importance: float | None = None
+    tags: tuple[str, ...] | None = None
+    entities: tuple[str, ...] | None = None
+    cite: tuple[str, ...] | None = None
+    pinned: bool | None = None
+    is_global: bool | None = None
+    private: bool | None = None
+    supersedes: str | None = None
+    expires: str | None = None
+    context: str | None = None
+    confirm: bool = False
+    done: str = "Updated"
+    """The word that an edit's reply opens with."""
+
+
+@dataclass(frozen=True)
+class ForgetMemory(Request, operation="memory:forget", writes=True):
+    id: str
+    reason: str = ""
+    restore: bool = False
+
+
+@dataclass(frozen=True)
+class FindMemories(Request, operation="memory:find"):
+    query: str = ""
+    limit: int = 10
+    everywhere: bool = False
+    category: str | None = None
+    tags: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    state: str | None = None
+
+
+@dataclass(frozen=True)
+class ShowMemory(Request, operation="memory:history"):
+    id: str
+
+
+@dataclass(frozen=True)
+class ListGlobalMemories(Request, operation="memory:globals_alone"):
+    pass
+
+
+@dataclass(frozen=True)
+class CountMemories(Request, operation="memory:statistics"):
+    everywhere: bool = False
+
+
+@dataclass(frozen=True)
+class ShowContext(Request, operation="memory:project_context"):
+    pass
+
+
+@dataclass(frozen=True)
+class StartConversation(Request, operation="memory:start_context", makes_database=False):
+    refreshes: bool = True
+
+
+@dataclass(frozen=True)
+class SaveTask(Request, operation="memory:task_save", writes=True):
+    id: str | None = None
+    title: str | None = None
+    description: str | None = None
+    status: str | None = None
+    priority: int | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class ListTasks(Request, operation="memory:task_list"):
+    status: str | None = None
+    limit: int = 30
+
+
+@dataclass(frozen=True)
+class RecordDecision(Request, operation="memory:decision_record", writes=True):
+    title: str
+    choice: str
+    rationale: str = ""
+    alternatives: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    cite: tuple[str, ...] = ()
+    supersedes: str | None = None
+
+
+@dataclass(frozen=True)
+class MarkDecision(Request, operation="memory:decision_mark", writes=True):
+    id: str
+    status: str
+
+
+@dataclass(frozen=True)
+class ListDecisions(Request, operation="memory:decision_list"):
+    status: str | None = None
+    limit: int = 20
+
+
+# Transcripts
+
+
+@dataclass(frozen=True, kw_only=True)
+class AboutSessions(Request):
+    agents: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    file: str | None = None
+    since: str | None = None
+    roles: tuple[str, ...] = ()
+    subagents: bool = True
+    min_turns: int = 0
+    limit: int = 10
+
+
+@dataclass(frozen=True)
+class SearchSessions(AboutSessions, operation="sessions:search"):
+    query: str
+
+
+@dataclass(frozen=True)
+class ListSessions(AboutSessions, operation="sessions:listing"):
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class ShowSession(Request, operation="sessions:page"):
+    session_id: str
+    agent: str | None = None
+    offset: int = 0
+    limit: int | None = None
+    roles: tuple[str, ...] = ()
+    only_human: bool = False
+
+
+# The audit. Its `project` may also be a folder, or `*`.
+
+
+@dataclass(frozen=True, kw_only=True)
+class AboutAudit(Request):
+    use_llm: bool = True
+
+
+@dataclass(frozen=True)
+class CountForAudit(AboutAudit, operation="audit:overview"):
+    pass
+
+
+@dataclass(frozen=True)
+class ReportAudit(AboutAudit, operation="audit:report", heavy=True):
+    verbose: bool = False
+
+
+@dataclass(frozen=True)
+class ScoreText(AboutAudit, operation="audit:score", heavy=True):
+    text: str
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class PreviewCleanup(AboutAudit, operation="audit:preview", heavy=True):
+    names: tuple[str, ...]
+    channel: str
+    """Tells askers apart, so that none applies the preview that another was shown."""
+
+
+@dataclass(frozen=True)
+class ApplyCleanup(AboutAudit, operation="audit:apply", heavy=True):
+    names: tuple[str, ...]
+    channel: str
+
+
+@dataclass(frozen=True)
+class RestoreCleanup(AboutAudit, operation="audit:restore", heavy=True):
+    stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class ListCleanups(AboutAudit, operation="audit:cleanups"):
+    pass
+
+
+@dataclass(frozen=True)
+class WriteDashboard(AboutAudit, operation="audit:dashboard", heavy=True):
+    output: str | None = None
+    open_browser: bool = True
+    demo: bool = False

@@ -1,1 +1,0 @@
-"""Replies that draw on the code, the memories and the transcripts together."""

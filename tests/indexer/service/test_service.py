@@ -1,0 +1,261 @@
+"""One service answers for all of a user's commands and agents, and nothing but the time depends on it."""
+
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+
+from pgrecall.base.progress import SILENT
+from pgrecall.indexer.service import address, daemon
+from pgrecall.indexer.service.address import ServiceAddress
+from pgrecall.indexer.service.client import perform_here
+from pgrecall.indexer.service.serving import POOL_SIZE
+from pgrecall.ops import requests
+from tests.support.agent import eventually, is_alive, serving
+from tests.support.databases import another_database, ensure_role, url_of, wait_until_blocked
+from tests.support.embedding_server import EmbeddingServer
+from tests.support.repositories import commit, write
+from tests.support.service import end_services, run_telling_who_did, services, state_of, wait_for_background_work
+
+own_server = pytest.mark.own_server
+FILES = {"src/a.py": "def alpaca():\n    return 'é'\n", "src/b.py": "from src.a import alpaca\n\nalpaca()\n"}
+READS = [
+    ("search", "alpaca zebra"),
+    ("symbol", "alpaca", "--json"),
+    ("summary", "a.py"),
+    ("summary", "missing.py"),
+    ("map",),
+    ("memory", "search", "alpaca"),
+    ("context", "--json"),
+    ("task", "list"),
+    ("sessions", "list", "--since", "soon"),
+    ("index",),
+]
+
+
+@pytest.fixture
+def app(cli, tmp_path):
+    app = cli.at(commit(tmp_path / "app", FILES)).using(PGRECALL_WATCH="true")
+    app.run("index")
+    return app
+
+
+@pytest.fixture
+def apart(app, tmp_path):
+    """With a data folder, and so a service, of its own."""
+    apart = app.using(PGRECALL_DATABASE_URL=url_of(app), PGRECALL_HOME=tmp_path / "home")
+    apart.run("index")
+    yield apart
+    end_services(apart)
+
+
+def test_it_answers_as_the_command_itself_would(app):
+    app.run("memory", "save", "Alpacas spit", "--cite", "src/a.py:alpaca")
+    app.run("task", "add", "Shear")
+    inside = app.at(app.cwd / "src")
+    for arguments in READS:
+        served, by_itself = run_telling_who_did(inside, *arguments)
+        assert not by_itself, arguments
+        alone = inside.using(PGRECALL_WATCH="false").run(*arguments, status=served[0])
+        assert served[1:] == (alone.stdout.splitlines(), alone.stderr), arguments
+
+    write(app.cwd, {"src/a.py": "bison = 1\n"})
+    assert run_telling_who_did(app, "index") == ((0, ["app: 2 files, 2 windows (1 changed)"], ""), True)
+
+
+def test_status_and_doctor_show_it(app):
+    pid = app.json("status")["service"]["pid"]
+    assert pid in [process.pid for process in services(app)]
+    assert f"Service: running as process {pid} " in app.run("status").stdout
+    assert "Service: off" in app.using(PGRECALL_WATCH="false").run("status").stdout
+    doctor = subprocess.run([sys.executable, "-m", "pgrecall.indexer", "doctor"], env=app.environ, capture_output=True)
+    assert f"service: running as process {pid} " in doctor.stdout.decode()
+
+
+@own_server
+@pytest.mark.parametrize("fate", ["killed", "stuck", "socket deleted", "data deleted"])
+def test_whatever_becomes_of_it_the_next_call_is_answered_and_it_is_replaced(apart, fate):
+    expected = apart.json("search", "alpaca")["hits"]
+    (first,), at = services(apart), ServiceAddress.of(apart.environ)
+    {
+        "killed": first.kill,
+        "stuck": lambda: first.send_signal(signal.SIGSTOP),
+        "socket deleted": at.socket_file.unlink,
+        "data deleted": lambda: shutil.rmtree(at.data_dir),
+    }[fate]()
+    if fate == "data deleted":
+        eventually(lambda: not is_alive(first))
+        apart.run("index")
+    assert apart.json("search", "alpaca")["hits"] == expected
+    eventually(lambda: not is_alive(first))
+    assert len(services(apart)) == 1
+
+
+@own_server
+def test_a_write_whose_service_is_killed_is_made_once(apart):
+    apart.run("task", "add", "First")
+    (service,) = services(apart)
+    with apart.connect() as db, ThreadPoolExecutor(1) as thread:
+        with db.transaction():
+            db.execute("LOCK pgrecall.receipts IN SHARE MODE")
+            saving = thread.submit(run_telling_who_did, apart, "task", "add", "Second")
+            wait_until_blocked(apart)
+            service.kill()
+            eventually(lambda: not is_alive(service))
+        assert saving.result()[0][0] == 0
+    assert apart.sql("SELECT title FROM pgrecall.tasks ORDER BY 1") == [("First",), ("Second",)]
+
+
+def test_a_write_that_is_sent_again_gets_its_first_answer(app):
+    def twice(request):
+        call = requests.Call(request, str(app.cwd), app.environ, as_json=True)
+        first, second = perform_here(call, SILENT), perform_here(call, SILENT)
+        assert first == second
+        return first.fields
+
+    saved = twice(requests.SaveMemory("Alpacas spit", cite=("src/a.py:alpaca",)))
+    task = twice(requests.SaveTask(title="Shear"))
+    twice(requests.SaveTask(task["id"], note="In spring"))
+    twice(requests.ForgetMemory(saved["id"]))
+    assert app.sql("SELECT times_saved, forgotten_at IS NOT NULL FROM pgrecall.memories") == [(1, True)]
+    assert [task["notes"] for task in app.json("task", "list")["tasks"]] == [["In spring"]]
+
+
+@own_server
+def test_one_clients_database_login_key_and_settings_never_serve_another(app, tmp_path):
+    ensure_role(app, "ann")
+    app.sql("SELECT pgrecall.grant_access('ann', 'member')")
+    with (
+        another_database(app, "elsewhere") as elsewhere,
+        EmbeddingServer("mistral", key="ours") as ours,
+        EmbeddingServer("mistral", key="theirs") as theirs,
+    ):
+        one = app.using(**ours.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_MAX_TOKENS=100)
+        other = elsewhere.at(app.cwd).using(**theirs.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_WATCH="true")
+        for client, word in ((one, "walrus"), (other, "heron")):
+            client.run("index")
+            client.run("memory", "save", f"The mascot is a {word}")
+        before = len(ours.requests), len(theirs.requests)
+        for client, word, unknown in ((one, "walrus", "heron"), (other, "heron", "walrus")) * 2:
+            assert client.json("search", f"alpaca {word}")["notes"] == []
+            listed = client.run("memory", "list").stdout
+            assert word in listed and unknown not in listed
+        assert (len(ours.requests), len(theirs.requests)) == (before[0] + 2, before[1] + 2)
+        assert "heron" not in str(ours.requests) and "walrus" not in str(theirs.requests)
+        assert "Keyword matches only" in app.run("search", "alpaca").stderr  # it has no key, and gets neither's
+        assert len({client.json("status")["service"]["pid"] for client in (app, one, other)}) == 1
+
+    anonymous = url_of(app).replace("postgres@", "")
+    for role in ("ann", "postgres", "ann"):
+        login = app.using(PGRECALL_DATABASE_URL=anonymous, PGUSER=role)
+        assert login.json("task", "add", "Shear", "-p", "app")["task"]["author"] == role
+    assert "ours" not in str([process.environ() for process in services(app)])
+
+
+@own_server
+@pytest.mark.parametrize("is_on", [True, False])
+def test_bursts_from_many_agents_are_all_answered_on_few_connections(app, apart, is_on):
+    apart, agents = apart.using(PGRECALL_WATCH=is_on, PGAPPNAME="crowd"), 4
+    connections = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'crowd'"
+    with ExitStack() as stack, ThreadPoolExecutor(8 * agents) as threads:
+        crowd = [stack.enter_context(serving(apart)) for _ in range(agents)]
+        replies = threads.map(lambda agent: agent.once("search_code", query="alpaca"), crowd * 8)
+        assert [reply for reply in replies if "src/a.py:" not in reply] == []
+        assert is_on <= app.sql(connections)[0][0] <= POOL_SIZE
+        if not is_on:
+            eventually(lambda: app.sql(connections) == [(0,)])
+
+
+@own_server
+def test_a_full_database_is_waited_for(app):
+    ensure_role(app, "limited")
+    app.sql("SELECT pgrecall.grant_access('limited', 'member')")
+    app.sql("ALTER ROLE limited CONNECTION LIMIT 1")
+    limited = app.using(PGRECALL_DATABASE_URL=url_of(app, "limited"), PGRECALL_WATCH="false")
+    taken = limited.connect()
+    threading.Timer(0.5, taken.connection.close).start()
+    assert limited.json("list")["projects"] is not None and taken.connection.closed
+
+
+@own_server
+def test_it_is_not_used_once_a_config_file_turns_it_off_and_a_broken_one_is_named(apart):
+    apart = apart.using(PGRECALL_WATCH="")
+    assert not run_telling_who_did(apart, "search", "alpaca")[1]
+    write(apart.settings.data_dir, {"config.toml": "watch = false"})
+    (status, lines, _), by_itself = run_telling_who_did(apart, "search", "alpaca")
+    assert (status, by_itself) == (0, True) and lines
+    data_dir = apart.settings.data_dir
+    write(data_dir, {"config.toml": "watch = "})
+    assert "is not valid TOML" in apart.error("search", "alpaca")
+    (data_dir / "config.toml").unlink()
+
+
+@own_server
+def test_servers_share_one_watcher_which_comes_back_with_the_service(apart):
+    def save_and_wait(word):
+        """With no call to any server."""
+        write(apart.cwd, {"src/a.py": f"{word} = 1\n"})
+        eventually(lambda: apart.count(f"code_chunks WHERE content = '{word} = 1'"))
+
+    with serving(apart) as first:
+        with serving(apart) as second:
+            save_and_wait("walrus")
+            assert ", watched" in eventually(lambda: second.ask("status"), lambda text: ", watched" in text)
+            assert state_of(apart)["watching"] == 1 and not first.process.children() + second.process.children()
+        (service,) = services(apart)
+        family = [service, *service.children()]
+        service.kill()
+        eventually(lambda: not any(map(is_alive, family)))
+        assert "src/a.py:1" in first.ask("search_code", query="walrus")
+        save_and_wait("badger")
+
+        wait_for_background_work(apart)
+        apart.run("remove", "app")
+        write(apart.cwd, {"src/a.py": "stoat = 1\n"})
+        eventually(lambda: state_of(apart)["watching"] == 0)
+        assert apart.count("checkouts") == 0
+
+
+def test_it_ends_when_idle(tmp_path, monkeypatch):
+    monkeypatch.setattr(daemon, "IDLE_SECONDS", 0.1)
+    at = ServiceAddress(tmp_path, "idle")
+    for file in (at.socket_file, at.pid_file):
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(at.socket_file))
+        listener.listen()
+        daemon.Daemon(at, listener).run()
+    assert at.dial() is None and at.pid() is None
+
+
+def test_it_knows_when_its_code_has_been_replaced(tmp_path, monkeypatch):
+    at, module = ServiceAddress(tmp_path, "old"), write(tmp_path, {"module.py": ""}) / "module.py"
+    at.socket_file.parent.mkdir(mode=0o700, exist_ok=True)
+    at.socket_file.touch()
+    monkeypatch.setitem(sys.modules, "pgrecall.replaced", SimpleNamespace(__file__=module))
+    service = daemon.Daemon(at, None)
+    assert not service.is_outdated()
+    eventually(lambda: module.touch() or service.is_outdated())
+    at.socket_file.unlink()
+
+
+def test_no_call_goes_through_a_folder_that_others_can_enter(tmp_path, monkeypatch):
+    monkeypatch.setattr(address, "_LONGEST_PATH", 1000)
+    (tmp_path / "sockets").mkdir(mode=0o755)
+    for attempt in (ServiceAddress(tmp_path, "open").dial, lambda: ServiceAddress(tmp_path, "open").start({})):
+        with pytest.raises(PermissionError):
+            attempt()
+
+
+def test_a_command_needs_neither_the_settings_nor_the_driver_to_ask():
+    heavy = "{'pgrecall.config', 'psycopg', 'numpy', 'filelock'}"
+    modules = ", ".join(f"pgrecall.indexer.commands.{name}" for name in ("code", "memory", "hook", "sessions"))
+    code = f"import sys, pgrecall.indexer.cli, {modules}; print(*{heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "\n"

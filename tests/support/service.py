@@ -1,0 +1,63 @@
+"""The service, seen from outside."""
+
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+
+from pgrecall.base.environment import acting_for
+from pgrecall.indexer.service.address import ServiceAddress
+from pgrecall.indexer.service.client import service_state, stop_services
+from tests.support.agent import eventually, is_alive
+
+# The command, which then tells whether it needed the database driver.
+_TELLING = """
+import atexit, sys
+from pgrecall.indexer.cli import main
+atexit.register(lambda: print("psycopg" in sys.modules))
+main()
+"""
+
+
+def run_telling_who_did(app, *arguments):
+    """What the user sees, and whether the command did the work itself."""
+    command = [sys.executable, "-P", "-c", _TELLING, *arguments]
+    result = subprocess.run(command, cwd=app.cwd, env=app.environ, capture_output=True, text=True)
+    *lines, itself = result.stdout.splitlines()
+    return (result.returncode, lines, result.stderr), itself == "True"
+
+
+def services(app):
+    found = []
+    for address in ServiceAddress.all_in(app.settings.data_dir):
+        with suppress(psutil.NoSuchProcess):
+            found += [psutil.Process(pid)] if (pid := address.pid()) else []
+    return [process for process in found if is_alive(process)]
+
+
+def workers(app):
+    """Whoever started them."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if "pgrecall.indexer.service.worker" in process.cmdline():
+                found += [process] if process.environ().get("PGRECALL_HOME") == app.variables["PGRECALL_HOME"] else []
+    return found
+
+
+def state_of(app):
+    with acting_for(app.environ):
+        return service_state()
+
+
+def wait_for_background_work(app):
+    eventually(lambda: not state_of(app).get("jobs") and not workers(app))
+
+
+def end_services(app):
+    """They log only what is a fault of ours, which their clients have then hidden by doing the work themselves."""
+    running, data_dir = services(app), app.settings.data_dir
+    stop_services(data_dir)
+    eventually(lambda: not any(map(is_alive, running)))
+    assert [text for log in (data_dir / "service").glob("*.log") if (text := log.read_text())] == []
