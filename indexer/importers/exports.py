@@ -33,6 +33,7 @@ from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 from pgrecall.projects.identity import checked_name
 
 from .incoming import GLOBAL, HERE, Bundle, Destination, ImportSource, Incoming, IncomingTask, digest_of, moment
+from .notes import was_personal
 
 KIND = "pgrecall"
 _MEMORY, _EVENT, _TASK = TypeAdapter(Memory), TypeAdapter(Event), TypeAdapter(Task)
@@ -276,16 +277,9 @@ def _add_memory(bundle: Bundle, record: Record) -> None:
         for event in events
     )
     if "private" not in record:
-        memory = replace(memory, private=_was_personal(memory, history))
+        memory = replace(memory, private=was_personal(memory, history))
     origin = f"{KIND}:{memory.id}" if is_ours else f"jsonl:{digest_of(inputs.cleaned(memory.content, []))}"
     bundle.memories.append(Incoming(memory, origin, history, not is_ours, is_ours, tuple(filter(None, cite))))
-
-
-def _was_personal(memory: Memory, history: Sequence[Event]) -> bool:
-    """0.1.0 gave this category and importance to Claude Code's `user` and `feedback` files, and to no other type."""
-    first = as_json(memory) | {name: value for event in reversed(history) for name, value in event.before.items()}
-    is_imported = memory.source in ("claude-code", "markdown") and "origin" in memory.provenance
-    return is_imported and (first["category"], first["importance"]) == ("preference", 0.9)
 
 
 def _add_task(bundle: Bundle, record: Record) -> None:
@@ -323,7 +317,7 @@ def _date(name: str, text: str) -> datetime | None:
     if name == "expires_at":
         with suppress(InputError):
             return inputs.parse_expiry(text, utc_now())
-    is_ambiguous = re.match(r"\d\d?[/.-]\d\d?[/.-]\d\d", text)
+    is_ambiguous = re.match(r"(?:(?:0?[1-9]|1[0-2])[/.-]){2}\d\d", text)
     cause = "could have its day or its month first" if is_ambiguous else "is not a date"
     raise InputError(f"`{name}` {cause}; write it as 2026-03-01 or 2026-03-01T09:30:00Z")
 

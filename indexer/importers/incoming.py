@@ -17,7 +17,6 @@ from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import Event, Memory
 from pgrecall.memory.tasks import Task
 
-# Not 01/02/2024, which is ambiguous.
 _DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y年%m月%d日")
 _TIMES = ("", " %I:%M %p", " %H:%M", " %H:%M:%S")
 _FIRST_MILLISECONDS = 1e11
@@ -108,8 +107,13 @@ def digest_of(text: str) -> str:
 def moment(value: object) -> datetime | None:
     """From ISO 8601, Notion's long forms, or seconds or milliseconds since 1970. With no zone, it is UTC."""
     text = str(value).strip().removeprefix("[[").removesuffix("]]")
+    if parts := re.fullmatch(r"(\d\d?)([/.-])(\d\d?)\2(\d{4})( .*)?", text):
+        month, day = sorted((int(parts[1]), int(parts[3])))
+        if month != day <= 12:  # 01/02/2024 could be either
+            return None
+        text = f"{parts[4]}-{month}-{day}{parts[5] or ''}"
     with suppress(ValueError, OverflowError, OSError):
-        if re.fullmatch(r"\d{12}|\d{14}", text) and text.startswith(("19", "20")):  # 20260301093000
+        if re.fullmatch(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-5]\d){1,3}", text):  # 20260301093000
             return in_utc(datetime.fromisoformat(f"{text[:8]}T{text[8:]}"))
         if re.fullmatch(r"(?:\d{9,10}|\d{12,13})(\.\d+)?", text):
             return datetime.fromtimestamp(float(text) / (1000 if float(text) > _FIRST_MILLISECONDS else 1), UTC)

@@ -28,7 +28,7 @@ from pgrecall.memory.files.note_files import (
     read_note,
     split_frontmatter,
 )
-from pgrecall.memory.records import CATEGORIES, Memory
+from pgrecall.memory.records import CATEGORIES, Event, Memory, as_json
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.search.terms import STOP_WORDS, stem, words
 from pgrecall.sessions.projects import split_projects
@@ -38,9 +38,7 @@ from .incoming import GLOBAL, HERE, Destination, ImportSource, Incoming, moment
 _TYPES = {"user": ("preference", 0.9), "feedback": ("preference", 0.9), "project": ("architecture", 0.8)}
 _PERSONAL_TYPES = ("user", "feedback")
 _PERSONAL_NAME = re.compile(r"(?:user|feedback)[_.-]", re.IGNORECASE)
-_PERSONAL_HEADING = re.compile(
-    r"(?:user|feedback|(?:about the )?user(?:'s)? ?(?:preferences|profile|feedback)?):?", re.I
-)
+_PERSONAL_HEADING = re.compile(r"(?:feedback|(?:about the )?user(?:'s)? ?(?:preferences|profile|feedback)?):?", re.I)
 _SLUG = re.compile(r"[^\W_]+(?:[_-][^\W_]+)+")
 _CREATED = ("created", "created_at", "createdat", "created time", "date created", "date")
 _UPDATED = ("updated", "updated_at", "modified", "lastupdated", "last edited time", "date modified")
@@ -223,6 +221,23 @@ def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_clau
         affirmed_at=updated,
     )
     return Incoming(memory, one_line(str(path)), is_note=True, whole=whole)
+
+
+def was_personal(memory: Memory, history: Sequence[Event]) -> bool:
+    """Of an import by 0.1.0, which kept no type. Migration 8 has the same rule, and its reasons."""
+    first = as_json(memory) | {name: value for event in reversed(history) for name, value in event.before.items()}
+    if memory.source not in (CLAUDE, MARKDOWN) or "origin" not in memory.provenance:
+        return False
+    if (first["category"], first["importance"]) == _TYPES["user"]:
+        return True
+    if memory.source != CLAUDE:
+        return False
+    origin = str(memory.provenance["origin"]).replace("\\", "/")
+    if f"/{INDEX}#" in f"{origin}#":
+        headings = re.findall(r"^##? +(.*?) *$", memory.content, re.MULTILINE)
+        targets = re.findall(r"\]\(([^)]*)", memory.content)
+        return any(map(_PERSONAL_HEADING.fullmatch, headings)) or any(map(_PERSONAL_NAME.match, targets))
+    return first["category"] == "fact" and bool(_PERSONAL_NAME.match(origin.rpartition("/")[2]))
 
 
 def _take_repeats(fields: dict[str, Value], body: str) -> list[str]:

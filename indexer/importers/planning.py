@@ -16,7 +16,7 @@ from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.exporting import TASK_FIELDS, fingerprint
 from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.inputs import merged
-from pgrecall.memory.records import Event, Memory, as_json, new_id
+from pgrecall.memory.records import Decision, Event, Memory, as_json, new_id
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import events_of, memories_with_ids
 from pgrecall.memory.tasks import Task, tasks_of
@@ -31,6 +31,8 @@ _EDITABLE = (
     *("content", "category", "importance", "tags", "entities", "pinned", "private"),
     *("wordings", "decision", "expires_at", "forgotten_at"),
 )
+_FOLLOWERS = ("entities", "wordings", "private", "decision")
+"""An import changes these unasked, so an older file's values are no edit that was taken back."""
 
 
 class Trace(NamedTuple):
@@ -240,7 +242,7 @@ def _with_edits(here: Memory, exported: Memory, later: Sequence[Event], role: st
         is_by_import = all(event.action == REIMPORTED and event.author == role for event in changes)
         if any(event.before[name] == theirs[name] for event in changes):
             # Either the file is just older, or an edit has been taken back. Only the user can tell.
-            if name == "content" or is_by_import:
+            if name == "content" or (is_by_import and name not in _FOLLOWERS):
                 refusals.append(f"its {name} has changed here since the file said that, and stays")
         elif not is_by_import:
             refusals.append(f"conflict: its {name} has changed both here and in the file; export again, and edit that")
@@ -253,7 +255,23 @@ def _with_edits(here: Memory, exported: Memory, later: Sequence[Event], role: st
     if "content" in edits:  # what came from the old text goes with it
         given = [name for name in edits.get("entities", here.entities) if name not in named_entities(here.content)]
         edits = {"wordings": (), **edits, "entities": merged(given, named_entities(exported.content))}
-    return replace(here, **edits)
+    edited = replace(here, **edits)
+    if edited.decision and "content" in edits:
+        return replace(edited, decision=_decision_in(edited.content, edited.decision))
+    if "decision" in edits and str(edited.decision) != str(here.decision):
+        refusals.append("its decision is changed by editing its text")
+        return replace(edited, decision=here.decision)
+    return edited
+
+
+def _decision_in(text: str, earlier: Decision) -> Decision:
+    """The parts of a text that `str(Decision)` wrote, and a person has edited."""
+    text, _, others = text.partition("\nAlternatives: ")
+    text, _, rationale = text.partition("\nWhy: ")
+    title = earlier.title if text.startswith(f"{earlier.title}: ") or ": " not in text else text.partition(": ")[0]
+    alternatives = earlier.alternatives if others == "; ".join(earlier.alternatives) else others.split("; ")
+    choice = text.removeprefix(f"{title}: ")
+    return Decision(title, choice, rationale, tuple(filter(None, alternatives)), earlier.revisit)
 
 
 def _plan_tasks(caller: Caller, plan: ImportPlan, items: Sequence[IncomingTask]) -> None:

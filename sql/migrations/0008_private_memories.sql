@@ -174,15 +174,22 @@ LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 $$;
 
 
--- An import gave exactly this category and importance to `user` and `feedback` files, and to no other type.
+-- An import gave exactly this category and importance to `user` and `feedback` files, and to no other type. A file with
+-- no type is known by its name. A MEMORY.md was one memory, so a section on its person makes all of it theirs.
 UPDATE pgrecall.memories m SET private = true
 WHERE source IN ('claude-code', 'markdown') AND provenance ? 'origin'
-    AND '["preference", 0.9]' = (
-        SELECT jsonb_build_array(
-            coalesce((array_agg(before -> 'category' ORDER BY id) FILTER (WHERE before ? 'category'))[1], to_jsonb(m.category)),
-            coalesce((array_agg(before -> 'importance' ORDER BY id) FILTER (WHERE before ? 'importance'))[1], to_jsonb(m.importance))
+    AND (
+        SELECT (first_category, first_importance) = ('"preference"', '0.9') OR m.source = 'claude-code' AND (
+            first_category = '"fact"' AND m.provenance ->> 'origin' ~* '[/\\](user|feedback)[_.-][^/\\]*$'
+            OR m.provenance ->> 'origin' ~ '[/\\]MEMORY\.md(#|$)' AND m.content ~* (
+                '(?n)^##? +(feedback|(about the )?user(''s)? ?(preferences|profile|feedback)?):? *$|\]\((user|feedback)[_.-]'
+            )
         )
-        FROM pgrecall.memory_events WHERE memory_id = m.id
+        FROM (
+            SELECT coalesce((array_agg(before -> 'category' ORDER BY id) FILTER (WHERE before ? 'category'))[1], to_jsonb(m.category)),
+                coalesce((array_agg(before -> 'importance' ORDER BY id) FILTER (WHERE before ? 'importance'))[1], to_jsonb(m.importance))
+            FROM pgrecall.memory_events WHERE memory_id = m.id
+        ) imported (first_category, first_importance)
     )
     -- What a teammate has also said is theirs too.
     AND NOT EXISTS (
@@ -203,8 +210,15 @@ DECLARE
     hidden record;
 BEGIN
     FOR shared IN SELECT id, project_id FROM pgrecall.memory_scopes WHERE owner IS NULL ORDER BY id LOOP
-        PERFORM pgrecall.move_memories(array_agg(id), shared.id, shared.project_id, author)
-        FROM pgrecall.memories WHERE scope_id = shared.id AND private GROUP BY author;
+        -- An author who is unknown here came with an export. In their name, nobody could read it.
+        PERFORM pgrecall.move_memories(array_agg(id), shared.id, shared.project_id, person)
+        FROM pgrecall.memories, LATERAL (
+            SELECT CASE WHEN author IN (
+                SELECT rolname FROM pg_roles UNION SELECT owner FROM pgrecall.checkouts
+                UNION SELECT owner FROM pgrecall.memory_scopes
+            ) THEN author ELSE current_user END
+        ) owners (person)
+        WHERE scope_id = shared.id AND private GROUP BY person;
 
         PERFORM pgrecall.erase_memory_postings(
             shared.id,

@@ -95,3 +95,44 @@ def test_a_released_export_opens_whole_and_keeps_personal_imports_private(cli, n
     released, now = records((TEAM / "alice.jsonl").read_text()), records(alice.run("memory", "export", "--all").stdout)
     assert {key: {name: now[key][name] for name in record} for key, record in released.items()} == released
     assert "Releases are cut on Thursdays." in viewer.json("context", "-p", "app")["summary"]
+
+
+UNTYPED = {
+    "user_pets.md": ("Keeps ferrets", True),
+    "Feedback-tone.md": ("Wants bluntness", True),
+    "MEMORY.md": ("## Ports\n- 8080\n\n## User Preferences:\n- Drinks oolong", True),
+    "a/MEMORY.md#Notes": ("## Notes\n- [Diet](user_diet.md): is vegan", True),
+    "b/MEMORY.md": ("## User accounts\nAre kept in `user_rows`", False),
+    "user_notes/users.md": ("## Feedback\nUsers are sharded", False),
+}
+
+
+@pytest.mark.own_server
+@pytest.mark.parametrize("is_in_place", [True, False], ids=["database", "export"])
+def test_a_personal_import_with_no_type_is_known_by_its_name_or_heading(cli, monkeypatch, tmp_path, is_in_place):
+    records = [
+        {"id": f"{number:032x}", "content": text, "source": "claude-code", "provenance": {"origin": f"/memory/{name}"}}
+        for number, (name, (text, _)) in enumerate(UNTYPED.items(), 1)
+    ]
+    if is_in_place:
+        released = {version: file for version, file in migration_files().items() if version <= 7}
+        with monkeypatch.context() as patch:
+            cli.sql("DROP SCHEMA IF EXISTS pgrecall CASCADE")
+            patch.setattr("pgrecall.db.migrations.migration_files", lambda: released)
+            member(cli, "alice"), member(cli, "bob")
+            cli.run("db", "restore", TEAM / "backup.zip", "--replace")
+            for number, record in enumerate(records, 100):
+                cli.sql(
+                    """INSERT INTO pgrecall.memories
+                    SELECT (jsonb_populate_record(m, %s::jsonb)).*
+                    FROM pgrecall.memories m WHERE content ~ 'gateway' AND author = 'alice'""",
+                    json.dumps(record | {"category": "fact", "document": number}),
+                )
+            cli.sql("UPDATE pgrecall.memories SET author = 'a stranger' WHERE content = 'Keeps ferrets'")
+    else:
+        (file := tmp_path / "old.json").write_text(json.dumps(records))
+        member(cli, "alice").run("memory", "import", file, "-p", "app")
+    cli.run("db", "start")
+    seen = {text for (text,) in member(cli, "viewer", "reader").sql("SELECT content FROM pgrecall.memories")}
+    assert {name: (text, text not in seen) for name, (text, _) in UNTYPED.items()} == UNTYPED
+    assert ("ferrets" in cli.run("memory", "list", "-p", "app").stdout) == is_in_place

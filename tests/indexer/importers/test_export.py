@@ -137,6 +137,19 @@ def test_each_edit_of_a_memory_is_taken_or_named(app, stored, tmp_path, name):
     ]
 
 
+def test_an_edited_decision_has_the_parts_of_its_new_text(app, tmp_path):
+    app.run("decision", "record", "Jobs: queue", "Use Redis", "--rationale", "Simple")
+    app.run("memory", "export", file := tmp_path / "a.md")
+    for change in (("queue: Use Redis\n", "queue: Use NATS\n"), ("Why: Simple\n", "Why: Fast\nAlternatives: A; B\n")):
+        edit(file, *change)
+        assert [imported(app, file) for _ in range(2)] == [(1, []), (0, [])]
+    edit(file, '"choice": "Use Redis"', '"choice": "Use SQS"')
+    assert imported(app, file) == (0, ["its decision is changed by editing its text"])
+    (found,) = app.json("decision", "list")["decisions"]
+    parts = [found[name] for name in ("title", "decision", "rationale", "alternatives")]
+    assert parts == ["Jobs: queue", "Use NATS", "Fast", ["A", "B"]]
+
+
 def test_each_edit_of_a_task_is_taken_or_named(app, stored, tmp_path):
     task = app.json("task", "add", "Ship <b>", "--description", "By May", "--note", "Ask [ops] & QA")["id"]
     app.run("memory", "export", file := tmp_path / "a.md")
@@ -225,12 +238,15 @@ def test_an_export_replaces_only_an_earlier_one(app, tmp_path, name):
 def test_json_by_hand_is_read_as_meant_or_refused_with_the_cause(app, stored, tmp_path):
     app.run("index")
     days = ["20260301", 20260301, "2026/03/01", "2026-3-1", "20260301093000", "1 Mar 2026", "2026-03", 1772323200]
+    days += ["2026030109", "2026.03.01"]
     optional = [name for name in as_json(Memory("", None)) if name not in ("content", "project")]
     records = [{"content": f"Day {number}", "created_at": day} for number, day in enumerate(days)] + [
         {"Content": "Keys", "Category": "Gotcha", "expires": "2130", "tag": "a, b", "cite": "billing.py:refund_order"},
         {"content": "Nulls", **dict.fromkeys([*optional, "kind", "history", "cite"]), "entities": [None]},
         {"text": "Span", "expiresAt": "30d", "colour": "red", "cite": ["missing.py"]},
     ]
+    one_order = ["03/14/2026", "14.3.2026", "14-03-2026 09:30", "3/3/2026"]
+    records += [{"content": day, "created_at": day} for day in one_order]
     wrong = [{"content": None}, {"content": "x", "created_at": "01/03/2026"}, {"content": "x", "expires_at": 30}]
     (file := tmp_path / "array.json").write_text(json.dumps(records + wrong, indent=2))
     reply = app.json("memory", "import", file)
@@ -245,6 +261,7 @@ def test_json_by_hand_is_read_as_meant_or_refused_with_the_cause(app, stored, tm
     keys, (cited,) = found["Keys"], found["Keys"]["citations"]
     assert (keys["category"], keys["expires_at"][:10], keys["tags"]) == ("gotcha", "2130-01-01", ["a", "b"])
     assert cited["symbol"] == "refund_order" and cited["content_hash"] and found["Span"]["expires_at"]
+    assert [found[day]["created_at"][:10] for day in one_order] == ["2026-03-14"] * 3 + ["2026-03-03"]
     assert (found["Nulls"]["importance"], found["Nulls"]["project"]) == (0.7, "app")
 
     file.write_text("\n".join(map(json.dumps, records)))
