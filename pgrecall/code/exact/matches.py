@@ -15,9 +15,9 @@ from pgrecall.code.filters import allowed_files
 from pgrecall.code.languages import language_of
 from pgrecall.code.results import NO_MATCH, SearchRequest
 from pgrecall.code.snapshot import snapshot_of
-from pgrecall.code.staleness import changed_notes, changed_paths
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import changed_notes
 
 LONGEST_SECONDS = 8.0
 """Of matching. Linear time can still be long, with a huge pattern."""
@@ -80,15 +80,18 @@ def find_matches(
                     "missing. Use a simpler pattern, or a path filter."
                 )
                 break
-            began, passed = time.monotonic(), max(offset - found.total, 0)
+            redactions += text.redactions
+            if not pattern.may_match(text):
+                continue
+            began, passed = time.thread_time(), max(offset - found.total, 0)
             count = pattern.count(text.data)
             if room and count > passed:
                 lines[file] = list(islice(pattern.lines(text.data), passed, passed + room))
                 room -= len(lines[file])
             found.total, found.files = found.total + count, found.files + bool(count)
-            redactions, seconds = redactions + text.redactions, seconds + time.monotonic() - began
+            seconds += time.thread_time() - began
         found.page += _with_symbols(texts, lines)
-        found.notes += [*checkout.caveats, *changed_notes(changed_paths(checkout, snapshot, lines))]
+        found.notes += [*checkout.caveats, *changed_notes(texts.changed(lines))]
     if not searched and (request.include or request.languages):
         found.notes.append("No indexed file passes the path and language filters.")
     found.notes += _left_out(unindexed, redactions)

@@ -18,10 +18,10 @@ from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import paths_of
 from pgrecall.code.results import Hit, Results, SearchRequest, render_hits
 from pgrecall.code.snapshot import Postings, snapshot_of
-from pgrecall.code.staleness import changed_notes, changed_paths
 from pgrecall.code.symbols import VALUE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import changed_notes
 from pgrecall.search.terms import LONGEST_WORD, term_id, word_terms, words
 
 FILES_READ = 30
@@ -223,7 +223,7 @@ class _Reply:
         if unshown:
             more = f"{plural(sum(unshown), 'more line')} in {plural(len(unshown), 'file')}"
             notes.append(f"The name is on {'' if is_complete else 'at least '}{more}; a literal search lists them all.")
-        changed = (changed_paths(f.texts.checkout, f.texts.snapshot, [f.number]) for f in self.files if f.shown)
+        changed = (f.texts.changed([f.number]) for f in self.files if f.shown)
         return notes + changed_notes([path for paths in changed for path in paths])
 
     def _add_lines(self, file: _File, first: int, anchor: int, last: int, symbol: Span | None) -> bool:

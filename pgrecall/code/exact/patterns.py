@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from pgrecall.base.redaction import REDACTED
 from pgrecall.base.text import one_line, shorten, storable
 from pgrecall.errors import InputError
 
 LONGEST_PATTERN = 4_000
 _SHORTEST_NEEDLE = 2
 _MOST_NEEDLES = 6
+_OVERHEAD_BYTES = 600
+_FILTER_SIZES = 9, 16
+_MIXER = np.uint32(0x9E3779 << 8)
+"""Its low byte of zeros makes the fourth byte overflow."""
 _TOKEN = re.compile(
     r"\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\."
     r"|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\]|\{\d+(?:,\d*)?\}|.",
@@ -20,9 +28,30 @@ _LINE_ANCHORS = {r"\A": "^", r"\z": "$"}
 _NOT_LINEAR = re.compile(r"\(\?<?[=!]|\\[1-9]")
 
 
-class Pattern:
-    """Texts are UTF-8, and their lines are joined by `\\n`."""
+class FileText:
+    """A file's lines, joined by line feeds, in UTF-8."""
 
+    def __init__(self, data: bytes) -> None:
+        self.data, self.redactions = data, data.count(REDACTED.encode())
+        self.size = len(data) * 5 // 4 + _OVERHEAD_BYTES
+        """In memory, with its trigrams."""
+
+    @cached_property
+    def trigrams(self) -> tuple[int, int]:
+        """A Bloom filter and its size. It rules out most files for most needles, without reading them."""
+        size = min(max(len(self.data).bit_length(), _FILTER_SIZES[0]), _FILTER_SIZES[1])
+        return _trigram_bits(self.data, size), size
+
+
+def _trigram_bits(data: bytes, size: int) -> int:
+    """Of 2 ** size bits, one for each run of three bytes, in either case."""
+    fours = np.ndarray((max(len(data) - 2, 0),), "<u4", data.lower() + b"\0", strides=(1,))
+    bits = np.zeros(1 << size, bool)
+    bits[fours * _MIXER >> 32 - size] = True
+    return int.from_bytes(np.packbits(bits).tobytes())
+
+
+class Pattern:
     def __init__(self, given: str, is_regex: bool = False, ignore_case: bool = False) -> None:
         _check(given, is_regex)
         self.ignores_case = ignore_case or bool(is_regex and _IGNORES_CASE.search(given))
@@ -38,13 +67,26 @@ class Pattern:
         is_worth_it = len(needles) <= _MOST_NEEDLES and min(map(len, needles)) >= _SHORTEST_NEEDLE
         self.needles = tuple(needles) if is_worth_it else ()
         """Every match holds one of these, in lower case if case is ignored. Without any, a match could be anywhere."""
+        self._trigrams: dict[int, list[int]] = {}
+
+    def may_match(self, text: FileText) -> bool:
+        if not self.needles:
+            return True
+        held, size = text.trigrams
+        if size not in self._trigrams:
+            self._trigrams[size] = [_trigram_bits(needle, size) for needle in self.needles]
+        for needle, wanted in zip(self.needles, self._trigrams[size], strict=False):
+            if held & wanted == wanted and needle in self._folded(text.data):
+                return True
+        return False
 
     def count(self, text: bytes) -> int:
         """The lines that match."""
-        folded = self._folded(text) if self._is_plain or self.needles else text
-        if self.needles and not any(needle in folded for needle in self.needles):
-            return 0
-        return len(self._engine.findall(folded)) if self._is_plain else sum(1 for _ in self._starts(text))
+        if self._is_plain:
+            return len(self._engine.findall(self._folded(text)))
+        found = self._engine.finditer(text)
+        # A match runs to its line's end, where an empty one may follow.
+        return len(list(found) if self.needles else {match.span()[1] for match in found})
 
     def lines(self, text: bytes) -> Iterator[tuple[int, str, int]]:
         """Each matching line's number and text, and how many characters precede its first match."""
@@ -87,13 +129,16 @@ def _compile(given: str, tokens: list[str], ignore_case: bool) -> Any:
     import re2
 
     options = re2.Options()
-    options.literal, options.case_sensitive = not tokens, not ignore_case
-    options.never_nl, options.never_capture, options.log_errors = True, True, False
-    source = "(?m)" + "".join(_LINE_ANCHORS.get(token, token) for token in tokens) if tokens else given
+    options.case_sensitive, options.never_nl, options.never_capture = not ignore_case, True, True
+    options.log_errors = False
+    source = "".join(_LINE_ANCHORS.get(token, token) for token in tokens) if tokens else re2.escape(given)
     try:
-        return re2.compile(source.encode(), options)
+        re2.compile(source.encode(), options)  # alone first, or `a)(b` would pass
+        is_quoting = tokens and tokens[-1].startswith(r"\Q") and not tokens[-1].endswith(r"\E")
+        closing = r"\E" if is_quoting else ""
+        return re2.compile(f"(?m:{source}{closing}).*".encode(), options)
     except re2.error as error:
-        reason = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        reason = error.args[0].decode(errors="replace")
         way_out = "RE2 has no look-around or back-references" if _NOT_LINEAR.search(reason) else "Correct it"
         raise InputError(
             f"Not a valid regular expression ({one_line(shorten(reason, 100))}). {way_out}; or search for it literally."

@@ -7,38 +7,28 @@ Postgres sends only the files that could match.
 import threading
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pgrecall.base.redaction import REDACTED
 from pgrecall.base.text import shorten
-from pgrecall.code.exact.patterns import Pattern
+from pgrecall.code.exact.patterns import FileText, Pattern
 from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
 from pgrecall.code.snapshot import CACHED_CHECKOUTS, Snapshot
 from pgrecall.code.symbols import shown_name
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.freshness import has_changed
 
 KEPT_BYTES = 128 << 20
 STOCKING_SECONDS = 0.5
 """What one search may spend on reading text for later ones. Over a slow link, that takes several searches."""
-_ENTRY_BYTES = 300
 _STOCKED_LINES, _READ_LINES = 40_000, 1_000_000
 """For each request. They bound the wait and the memory."""
 _OVERLAP = WINDOW_LINES - WINDOW_STRIDE
-_MARKER = REDACTED.encode()
 LONGEST_LINE = 200
-
-
-class Text(NamedTuple):
-    data: bytes
-    redactions: int
-
-    @property
-    def size(self) -> int:
-        return len(self.data) + _ENTRY_BYTES
 
 
 class Span(NamedTuple):
@@ -55,7 +45,7 @@ class Span(NamedTuple):
         return shown_name(self.name, self.kind, self.parent)
 
 
-class _Shelf(dict[bytes, Text]):
+class _Shelf(dict[bytes, FileText]):
     """What is kept of one project, for one role of one database."""
 
     size = 0
@@ -90,7 +80,7 @@ class Texts:
             if self._is_full or time.monotonic() > until:
                 return
 
-    def read(self, files: Sequence[int], pattern: Pattern | None) -> Iterator[tuple[int, Text]]:
+    def read(self, files: Sequence[int], pattern: Pattern | None) -> Iterator[tuple[int, FileText]]:
         """In the order given. A file may be left out if it has neither a redaction nor one of the pattern's needles."""
         hashes = self.snapshot.hashes
         for batch in self._batches(files, _READ_LINES):
@@ -113,13 +103,19 @@ class Texts:
                 spans[content].append(Span(*span))
         return {file: spans[self.snapshot.content_of(file)] for file in lines}
 
+    def changed(self, files: Iterable[int]) -> list[str]:
+        """The paths of those that are no longer on disk as the index has them."""
+        folder, indexed_at = self.checkout.folder, self.checkout.indexed_at.timestamp()
+        stamped = ((self.snapshot.paths[file], self.snapshot.stamps[file]) for file in files)
+        return [path for path, stamp in stamped if folder and has_changed(f"{folder}/{path}", stamp, indexed_at)]
+
     def _batches(self, files: Sequence[int], lines: int) -> list[list[int]]:
         numbers = np.array(files, np.intp)
         numbers = numbers[self.snapshot.lines[numbers] > 0]
         ends = np.flatnonzero(np.diff(np.cumsum(self.snapshot.lines[numbers]) // lines)) + 1
         return [batch.tolist() for batch in np.split(numbers, ends)]
 
-    def _fetch(self, files: Sequence[int], pattern: Pattern | None) -> dict[bytes, Text]:
+    def _fetch(self, files: Sequence[int], pattern: Pattern | None) -> dict[bytes, FileText]:
         if not files:
             return {}
         hashes = {self.snapshot.content_of(file): self.snapshot.hashes[file] for file in files}
@@ -135,7 +131,7 @@ class Texts:
         self._keep(texts)
         return texts
 
-    def _keep(self, texts: Mapping[bytes, Text]) -> None:
+    def _keep(self, texts: Mapping[bytes, FileText]) -> None:
         """Other projects make room, then earlier versions. Current text never does, or each scan would read it all."""
         shelf, wanted = self._shelf, sum(text.size for text in texts.values())
         with _lock:
@@ -156,9 +152,8 @@ def _kept_bytes() -> int:
     return sum(shelf.size for shelf in _shelves.values())
 
 
-def _joined(windows: Sequence[bytes]) -> Text:
-    data = b"\n".join([windows[0], *(window.split(b"\n", _OVERLAP)[_OVERLAP] for window in windows[1:])])
-    return Text(data, data.count(_MARKER))
+def _joined(windows: Sequence[bytes]) -> FileText:
+    return FileText(b"\n".join([windows[0], *(window.split(b"\n", _OVERLAP)[_OVERLAP] for window in windows[1:])]))
 
 
 def innermost(spans: Sequence[Span], line: int) -> Span | None:
