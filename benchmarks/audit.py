@@ -11,10 +11,10 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import slug_of
 from pgrecall.memory.records import utc_now
 from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.projects.context import Context
 
 from .audit_plants import Plant, about_code, definitions_at, ghost_sets, singles, written_pairs
 from .datasets import Corpus
@@ -93,8 +93,8 @@ def save_at_each_commit(product: Product, tree: Path, plants: dict[str, Sequence
         git(tree, "checkout", "--quiet", "--force", "--detach", commit)
         product.run(tree, "index", "--background")
         for plant in planted:
-            caller = Caller(product.db, product.settings, tree, now=plant.written)
-            saved[save_memory(caller, Draft(plant.text)).memory.id] = plant
+            context = Context(product.db, product.settings, tree, now=plant.written)
+            saved[save_memory(context, Draft(plant.text)).memory.id] = plant
     return saved
 
 

@@ -9,8 +9,8 @@ from time import perf_counter
 
 from pgrecall.indexer.pipeline.binding import Request
 from pgrecall.indexer.pipeline.run import IndexRun
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.projects.context import Context
 
 from .measuring import timed
 from .memory_citations import FLASK, definitions
@@ -44,7 +44,7 @@ def main() -> None:
         subjects = git(folder, "log", "--no-merges", "--format=%s", f"-{MEMORIES}").splitlines()
         for subject, (path, name) in zip(subjects, symbols, strict=False):
             draft = Draft(f"{name}: {subject}", cite=(f"{path}:{name}",))
-            save_memory(Caller(product.db, product.settings, folder), draft)
+            save_memory(Context(product.db, product.settings, folder), draft)
         for name, command in [*COMMANDS.items()] * arguments.runs:
             before = clocks()
             _, output = timed(command, folder, product.environment)

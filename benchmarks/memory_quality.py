@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.index import search
 from pgrecall.memory.index.vectors import Patience
 from pgrecall.memory.records import MemoryRequest, utc_now
 from pgrecall.memory.saving import Draft, Saved, save_memory
+from pgrecall.projects.context import Context
 from pgrecall.search.scoring import Weights
 
 from .fitting import SHRINKAGE, Bound, Sample, fit_weights
@@ -36,17 +36,17 @@ class Store:
     def __init__(self, product: Product, name: str) -> None:
         self._product, self._name = product, name
 
-    def caller(self, days_ago: float = 0) -> Caller:
+    def context(self, days_ago: float = 0) -> Context:
         settings = self._product.settings
-        return Caller(self._product.db, settings, settings.data_dir, self._name, now=utc_now() - timedelta(days_ago))
+        return Context(self._product.db, settings, settings.data_dir, self._name, now=utc_now() - timedelta(days_ago))
 
     def save(self, text: str, days_ago: float = 0) -> Saved:
-        return save_memory(self.caller(days_ago), Draft(text))
+        return save_memory(self.context(days_ago), Draft(text))
 
     def search(self, query: str, weights: Weights = search.WEIGHTS) -> list[str]:
         return [
             hit.memory.id
-            for hit in search.search_memories(self.caller(), MemoryRequest(query, HITS), _PATIENT, weights)
+            for hit in search.search_memories(self.context(), MemoryRequest(query, HITS), _PATIENT, weights)
         ]
 
 
@@ -81,9 +81,9 @@ def locomo(product: Product, data: Path) -> dict[str, object]:
 
 
 def _sample(name: str, store: Store, question: str, evidence: set[str]) -> Sample:
-    caller = store.caller()
-    pool = search.gather(caller, MemoryRequest(question, HITS), _PATIENT)
-    memories = pool.documents.fetch(caller.db, pool.positions)
+    context = store.context()
+    pool = search.gather(context, MemoryRequest(question, HITS), _PATIENT)
+    memories = pool.documents.fetch(context.db, pool.positions)
     targets = np.array([memories[position].id in evidence for position in pool.positions.tolist()]) / len(evidence)
     return Sample("questions", name, "question", pool.signals, targets)
 
@@ -100,7 +100,7 @@ def _fit(samples: Sequence[Sample]) -> Weights:
 def pairs(product: Product, data: Path) -> dict[str, object]:
     """Each pair is saved into a project of its own, which a rollback then removes."""
     connection, store = product.db.connection, Store(product, "pairs")
-    store.caller().ensure_project()
+    store.context().ensure_project()
 
     def second_of(first: str, second: str) -> Saved:
         with connection.transaction(force_rollback=True):

@@ -27,11 +27,11 @@ def import_command(path: Path, dry_run: bool, project: str | None, as_global: bo
 
     if project and as_global:
         raise click.UsageError("Give --global or --project, not both.")
-    with open_context(project) as caller:
-        caller.progress.stage("Reading")
-        source = read_source(caller, path)
-        outcome = import_source(caller, source, dry_run, as_global, caller.progress)
-        reply(caller, outcome.as_json(), str(outcome), as_json)
+    with open_context(project) as context:
+        context.progress.stage("Reading")
+        source = read_source(context, path)
+        outcome = import_source(context, source, dry_run, as_global, context.progress)
+        reply(context, outcome.as_json(), str(outcome), as_json)
     if outcome.skipped and not outcome.projects:
         raise InputError(f"Nothing in {path} could be imported. Check the reasons above, and the path.")
 
@@ -48,6 +48,7 @@ def import_command(path: Path, dry_run: bool, project: str | None, as_global: bo
 def export(file: Path, form: str | None, everywhere: bool, replace: bool, project: str | None, as_json: bool) -> None:
     """Write the project's and the global memories, with history, tasks and summary, to FILE or stdout."""
     from pgrecall.memory.files.exporting import FORMATS, export_records
+    from pgrecall.memory.scopes import scopes_of
 
     to_stdout = str(file) == "-"
     if project and everywhere:
@@ -55,25 +56,25 @@ def export(file: Path, form: str | None, everywhere: bool, replace: bool, projec
     if as_json and to_stdout:
         raise click.UsageError("--json describes the FILE that was written. Give one, or leave --json out.")
     form = form or ("markdown" if file.suffix.lower() in (".md", ".markdown") else "jsonl")
-    with open_context(project) as caller:
-        names = [name for (name,) in caller.db.rows("checkouts.project_names")]
-        chosen = names if everywhere else [*filter(None, [caller.project()])]
+    with open_context(project) as context:
+        names = [name for (name,) in context.db.rows("checkouts.project_names")]
+        chosen = names if everywhere else [*filter(None, [context.project()])]
         if len(chosen) < len(names):
-            caller.notes.append(
+            context.notes.append(
                 f"This holds {chosen[0] if chosen else 'no project'} and the globals. --all has the rest."
             )
-        records = list(export_records(caller.db, caller.scopes(everywhere), chosen))
+        records = list(export_records(context.db, scopes_of(context, everywhere), chosen))
         if to_stdout:
             click.get_current_context().color = True  # or click would strip a memory's terminal escapes
             echo("".join(FORMATS[form](records)), newline=False)
-            print_notes(caller.notes)
+            print_notes(context.notes)
             return
         _check_replaceable(file, records, replace)
         _write(file, FORMATS[form](records))
         kinds = Counter(record["kind"] for record in records)
         counts = {"memories": kinds["memory"], "tasks": kinds["task"], "summaries": kinds["summary"]}
         listed = ", ".join(f"{name}: {number:,}" for name, number in counts.items())
-        reply(caller, {"path": str(file), "format": form, **counts}, f"Wrote {file} ({listed}).", as_json)
+        reply(context, {"path": str(file), "format": form, **counts}, f"Wrote {file} ({listed}).", as_json)
 
 
 def _check_replaceable(file: Path, records: Sequence[dict[str, Any]], replace: bool) -> None:

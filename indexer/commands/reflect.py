@@ -29,31 +29,31 @@ def reflect(
         raise click.UsageError("Give --apply or --restore, not both.")
     if name and project and name != project:
         raise click.UsageError("Give PROJECT or --project, not both.")
-    with open_context(name or project, yes) as caller:
-        _restore(caller, as_json) if restore else _consolidate(caller, tier, apply, as_json)
+    with open_context(name or project, yes) as context:
+        _restore(context, as_json) if restore else _consolidate(context, tier, apply, as_json)
 
 
-def _consolidate(caller: "Context", tier: str, apply: bool, as_json: bool) -> None:
+def _consolidate(context: "Context", tier: str, apply: bool, as_json: bool) -> None:
     from pgrecall.memory.consolidation.applying import apply_plan
     from pgrecall.memory.consolidation.plan import record_preview
     from pgrecall.memory.consolidation.reflecting import make_plan, plan_as_json, render_plan
 
-    assert caller.confirm
-    plan = make_plan(caller, tier, caller.confirm, caller.progress)
+    assert context.confirm
+    plan = make_plan(context, tier, context.confirm, context.progress)
     if apply:
-        caller.progress.stage("Applying")
-        plan = apply_plan(caller, plan)
+        context.progress.stage("Applying")
+        plan = apply_plan(context, plan)
     else:
-        record_preview(caller, plan)
-    reply(caller, plan_as_json(plan, apply), render_plan(plan, apply), as_json)
+        record_preview(context, plan)
+    reply(context, plan_as_json(plan, apply), render_plan(plan, apply), as_json)
 
 
-def _restore(caller: "Context", as_json: bool) -> None:
+def _restore(context: "Context", as_json: bool) -> None:
     from pgrecall.memory.consolidation.applying import restore_latest
     from pgrecall.memory.consolidation.reflecting import own_scope, render_restored, restored_as_json
 
-    restored = restore_latest(caller, own_scope(caller))
-    reply(caller, restored_as_json(restored), render_restored(restored), as_json)
+    restored = restore_latest(context, own_scope(context))
+    reply(context, restored_as_json(restored), render_restored(restored), as_json)
 
 
 COMMANDS = (reflect,)

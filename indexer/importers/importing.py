@@ -8,7 +8,6 @@ from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import one_line, plural
 from pgrecall.errors import InputError, NotFound
 from pgrecall.memory import inputs
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.citing import cite, cite_unindexed, mentioned_in, without_repeats
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.files.note_files import Skipped
@@ -16,6 +15,7 @@ from pgrecall.memory.records import Citation, Memory
 from pgrecall.memory.scopes import Scope, set_summary, writing
 from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory
 from pgrecall.memory.tasks import put_task
+from pgrecall.projects.context import Context
 from pgrecall.statements.words import named_entities
 
 from .incoming import Bundle, Destination, ImportSource, Incoming, cleaned_source, digest_of
@@ -91,24 +91,24 @@ class ImportReport:
 
 
 def import_source(
-    caller: Caller, source: ImportSource, dry_run: bool = False, as_global: bool = False, progress: Progress = SILENT
+    context: Context, source: ImportSource, dry_run: bool = False, as_global: bool = False, progress: Progress = SILENT
 ) -> ImportReport:
-    db = caller.db
-    caller.notes += source.notes
-    source = cleaned_source(source, caller.notes)
+    db = context.db
+    context.notes += source.notes
+    source = cleaned_source(source, context.notes)
     items = [item for bundle in source.bundles.values() for item in bundle.memories]
     # A dry run makes the projects too, to learn their names, and then takes them back.
     with db.translated(), db.connection.transaction(force_rollback=True) if dry_run else nullcontext():
         traces = Traces(db, items)
-        bundles = _by_project(source, choose_projects(replace(caller), source, traces, as_global))
-        code = {project: None if dry_run else _indexed_code(caller, project) for project in bundles}
+        bundles = _by_project(source, choose_projects(replace(context), source, traces, as_global))
+        code = {project: None if dry_run else _indexed_code(context, project) for project in bundles}
         moved_to = {trace.project for item in items for trace in traces.of(item) if trace.was_global}
         with writing(db, None, *bundles, *moved_to) as locked:
-            plans = plan_import(caller, bundles, locked)
+            plans = plan_import(context, bundles, locked)
             ids = {given: stored for plan in plans for given, stored in plan.ids.items()}
             progress.stage("Importing", sum(len(plan.new) + len(plan.changed) for plan in plans), "memories")
             for plan in () if dry_run else plans:
-                _store(caller, plan, locked, ids | plan.ids, code[plan.project], progress)
+                _store(context, plan, locked, ids | plan.ids, code[plan.project], progress)
     skipped = [*source.skipped, *(skipped for plan in plans for skipped in plan.skipped)]
     return ImportReport(source.kind, dry_run, [Counts.of(plan) for plan in plans], skipped)
 
@@ -123,38 +123,38 @@ def _by_project(source: ImportSource, projects: Mapping[Destination, str | None]
     return bundles
 
 
-def _indexed_code(caller: Caller, project: str | None) -> IndexedCode | None:
+def _indexed_code(context: Context, project: str | None) -> IndexedCode | None:
     """An import indexes nothing by itself."""
     with suppress(NotFound):
-        if project and caller.is_indexed(project):
-            return IndexedCode(caller.db, caller.checkout(project))
+        if project and context.is_indexed(project):
+            return IndexedCode(context.db, context.checkout(project))
     return None
 
 
 def _store(
-    caller: Caller,
+    context: Context,
     plan: ImportPlan,
     locked: Mapping[str | None, Scope],
     ids: Mapping[str, str],
     code: IndexedCode | None,
     progress: Progress,
 ) -> None:
-    db, scope = caller.db, locked[plan.project]
+    db, scope = context.db, locked[plan.project]
     for start in range(0, len(plan.new), _BATCH):
         batch = plan.new[start : start + _BATCH]
-        add_memories(db, scope, [_completed(item, ids, code, caller.notes) for item in batch])
+        add_memories(db, scope, [_completed(item, ids, code, context.notes) for item in batch])
         add_events(db, [replace(event, memory_id=ids[item.memory.id]) for item in batch for event in item.history])
         progress.advance(len(batch))
     stored = memories_with_ids(db, [ids[item.memory.id] for item in plan.changed])
     last_actions = {event.memory_id: event.action for event in events_of(db, stored)}
     for item in plan.changed:
-        fresh = _completed(item, ids, code, caller.notes)
+        fresh = _completed(item, ids, code, context.notes)
         earlier = stored[fresh.id]
         if item.is_ours:
             memory = replace(fresh, project=earlier.project, author=earlier.author, created_at=earlier.created_at)
         else:
             memory = _reworded(earlier, fresh, was_merged=last_actions.get(earlier.id) == "merged")
-        rewrite_memory(db, locked, memory, REIMPORTED, caller.now)
+        rewrite_memory(db, locked, memory, REIMPORTED, context.now)
         progress.advance()
     for task in plan.tasks:
         put_task(db, task)

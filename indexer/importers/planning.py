@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from pgrecall.base.text import is_plain, one_line
 from pgrecall.db.database import Database
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.exporting import TASK_FIELDS, fingerprint
 from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.inputs import merged
@@ -20,6 +19,7 @@ from pgrecall.memory.records import Decision, Event, Memory, as_json, new_id
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import events_of, memories_with_ids
 from pgrecall.memory.tasks import Task, tasks_of
+from pgrecall.projects.context import Context
 from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import ensure_project_at, ensure_project_named, unused_name
 from pgrecall.statements.words import named_entities
@@ -98,33 +98,33 @@ class ImportPlan:
 
 
 def choose_projects(
-    caller: Caller, source: ImportSource, traces: Traces, as_global: bool
+    context: Context, source: ImportSource, traces: Traces, as_global: bool
 ) -> dict[Destination, str | None]:
     """Makes those that are missing. None is the global scope."""
     chosen: dict[Destination, str | None] = {}
     task_homes = {}
     if any(bundle.tasks for bundle in source.bundles.values()):
-        task_homes = {task.id: task.project for task in tasks_of(caller.db, None)[0]}
+        task_homes = {task.id: task.project for task in tasks_of(context.db, None)[0]}
     # Folders that exist go first, so that their names are not taken by a guess.
     for destination in sorted(source.bundles, key=lambda place: not (place.folder and os.path.isdir(place.folder))):
         bundle = source.bundles[destination]
         if destination.is_global or as_global:
             chosen[destination] = None
-        elif caller.named or destination == HERE:
-            chosen[destination] = caller.ensure_project()
+        elif context.named or destination == HERE:
+            chosen[destination] = context.ensure_project()
         else:
             chosen[destination] = (
-                _project_of_folder(caller, destination)
+                _project_of_folder(context, destination)
                 or _earlier_project(destination, bundle, traces, task_homes)
-                or _project_by_name(caller, destination, set(chosen.values()))
+                or _project_by_name(context, destination, set(chosen.values()))
             )
     return chosen
 
 
-def _project_of_folder(caller: Caller, destination: Destination) -> str | None:
+def _project_of_folder(context: Context, destination: Destination) -> str | None:
     if (folder := destination.folder) and os.path.isdir(folder) and is_plain(str(folder)):
         with suppress(GitError, OSError):
-            return ensure_project_at(caller.db, caller.settings, folder.resolve(), destination.name).name
+            return ensure_project_at(context.db, context.settings, folder.resolve(), destination.name).name
     return None
 
 
@@ -137,21 +137,21 @@ def _earlier_project(
     return destination.name if destination.name in homes else max(homes, key=homes.__getitem__, default=None)
 
 
-def _project_by_name(caller: Caller, destination: Destination, taken: set[str | None]) -> str:
+def _project_by_name(context: Context, destination: Destination, taken: set[str | None]) -> str:
     """Two projects of one source are never mixed, though they have one name."""
     given = destination.name or re.split(r"[\\/]", str(destination.folder))[-1]
     stem = one_line(given).replace(",", "-").strip().strip("*")[:190] or "project"
     names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     # A folder's last name alone is no reason to join a project that has a folder of its own.
-    free = (name for name in names if name not in taken and (destination.name or unused_name(caller.db, name) == name))
-    return ensure_project_named(caller.db, next(free)).name
+    free = (name for name in names if name not in taken and (destination.name or unused_name(context.db, name) == name))
+    return ensure_project_named(context.db, next(free)).name
 
 
 def plan_import(
-    caller: Caller, bundles: Mapping[str | None, Bundle], locked: Mapping[str | None, Scope]
+    context: Context, bundles: Mapping[str | None, Bundle], locked: Mapping[str | None, Scope]
 ) -> list[ImportPlan]:
     """Nothing is written."""
-    db, items = caller.db, [item for bundle in bundles.values() for item in bundle.memories]
+    db, items = context.db, [item for bundle in bundles.values() for item in bundle.memories]
     traces = Traces(db, items, read_scopes(db, filter(None, locked)) if any(item.is_note for item in items) else ())
     taken = {memory_id for (memory_id,) in db.rows("imports.taken_ids", ids=[item.memory.id for item in items])}
     hidden = {item.memory.id for item in items if item.is_ours and item.memory.id in taken and not traces.of(item)}
@@ -159,7 +159,7 @@ def plan_import(
     for plan, bundle in zip(plans, bundles.values(), strict=True):
         known = _plan_memories(plan, bundle.memories, traces, taken, hidden)
         _plan_edits(db, plan, known)
-        _plan_tasks(caller, plan, bundle.tasks)
+        _plan_tasks(context, plan, bundle.tasks)
         _plan_summary(plan, bundle.summary, locked[plan.project])
     return plans
 
@@ -274,17 +274,17 @@ def _decision_in(text: str, earlier: Decision) -> Decision:
     return Decision(title, choice, rationale, tuple(filter(None, alternatives)), earlier.revisit)
 
 
-def _plan_tasks(caller: Caller, plan: ImportPlan, items: Sequence[IncomingTask]) -> None:
+def _plan_tasks(context: Context, plan: ImportPlan, items: Sequence[IncomingTask]) -> None:
     if not (items and plan.project):
         plan.skipped += [Skipped(f"task {item.task.short_id}", "a task can't be global") for item in items]
         return
-    stored = {task.id: task for task in tasks_of(caller.db, None)[0]}
+    stored = {task.id: task for task in tasks_of(context.db, None)[0]}
     for item in items:
         task, refusals = replace(item.task, project=plan.project), list[str]()
         if task.id in stored and stored[task.id].project != plan.project:
             task = replace(task, id=digest_of(f"{task.id} in {plan.project}"))
         if (here := stored.get(task.id)) and task.updated_at <= here.updated_at:
-            task = _task_with_edits(here, replace(item, task=task), caller.now, refusals)
+            task = _task_with_edits(here, replace(item, task=task), context.now, refusals)
         plan.skipped += [Skipped(f"task {task.short_id}", reason) for reason in refusals]
         if task != here:
             plan.tasks.append(task)

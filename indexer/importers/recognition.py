@@ -7,10 +7,10 @@ from pathlib import Path
 from pgrecall.base.decoding import garbled_note, read_text
 from pgrecall.base.environment import absolute_path
 from pgrecall.errors import InputError, NotFound
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import folders_under
 from pgrecall.memory.files.exporting import MARKDOWN_START
 from pgrecall.memory.files.note_files import SUFFIXES, Skipped
+from pgrecall.projects.context import Context
 
 from ..transcripts.readers.database import opened
 from ..transcripts.sources import Unreadable
@@ -26,20 +26,20 @@ _JSON_LINES = re.compile(r'\s*(?:(?:#|//).*\n\s*)*(?:\{|\[\s*[{"\]])')
 _ACCEPTED = "Give a folder of Markdown, Ghost's or memory-mcp's SQLite file, or an export of pgrecall."
 
 
-def read_source(caller: Caller, given: Path) -> ImportSource:
+def read_source(context: Context, given: Path) -> ImportSource:
     path = absolute_path(given)
     if not os.path.exists(path):
         raise NotFound(f"{given} does not exist. {_ACCEPTED}")
-    return _read_folder(caller, path) if path.is_dir() else _read_file(path, caller.settings.encoding)
+    return _read_folder(context, path) if path.is_dir() else _read_file(path, context.settings.encoding)
 
 
-def _read_folder(caller: Caller, path: Path) -> ImportSource:
+def _read_folder(context: Context, path: Path) -> ImportSource:
     os.scandir(path).close()
-    encoding = caller.settings.encoding
+    encoding = context.settings.encoding
     if folders := folders_under(path):
         is_one_project = path in (folders[0].path, folders[0].path.parent)
-        known = known_folders(caller.db, caller.settings, caller.cwd)
-        excluded = [] if is_one_project else excluded_folders(caller.db, caller.settings, folders, known)
+        known = known_folders(context.db, context.settings, context.cwd)
+        excluded = [] if is_one_project else excluded_folders(context.db, context.settings, folders, known)
         wanted = (folder for folder in folders if folder not in excluded)
         source = read_claude_folders(wanted, known, encoding, is_one_project)
         source.skipped += [Skipped(str(folder.path), "its project is in exclude_projects") for folder in excluded]

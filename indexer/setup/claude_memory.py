@@ -8,7 +8,6 @@ from pgrecall.base.progress import Progress
 from pgrecall.base.text import one_line, plural, shell_word
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import (
     INDEX,
     MemoryFolder,
@@ -17,6 +16,7 @@ from pgrecall.memory.files.claude_files import (
     read_memory_folder,
     real_folder,
 )
+from pgrecall.projects.context import Context
 
 from ..importers.importing import import_source
 from ..importers.notes import excluded_folders, known_folders, read_claude_folders
@@ -66,12 +66,12 @@ class MemoryTakeover:
                 count = plural(_files_in(folder), "file")
                 yield Finding("memory", "planned", f"Import what is new in {count} of {folder.path}.")
         elif db and chosen:
-            caller = Caller(db, self.settings, cwd)
-            report = import_source(caller, source, progress=self.progress)
+            context = Context(db, self.settings, cwd)
+            report = import_source(context, source, progress=self.progress)
             source.skipped = list(report.skipped)
             for counts in report.projects:
                 yield Finding("memory", self.choices.outcome(bool(counts.imported or counts.updated)), f"{counts}.")
-            yield from (Finding("memory", "warning", note) for note in dict.fromkeys(caller.notes))
+            yield from (Finding("memory", "warning", note) for note in dict.fromkeys(context.notes))
         lost = [skipped for skipped in source.skipped if not skipped.is_harmless]
         for path, reason, _ in lost:
             yield Finding("memory", "warning", f"Skipped {path}: {reason}.", "Repair or move it, and run `init` again.")

@@ -18,13 +18,13 @@ from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import storable
 from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
 from pgrecall.gate import allow_chat, chat_question, may_chat
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.files.claude_files import TYPES
 from pgrecall.memory.files.note_files import split_frontmatter
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
 from pgrecall.memory.records import CATEGORIES
 from pgrecall.projects import git
+from pgrecall.projects.context import Context
 from pgrecall.providers.chat_models import chosen_model
 
 
@@ -40,37 +40,37 @@ class Spending:
 FREE = Spending()
 
 
-def audit(caller: Caller, spending: Spending = FREE, progress: Progress = SILENT) -> Report:
+def audit(context: Context, spending: Spending = FREE, progress: Progress = SILENT) -> Report:
     progress.stage("Reading memories")
-    return report_on(caller, take_inventory(caller), spending, progress)
+    return report_on(context, take_inventory(context), spending, progress)
 
 
-def score_text(caller: Caller, text: str, kind: str, spending: Spending, progress: Progress = SILENT) -> Report:
+def score_text(context: Context, text: str, kind: str, spending: Spending, progress: Progress = SILENT) -> Report:
     """As if it were saved now in the caller's project. Nothing is stored."""
     if not (text := storable(text).strip()) or len(text) > LONGEST_TEXT:
         raise InputError(f"The text has {len(text):,} characters. Give from 1 to {LONGEST_TEXT:,}.")
     kind = one_of(kind, "type", (*TYPES, *CATEGORIES)) if kind.strip() else ""
     document = split_frontmatter(text.lstrip("\ufeff").replace("\r\n", "\n"))
-    inventory = take_inventory(caller)
-    shelf = inventory.shelves[0] if inventory.subject and inventory.shelves else Shelf("", [], folder=caller.cwd)
-    shelf = replace(shelf, label=shelf.label or caller.cwd.name)
-    item = Item(digest(text), shelf.label, document.body, kind or document.text("type").lower(), caller.now)
+    inventory = take_inventory(context)
+    shelf = inventory.shelves[0] if inventory.subject and inventory.shelves else Shelf("", [], folder=context.cwd)
+    shelf = replace(shelf, label=shelf.label or context.cwd.name)
+    item = Item(digest(text), shelf.label, document.body, kind or document.text("type").lower(), context.now)
     item = without_secrets(replace(item, description=document.text("description")))
-    return _Audit(caller, progress).of_newcomer(item, shelf, spending)
+    return _Audit(context, progress).of_newcomer(item, shelf, spending)
 
 
-def report_on(caller: Caller, inventory: Inventory, spending: Spending = FREE, progress: Progress = SILENT) -> Report:
-    return _Audit(caller, progress).of(inventory, spending)
+def report_on(context: Context, inventory: Inventory, spending: Spending = FREE, progress: Progress = SILENT) -> Report:
+    return _Audit(context, progress).of(inventory, spending)
 
 
 class _Audit:
-    def __init__(self, caller: Caller, progress: Progress) -> None:
-        self._caller, self._progress = caller, progress
-        self._say: Wording = wording_for(caller.settings)
-        self._scale = Scale.of(caller.settings)
-        self._meanings = Meanings(caller.db, caller.settings, progress)
-        model = chosen_model(caller.settings)
-        self._judge = Judge(caller.settings, model, self._say) if model else None
+    def __init__(self, context: Context, progress: Progress) -> None:
+        self._caller, self._progress = context, progress
+        self._say: Wording = wording_for(context.settings)
+        self._scale = Scale.of(context.settings)
+        self._meanings = Meanings(context.db, context.settings, progress)
+        model = chosen_model(context.settings)
+        self._judge = Judge(context.settings, model, self._say) if model else None
 
     def of(self, inventory: Inventory, spending: Spending) -> Report:
         findings: dict[str, list[Finding]] = {}
@@ -153,48 +153,48 @@ class _Audit:
         return conclude(item, [*findings, *failed], self._scale, self._judge.opinion(item, asked))
 
 
-def _findings_on(caller: Caller, shelf: Shelf, say: Wording) -> dict[str, list[Finding]]:
+def _findings_on(context: Context, shelf: Shelf, say: Wording) -> dict[str, list[Finding]]:
     """All that is known without a chat model, by the memory's id. What could not be checked is noted."""
-    found = {item.id: [*item.findings, *text_findings(item, caller.now)] for item in shelf.items}
-    for item, findings in _code_findings(caller, shelf, say):
+    found = {item.id: [*item.findings, *text_findings(item, context.now)] for item in shelf.items}
+    for item, findings in _code_findings(context, shelf, say):
         found[item.id] += findings
-    for item, finding in transcript_findings(caller.db, caller.settings, shelf):
+    for item, finding in transcript_findings(context.db, context.settings, shelf):
         found[item.id].append(finding)
     for item in shelf.items:
         # Code that is still as it was says more than a date does.
         if not (item.pinned or any(finding.kind == "code_intact" for finding in found[item.id])):
-            found[item.id] += age_findings(item, caller.settings, caller.now)
+            found[item.id] += age_findings(item, context.settings, context.now)
     return found
 
 
-def _code_findings(caller: Caller, shelf: Shelf, say: Wording) -> Iterator[tuple[Item, list[Finding]]]:
+def _code_findings(context: Context, shelf: Shelf, say: Wording) -> Iterator[tuple[Item, list[Finding]]]:
     if not shelf.label or not (items := [item for item in shelf.items if has_mentions(item)]):
         return
-    code = _index(caller, shelf, say)
+    code = _index(context, shelf, say)
     folder = (code and code.checkout.folder) or shelf.folder
     root = git.find_root(folder) if folder and os.path.isdir(folder) else None
     history = (
-        History(root, min(item.written_at for item in items), caller.now, caller.settings.encoding) if root else None
+        History(root, min(item.written_at for item in items), context.now, context.settings.encoding) if root else None
     )
     if not history:
-        caller.notes.append(say("notes.no_history" if code else "notes.no_code", project=shelf.label))
+        context.notes.append(say("notes.no_history" if code else "notes.no_code", project=shelf.label))
     try:
         found = code_findings(items, code, history)
     except git.GitError as error:
-        caller.notes.append(f"{say('notes.no_history', project=shelf.label)} {error}")
+        context.notes.append(f"{say('notes.no_history', project=shelf.label)} {error}")
         found = code_findings(items, code, None)
     if history and history.cut_after is not None:
-        caller.notes.append(say("notes.history_cut", project=shelf.label, commits=history.cut_after))
+        context.notes.append(say("notes.history_cut", project=shelf.label, commits=history.cut_after))
     yield from zip(items, found, strict=True)
 
 
-def _index(caller: Caller, shelf: Shelf, say: Wording) -> IndexedCode | None:
+def _index(context: Context, shelf: Shelf, say: Wording) -> IndexedCode | None:
     """An audit is no reason to index a repository."""
     try:
-        if shelf.project and caller.is_indexed(shelf.project):
-            return IndexedCode(caller.db, caller.checkout(shelf.project))
+        if shelf.project and context.is_indexed(shelf.project):
+            return IndexedCode(context.db, context.checkout(shelf.project))
     except DatabaseUnavailable:
         raise
     except PgrecallError as error:
-        caller.notes.append(f"{say('notes.no_index', project=shelf.label)} {error}")
+        context.notes.append(f"{say('notes.no_index', project=shelf.label)} {error}")
     return None

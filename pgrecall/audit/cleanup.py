@@ -23,12 +23,12 @@ from pgrecall.base.environment import absolute_path
 from pgrecall.base.locks import locked
 from pgrecall.base.whole_files import read_json, replacing, write_json
 from pgrecall.errors import InputError, NotFound, did_you_mean
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import INDEX, index_entry
 from pgrecall.memory.inputs import SHORTEST_PREFIX
 from pgrecall.memory.records import SHORT_ID
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import memories_with_ids, rewrite_memory
+from pgrecall.projects.context import Context
 
 PREVIEW_LIFE = timedelta(hours=24)
 TRASH = ".trash"
@@ -79,7 +79,7 @@ def choose(report: Report, names: Sequence[str]) -> list[Verdict]:
     return [v for v in report.verdicts if (v.item.id in named if names else v.action == "delete")]
 
 
-def record_preview(caller: Caller, report: Report, shown: Sequence[Verdict], by_name: bool, channel: str) -> None:
+def record_preview(context: Context, report: Report, shown: Sequence[Verdict], by_name: bool, channel: str) -> None:
     """`channel` tells one asker from another."""
     fingerprints = {verdict.item.id: verdict.item.fingerprint for verdict in report.verdicts}
     entries = []
@@ -87,18 +87,18 @@ def record_preview(caller: Caller, report: Report, shown: Sequence[Verdict], by_
         others = [f.details["other_id"] for f in verdict.findings if f.kind in ("copy", "superseded") and not by_name]
         relies_on = {other: fingerprints[other] for other in others if other in fingerprints}
         entries.append(asdict(Previewed(verdict.item.id, verdict.item.label, verdict.item.fingerprint, relies_on)))
-    path = _preview_path(caller, report.subject, channel)
-    for old in [path for path in path.parent.glob("*.json") if not _is_valid(caller, read_json(path))]:
+    path = _preview_path(context, report.subject, channel)
+    for old in [path for path in path.parent.glob("*.json") if not _is_valid(context, read_json(path))]:
         old.unlink(missing_ok=True)
-    write_json(path, {"at": caller.now.timestamp(), "shown": entries})
+    write_json(path, {"at": context.now.timestamp(), "shown": entries})
 
 
 def _previewed(
-    caller: Caller, subject: str | None, items: Sequence[Item], names: Sequence[str], channel: str
+    context: Context, subject: str | None, items: Sequence[Item], names: Sequence[str], channel: str
 ) -> list[Previewed]:
     """All that the last preview showed, or the named ones of them."""
-    stored = read_json(_preview_path(caller, subject, channel))
-    if not _is_valid(caller, stored):
+    stored = read_json(_preview_path(context, subject, channel))
+    if not _is_valid(context, stored):
         raise InputError(
             "Nothing was removed, because there is no preview from the last 24 hours. "
             "Ask for the same cleanup without `apply` first."
@@ -110,12 +110,12 @@ def _previewed(
     return [*{item.id: shown[item.id] for item in named}.values()] if names else [*shown.values()]
 
 
-def _preview_path(caller: Caller, subject: str | None, channel: str) -> Path:
-    return audit_folder(caller.settings) / "previews" / f"{digest(caller.db.label, subject, channel)}.json"
+def _preview_path(context: Context, subject: str | None, channel: str) -> Path:
+    return audit_folder(context.settings) / "previews" / f"{digest(context.db.label, subject, channel)}.json"
 
 
-def _is_valid(caller: Caller, stored: dict[str, Any]) -> bool:
-    return bool(caller.now.timestamp() - stored.get("at", 0) < PREVIEW_LIFE.total_seconds())
+def _is_valid(context: Context, stored: dict[str, Any]) -> bool:
+    return bool(context.now.timestamp() - stored.get("at", 0) < PREVIEW_LIFE.total_seconds())
 
 
 def _named(given: str, items: Sequence[Item]) -> Item:
@@ -145,30 +145,30 @@ def _removable(item: Item) -> Item:
     return item
 
 
-def apply_cleanup(caller: Caller, names: Sequence[str], channel: str) -> Outcome:
-    with _one_at_a_time(caller) as journals:
-        inventory = take_inventory(caller)
+def apply_cleanup(context: Context, names: Sequence[str], channel: str) -> Outcome:
+    with _one_at_a_time(context) as journals:
+        inventory = take_inventory(context)
         items = {item.id: item for item in inventory.items}
-        shown = _previewed(caller, inventory.subject, inventory.items, names, channel)
+        shown = _previewed(context, inventory.subject, inventory.items, names, channel)
         left = [Left(entry.label, why) for entry in shown if (why := _why_not(entry, items))]
         due = [items[entry.id] for entry in shown if not _why_not(entry, items)]
-        outcome = Outcome(_new_stamp(journals, caller.now) if due else None, left=left)
+        outcome = Outcome(_new_stamp(journals, context.now) if due else None, left=left)
         if due:
             by_folder = defaultdict(list)
             for item in (item for item in due if item.folder):
                 by_folder[item.folder or Path()].append(item)
-            write_json(journals / f"{outcome.stamp}.json", _journal(caller, due, by_folder))
+            write_json(journals / f"{outcome.stamp}.json", _journal(context, due, by_folder))
             for folder, files in by_folder.items():
                 _trash(folder, files, outcome)
-            _forget(caller, [item for item in due if not item.path or str(item.path) in outcome.done], outcome)
-        _preview_path(caller, inventory.subject, channel).unlink(missing_ok=True)
+            _forget(context, [item for item in due if not item.path or str(item.path) in outcome.done], outcome)
+        _preview_path(context, inventory.subject, channel).unlink(missing_ok=True)
         return outcome
 
 
-def restore_cleanup(caller: Caller, stamp: str | None = None) -> Outcome:
+def restore_cleanup(context: Context, stamp: str | None = None) -> Outcome:
     """The named cleanup, or else the last that has not been undone. Nothing that exists now is overwritten."""
-    with _one_at_a_time(caller) as journals:
-        known = undoable(caller)
+    with _one_at_a_time(context) as journals:
+        known = undoable(context)
         if (stamp := stamp or next(iter(known), "")) not in known:
             if not known:
                 raise NotFound("No cleanup is left to undo.")
@@ -177,29 +177,29 @@ def restore_cleanup(caller: Caller, stamp: str | None = None) -> Outcome:
         for folder, entry in journal["folders"].items():
             _untrash(Path(folder), entry["files"], entry["index"], outcome)
         names = {stored: stored for stored in journal["memories"]} | journal.get("imports", {})
-        _recall(caller, names, datetime.fromisoformat(journal["at"]), outcome)
+        _recall(context, names, datetime.fromisoformat(journal["at"]), outcome)
         if not outcome.has_failed:
             (journals / f"{stamp}.json").unlink()
         return outcome
 
 
-def undoable(caller: Caller) -> dict[str, int]:
+def undoable(context: Context) -> dict[str, int]:
     """Each cleanup's name and size, the latest first."""
-    journals = [(path.stem, read_json(path)) for path in _journals(caller).glob("*.json")]
+    journals = [(path.stem, read_json(path)) for path in _journals(context).glob("*.json")]
     return {
         stamp: len(journal["memories"]) + sum(len(entry["files"]) for entry in journal["folders"].values())
         for stamp, journal in sorted((pair for pair in journals if pair[1]), key=lambda p: p[1]["at"], reverse=True)
     }
 
 
-def _journals(caller: Caller) -> Path:
-    return audit_folder(caller.settings) / "cleanups"
+def _journals(context: Context) -> Path:
+    return audit_folder(context.settings) / "cleanups"
 
 
 @contextmanager
-def _one_at_a_time(caller: Caller) -> Iterator[Path]:
-    with locked(audit_folder(caller.settings) / "cleanup.lock", LOCK_SECONDS, holder="another cleanup or restore"):
-        yield _journals(caller)
+def _one_at_a_time(context: Context) -> Iterator[Path]:
+    with locked(audit_folder(context.settings) / "cleanup.lock", LOCK_SECONDS, holder="another cleanup or restore"):
+        yield _journals(context)
 
 
 def _why_not(entry: Previewed, items: dict[str, Item]) -> str | None:
@@ -216,7 +216,7 @@ def _new_stamp(journals: Path, now: datetime) -> str:
     return next(stamp for stamp in stamps if not (journals / f"{stamp}.json").exists())
 
 
-def _journal(caller: Caller, due: Sequence[Item], by_folder: dict[Path, list[Item]]) -> dict[str, Any]:
+def _journal(context: Context, due: Sequence[Item], by_folder: dict[Path, list[Item]]) -> dict[str, Any]:
     folders: dict[str, Any] = {}
     for folder, files in by_folder.items():
         names = [item.label for item in files]
@@ -225,7 +225,7 @@ def _journal(caller: Caller, due: Sequence[Item], by_folder: dict[Path, list[Ite
             folders[str(folder)]["index"] = IndexFile(folder / INDEX).entries_for(names)
     stored = [item.id for item in due if not item.path]
     imports = {item.id: str(item.path) for item in due if item.path and item.memory}
-    return {"at": caller.now.isoformat(), "folders": folders, "memories": stored, "imports": imports}
+    return {"at": context.now.isoformat(), "folders": folders, "memories": stored, "imports": imports}
 
 
 def _trash(folder: Path, files: Sequence[Item], outcome: Outcome) -> None:
@@ -285,27 +285,29 @@ def _editing_index(outcome: Outcome) -> Iterator[None]:
         outcome.left.append(Left(INDEX, "failed", error.strerror or ""))
 
 
-def _forget(caller: Caller, items: Sequence[Item], outcome: Outcome) -> None:
+def _forget(context: Context, items: Sequence[Item], outcome: Outcome) -> None:
     stored = [(item, item.memory) for item in items if item.memory]
-    with writing(caller.db, *(memory.project for _, memory in stored)) as scopes:
-        latest = memories_with_ids(caller.db, [item.id for item in items])
+    with writing(context.db, *(memory.project for _, memory in stored)) as scopes:
+        latest = memories_with_ids(context.db, [item.id for item in items])
         for item, shown in stored:
             if (memory := latest.get(item.id)) and fingerprint_of(memory) == fingerprint_of(shown):
-                forgotten = replace(memory, forgotten_at=caller.now)
-                rewrite_memory(caller.db, scopes, forgotten, "forgotten", caller.now, f"audit cleanup {outcome.stamp}")
+                forgotten = replace(memory, forgotten_at=context.now)
+                rewrite_memory(
+                    context.db, scopes, forgotten, "forgotten", context.now, f"audit cleanup {outcome.stamp}"
+                )
                 outcome.done.extend(() if item.path else [item.id])
             else:
                 outcome.left.append(Left(shown.short_id, "changed"))
 
 
-def _recall(caller: Caller, names: Mapping[str, str], at: datetime, outcome: Outcome) -> None:
+def _recall(context: Context, names: Mapping[str, str], at: datetime, outcome: Outcome) -> None:
     """`names` gives what each id is reported as."""
-    known = memories_with_ids(caller.db, names)
+    known = memories_with_ids(context.db, names)
     outcome.left.extend(Left(missing[:SHORT_ID], "elsewhere") for missing in names if missing not in known)
-    with writing(caller.db, *(memory.project for memory in known.values())) as scopes:
+    with writing(context.db, *(memory.project for memory in known.values())) as scopes:
         # One that was forgotten at another time was forgotten by someone's own decision.
-        for memory in (m for m in memories_with_ids(caller.db, names).values() if m.forgotten_at == at):
-            rewrite_memory(caller.db, scopes, replace(memory, forgotten_at=None), "restored", caller.now)
+        for memory in (m for m in memories_with_ids(context.db, names).values() if m.forgotten_at == at):
+            rewrite_memory(context.db, scopes, replace(memory, forgotten_at=None), "restored", context.now)
             outcome.done.extend({names[memory.id]} - set(outcome.done))
 
 

@@ -12,7 +12,6 @@ from pgrecall.audit.records import Finding, IndexUse, Item, Shelf, digest
 from pgrecall.base.environment import existing_folder
 from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.files.claude_files import (
     INDEX,
     Index,
@@ -29,6 +28,7 @@ from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids
 from pgrecall.projects.checkouts import find_checkouts, machine_id
+from pgrecall.projects.context import Context
 from pgrecall.projects.identity import project_named
 from pgrecall.sessions.projects import project_of
 
@@ -57,25 +57,25 @@ class _Place:
     memory_folders: list[MemoryFolder] = field(default_factory=list)
 
 
-def take_inventory(caller: Caller) -> Inventory:
-    """`caller.named` is a project, a folder or `*`. By default the current folder's project, or else all."""
-    subject, places = _chosen(caller, _places(caller))
-    return Inventory(subject, _with_imports([_read(caller, place) for place in places], caller.db.role))
+def take_inventory(context: Context) -> Inventory:
+    """`context.named` is a project, a folder or `*`. By default the current folder's project, or else all."""
+    subject, places = _chosen(context, _places(context))
+    return Inventory(subject, _with_imports([_read(context, place) for place in places], context.db.role))
 
 
 def fingerprint_of(memory: Memory) -> str:
     return digest(memory.content, memory.updated_at.timestamp(), memory.project)
 
 
-def _places(caller: Caller) -> list[_Place]:
-    db, settings = caller.db, caller.settings
+def _places(context: Context) -> list[_Place]:
+    db, settings = context.db, context.settings
     places: dict[str | None, _Place] = {}
     for scope in read_scopes(db, everywhere=True):
         places.setdefault(scope.project, _Place(scope.project, scope.project)).scopes.append(scope)
     known = [c.folder for c in find_checkouts(db, machine_id(settings.data_dir), everything=True) if c.folder]
     strangers: dict[Path, _Place] = {}
     for memory_folder in find_memory_folders():
-        folder = real_folder(memory_folder, [caller.cwd, *known])
+        folder = real_folder(memory_folder, [context.cwd, *known])
         if project := folder and project_of(db, settings, str(folder)):
             place = places.setdefault(project.name, _Place(project.name, project.name))
         else:
@@ -89,30 +89,30 @@ def _places(caller: Caller) -> list[_Place]:
     return sorted([*places.values(), *strangers.values()], key=lambda place: (not place.label, place.label))
 
 
-def _chosen(caller: Caller, places: list[_Place]) -> tuple[str | None, list[_Place]]:
-    named = (caller.named or "").strip()
+def _chosen(context: Context, places: list[_Place]) -> tuple[str | None, list[_Place]]:
+    named = (context.named or "").strip()
     if named == EVERYWHERE:
         return None, places
     if not named:
-        here = _at(caller, caller.cwd, places)
+        here = _at(context, context.cwd, places)
         own = [place for place in here if place.project or place.folder]
         return (own[0].label, here + [place for place in places if not place.label]) if own else (None, places)
     if found := [place for place in places if place.label == named]:
         return named, found
-    if project_named(caller.db, named[:200]):
+    if project_named(context.db, named[:200]):
         return named, []
     if named.startswith((".", "~")) or os.sep in named:
         # Its memories may outlast a folder.
-        folder = Path(os.path.realpath(caller.cwd / os.path.expanduser(named)))
-        found = [place for place in _at(caller, folder, places) if place.project or place.folder]
+        folder = Path(os.path.realpath(context.cwd / os.path.expanduser(named)))
+        found = [place for place in _at(context, folder, places) if place.project or place.folder]
         return (found[0].label, found) if found else (str(existing_folder(folder)), [])
     labels = [place.label for place in places if place.label]
     hint = did_you_mean(named, labels) or " `pgrecall audit --all` lists those that have memories."
     raise NotFound(f"No project is called {named[:60]!r}.{hint}")
 
 
-def _at(caller: Caller, folder: Path, places: Sequence[_Place]) -> list[_Place]:
-    project = project_of(caller.db, caller.settings, str(folder))
+def _at(context: Context, folder: Path, places: Sequence[_Place]) -> list[_Place]:
+    project = project_of(context.db, context.settings, str(folder))
     used = folders_of(folder, [one for place in places for one in place.memory_folders])
     found = [p for p in places if (project and p.project == project.name) or any(f in used for f in p.memory_folders)]
     if project and not any(place.project == project.name for place in found):
@@ -122,15 +122,17 @@ def _at(caller: Caller, folder: Path, places: Sequence[_Place]) -> list[_Place]:
     return found
 
 
-def _read(caller: Caller, place: _Place) -> Shelf:
-    items, indexes = _stored_items(caller, place.scopes) if place.scopes else [], []
+def _read(context: Context, place: _Place) -> Shelf:
+    items, indexes = _stored_items(context, place.scopes) if place.scopes else [], []
     for folder in (memory_folder.path for memory_folder in place.memory_folders):
-        contents = read_memory_folder(folder, caller.settings.encoding)
+        contents = read_memory_folder(folder, context.settings.encoding)
         listed = {entry.target for entry in contents.index.entries} if contents.index else set()
         items += [_file_item(place, folder, file, file.relative in listed) for file in contents.files]
         for path, reason, _ in contents.unreadable:
             problem = (Finding("unreadable", {"problem": reason}),)
-            items.append(Item(digest(path), place.label, "", "", caller.now, "", "", Path(path), folder, None, problem))
+            items.append(
+                Item(digest(path), place.label, "", "", context.now, "", "", Path(path), folder, None, problem)
+            )
         if index := contents.index:
             items += _index_notes(place, index)
             dangling = tuple(sorted(target for target in listed if not os.path.lexists(folder / target)))
@@ -138,14 +140,14 @@ def _read(caller: Caller, place: _Place) -> Shelf:
     return Shelf(place.label, items, place.project, place.folder, indexes)
 
 
-def _stored_items(caller: Caller, scopes: Sequence[Scope]) -> list[Item]:
+def _stored_items(context: Context, scopes: Sequence[Scope]) -> list[Item]:
     # A superseded decision is the record of why the choice changed.
-    memories = [m for m in all_memories(caller.db, scopes) if not (m.decision and m.superseded_by)]
-    successors = memories_with_ids(caller.db, {memory.superseded_by for memory in memories if memory.superseded_by})
+    memories = [m for m in all_memories(context.db, scopes) if not (m.decision and m.superseded_by)]
+    successors = memories_with_ids(context.db, {memory.superseded_by for memory in memories if memory.superseded_by})
     items = []
     for memory in memories:
         findings = [Finding("pinned")] if memory.pinned else []
-        if (successor := successors.get(memory.superseded_by or "")) and successor.is_current(caller.now):
+        if (successor := successors.get(memory.superseded_by or "")) and successor.is_current(context.now):
             details = {"other": successor.short_id, "other_id": successor.id, "quote": successor.content[:200]}
             findings.append(Finding("superseded", details))
         fields = memory.id, memory.project, memory.content, memory.category, memory.affirmed_at, fingerprint_of(memory)

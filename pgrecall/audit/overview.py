@@ -9,7 +9,7 @@ from pgrecall.audit.inventory import take_inventory
 from pgrecall.audit.judge import Judge, about_item, about_pair, in_batches, most_pairs
 from pgrecall.audit.records import IndexUse, Item, Pair, Shelf
 from pgrecall.audit.wording import wording_for
-from pgrecall.memory.caller import Caller
+from pgrecall.projects.context import Context
 from pgrecall.providers.chat_models import ChatModel, Usage, chosen_model
 
 
@@ -40,18 +40,18 @@ class Overview:
         return sum(getattr(tally, column) for tally in self.tallies)
 
 
-def quick_check(caller: Caller) -> Overview:
-    inventory, model = take_inventory(caller), chosen_model(caller.settings)
+def quick_check(context: Context) -> Overview:
+    inventory, model = take_inventory(context), chosen_model(context.settings)
     items = inventory.items
-    tallies = [_tally(caller, shelf) for shelf in inventory.shelves if shelf.items]
+    tallies = [_tally(context, shelf) for shelf in inventory.shelves if shelf.items]
     indexes = [index for shelf in inventory.shelves for index in shelf.indexes]
     oldest = min(items, key=lambda item: item.written_at, default=None)
-    usage = _usage(Judge(caller.settings, model, wording_for(caller.settings)), items) if model else Usage()
-    return Overview(caller.now, inventory.subject, tallies, indexes, oldest, model, usage)
+    usage = _usage(Judge(context.settings, model, wording_for(context.settings)), items) if model else Usage()
+    return Overview(context.now, inventory.subject, tallies, indexes, oldest, model, usage)
 
 
-def _tally(caller: Caller, shelf: Shelf) -> ProjectCount:
-    stale = [item for item in shelf.items if is_old(item, caller.settings, caller.now)]
+def _tally(context: Context, shelf: Shelf) -> ProjectCount:
+    stale = [item for item in shelf.items if is_old(item, context.settings, context.now)]
     stored = sum(item.path is None for item in shelf.items)
     unreadable = sum(finding.kind == "unreadable" for item in shelf.items for finding in item.findings)
     state = sum(item.type == "project" for item in stale)

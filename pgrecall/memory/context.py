@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts
 from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import Scope, scopes_of
 from pgrecall.memory.summary import standing_summary
 from pgrecall.memory.tasks import Task, list_tasks, render_tasks
+from pgrecall.projects.context import Context
 
 MOST_MEMORIES, MOST_GLOBALS, MOST_DECISIONS, MOST_TASKS = 40, 15, 10, 10
 NOTHING_SAVED = "Nothing has been saved here yet."
@@ -39,13 +39,13 @@ class StartContext:
     total_tasks: int
 
 
-def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> StartContext:
-    scopes = caller.scopes()
+def read_context(context: Context, limit: int = MOST_MEMORIES) -> StartContext:
+    scopes = scopes_of(context)
     own = [scope for scope in scopes if scope.project]
 
     def top(chosen: Sequence[Scope], most: int, decisions: bool | None) -> MemoryPage:
         return (
-            ranked_page(caller, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
+            ranked_page(context, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
         )
 
     pages = [
@@ -53,45 +53,45 @@ def read_context(caller: Caller, limit: int = MOST_MEMORIES) -> StartContext:
         top(own, MOST_DECISIONS, decisions=True),
         top([scope for scope in scopes if not scope.project], MOST_GLOBALS, decisions=None),
     ]
-    hits = with_all_doubts(caller, scopes, [hit for page in pages for hit in page.hits])
+    hits = with_all_doubts(context, scopes, [hit for page in pages for hit in page.hits])
     checked = {hit.memory.id: hit for hit in hits}
     memories, decisions, global_ones = (
         MemoryPage([checked[h.memory.id] for h in page.hits], page.total) for page in pages
     )
-    summary = standing_summary(caller, own[0], [hit for hit in hits if hit.memory.project]) if own else ""
-    tasks, total = list_tasks(caller, "open", MOST_TASKS)
-    return StartContext(caller.project(), caller.db.role, summary, memories, decisions, global_ones, tasks, total)
+    summary = standing_summary(context, own[0], [hit for hit in hits if hit.memory.project]) if own else ""
+    tasks, total = list_tasks(context, "open", MOST_TASKS)
+    return StartContext(context.project(), context.db.role, summary, memories, decisions, global_ones, tasks, total)
 
 
-def render_context(context: StartContext, budget: int) -> str:
+def render_context(start: StartContext, budget: int) -> str:
     def listed(page: MemoryPage, finder: str, project: str | None) -> _Part:
-        viewpoint = Viewpoint(project, context.role, is_dated=False, summary=SUMMARY)
+        viewpoint = Viewpoint(project, start.role, is_dated=False, summary=SUMMARY)
         more = f"… {{}} more left out; see {finder}"
         return lambda room: fit_entries(page.hits, viewpoint, room, more, page.total)
 
     def learned(room: int) -> list[str]:
-        return [clip(f"Learned so far: {summary_of(context.summary, budget)}", room - 1)] if context.summary else []
+        return [clip(f"Learned so far: {summary_of(start.summary, budget)}", room - 1)] if start.summary else []
 
     def tasks(room: int) -> list[str]:
-        return [render_tasks(context.tasks, context.total_tasks, room - 1)] if context.tasks else []
+        return [render_tasks(start.tasks, start.total_tasks, room - 1)] if start.tasks else []
 
     parts = {
         learned: 1,
-        _headed("Memories:", listed(context.memories, "memory_search", context.project)): 3,
+        _headed("Memories:", listed(start.memories, "memory_search", start.project)): 3,
         _headed("Open tasks:", tasks): 1,
-        _headed("Decisions:", listed(context.decisions, "decision_list", context.project)): 1,
-        _headed("Global memories:", listed(context.globals, "memory_search", None)): 1,
+        _headed("Decisions:", listed(start.decisions, "decision_list", start.project)): 1,
+        _headed("Global memories:", listed(start.globals, "memory_search", None)): 1,
     }
     return clip("\n".join(_sharing(parts, budget)), budget) or NOTHING_SAVED
 
 
-def hook_block(caller: Caller | None) -> str:
+def hook_block(context: Context | None) -> str:
     """All that the start hook prints. None is for a machine that has no database yet."""
     heading, lines = "pgrecall", [NOTHING_SAVED]
-    if caller:
-        start = read_context(caller)
+    if context:
+        start = read_context(context)
         heading += f", project {start.project}" if start.project else ""
-        _, *notes = framing("", caller.notes, HOOK_BUDGET // 4)
+        _, *notes = framing("", context.notes, HOOK_BUDGET // 4)
         lines = [render_context(start, HOOK_BUDGET), *notes]
     inside = inert("\n".join([f"[{inert_line(heading)}]", *lines, _REMINDER]))
     return f"<{_TAG}>\n{inside}\n</{_TAG}>"
@@ -110,12 +110,12 @@ def _sharing(weights: Mapping[_Part, int], budget: int) -> list[str]:
     return [line for part in weights for line in lines[part]]
 
 
-def context_as_json(context: StartContext) -> dict[str, object]:
-    pages = {"memories": context.memories, "decisions": context.decisions, "globals": context.globals}
+def context_as_json(start: StartContext) -> dict[str, object]:
+    pages = {"memories": start.memories, "decisions": start.decisions, "globals": start.globals}
     return {
-        "project": context.project,
-        "summary": context.summary,
+        "project": start.project,
+        "summary": start.summary,
         **{name: [hit_as_json(hit) for hit in page.hits] for name, page in pages.items()},
-        "tasks": [as_json(task) for task in context.tasks],
-        "totals": {name: page.total for name, page in pages.items()} | {"tasks": context.total_tasks},
+        "tasks": [as_json(task) for task in start.tasks],
+        "totals": {name: page.total for name, page in pages.items()} | {"tasks": start.total_tasks},
     }

@@ -11,12 +11,12 @@ from pgrecall.config import Settings
 from pgrecall.errors import InputError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.recall import Recalled, known_memory, ranked_page, recall
 from pgrecall.memory.records import SHORT_ID, STATES, Event, MemoryRequest
 from pgrecall.memory.rendering import Viewpoint, render_hits, render_whole
-from pgrecall.memory.scopes import read_scopes
+from pgrecall.memory.scopes import read_scopes, scopes_of
 from pgrecall.memory.store import events_of
+from pgrecall.projects.context import Context
 
 if TYPE_CHECKING:
     from pgrecall.memory.index.vectors import Patience
@@ -40,32 +40,32 @@ class Found:
         return render_hits(self.hits, self.viewpoint, budget, self.total) or nothing
 
 
-def find_memories(caller: Caller, request: MemoryRequest, patience: "Patience") -> Found:
-    request = _checked(request, caller.settings)
+def find_memories(context: Context, request: MemoryRequest, patience: "Patience") -> Found:
+    request = _checked(request, context.settings)
     if re.fullmatch(f"[0-9a-f]{{{SHORT_ID},32}}", request.query):
         with suppress(inputs.UnknownId):  # it may be a commit that a memory names
-            return show_memory(caller, request.query)
-    viewpoint = viewpoint_of(caller, request.everywhere)
+            return show_memory(context, request.query)
+    viewpoint = viewpoint_of(context, request.everywhere)
     if not request.query:
-        page = ranked_page(caller, caller.scopes(request.everywhere), request)
+        page = ranked_page(context, scopes_of(context, request.everywhere), request)
         return Found(page.hits, viewpoint, page.total)
     from pgrecall.memory.index.search import search_memories
 
-    return Found(search_memories(caller, request, patience), viewpoint)
+    return Found(search_memories(context, request, patience), viewpoint)
 
 
-def show_memory(caller: Caller, given_id: str) -> Found:
-    memory = known_memory(caller, given_id)
-    return Found(recall(caller, [(memory, 1)]), Viewpoint(""), history=events_of(caller.db, [memory.id]))
+def show_memory(context: Context, given_id: str) -> Found:
+    memory = known_memory(context, given_id)
+    return Found(recall(context, [(memory, 1)]), Viewpoint(""), history=events_of(context.db, [memory.id]))
 
 
-def global_memories(caller: Caller) -> Found:
-    page = ranked_page(caller, read_scopes(caller.db), MemoryRequest(limit=50, state="current"))
+def global_memories(context: Context) -> Found:
+    page = ranked_page(context, read_scopes(context.db), MemoryRequest(limit=50, state="current"))
     return Found(page.hits, Viewpoint(None), page.total)
 
 
-def viewpoint_of(caller: Caller, everywhere: bool = False) -> Viewpoint:
-    return Viewpoint("" if everywhere else caller.project() or "", caller.db.role)
+def viewpoint_of(context: Context, everywhere: bool = False) -> Viewpoint:
+    return Viewpoint("" if everywhere else context.project() or "", context.db.role)
 
 
 def _checked(request: MemoryRequest, settings: Settings) -> MemoryRequest:
@@ -104,10 +104,10 @@ class Statistics:
         return {"project": self.project, **{n: self.counts[n] for n in _COUNTED}, "categories": self.categories}
 
 
-def memory_statistics(caller: Caller, everywhere: bool = False) -> list[Statistics]:
+def memory_statistics(context: Context, everywhere: bool = False) -> list[Statistics]:
     found: dict[str | None, Statistics] = {}
-    scopes = [scope.id for scope in caller.scopes(everywhere)]
-    for project, category, *counts in caller.db.rows("memories.statistics", scopes=scopes, now=caller.now):
+    scopes = [scope.id for scope in scopes_of(context, everywhere)]
+    for project, category, *counts in context.db.rows("memories.statistics", scopes=scopes, now=context.now):
         statistics = found.setdefault(project, Statistics(project))
         statistics.counts.update(dict(zip(_COUNTED, counts, strict=True)))
         statistics.categories |= {category: counts[0]} if counts[0] else {}

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.checks import Check, check_citation
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.citations.working_tree import WorkingTree, removed_files
@@ -14,10 +13,11 @@ from pgrecall.memory.index.postings import neighbours
 from pgrecall.memory.index.related import relate_memories
 from pgrecall.memory.inputs import UnknownId
 from pgrecall.memory.records import CATEGORIES, Memory, MemoryRequest, memory_from_json
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import Scope, scopes_of
 from pgrecall.memory.store import find_memory, memories_with_ids
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.projects.context import Context
 from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import existing_project
 from pgrecall.statements.claims import claims_in, sentences_in
@@ -63,20 +63,20 @@ class Recalled:
         return bool(self.is_stale or is_unverified or self.passed or self.contradicted_by)
 
 
-def recall(caller: Caller, scored: Sequence[tuple[Memory, float]], everywhere: bool = False) -> list[Recalled]:
+def recall(context: Context, scored: Sequence[tuple[Memory, float]], everywhere: bool = False) -> list[Recalled]:
     """Check each one's citations and dates. Across all projects, only the caller's own is first brought up to date."""
     checks: dict[str, tuple[Check, ...]] = {}
     for project in {memory.project for memory, _ in scored if memory.citations and memory.project}:
-        if checkout := _checkout(caller, project, refreshed=not everywhere or project == caller.project()):
+        if checkout := _checkout(context, project, refreshed=not everywhere or project == context.project()):
             citing = [memory for memory, _ in scored if memory.project == project]
-            code, folder = IndexedCode(caller.db, checkout), _working_folder(caller, project, checkout)
+            code, folder = IndexedCode(context.db, checkout), _working_folder(context, project, checkout)
             code.read_ahead(citation.path for memory in citing for citation in memory.citations)
-            tree = WorkingTree(code, folder, caller.settings.encoding) if folder else None
+            tree = WorkingTree(code, folder, context.settings.encoding) if folder else None
             for memory in citing:
                 indexed = (check_citation(code, citation) for citation in memory.citations)
                 checks[memory.id] = tuple(map(tree.recheck, indexed) if tree else indexed)
     return [
-        Recalled(memory, score, checks.get(memory.id, ()), passed=passed_date_of(memory, caller.now))
+        Recalled(memory, score, checks.get(memory.id, ()), passed=passed_date_of(memory, context.now))
         for memory, score in scored
     ]
 
@@ -87,66 +87,68 @@ def passed_date_of(memory: Memory, now: datetime) -> PassedDate | None:
     return passed_date(claims_in(memory.content), memory.content, memory.affirmed_at.date(), now.date())
 
 
-def _checkout(caller: Caller, project: str, refreshed: bool) -> Checkout | None:
+def _checkout(context: Context, project: str, refreshed: bool) -> Checkout | None:
     """Any index of the project will do, since the files on disk are compared with it."""
     try:
-        return caller.checkout(project, refreshed)
+        return context.checkout(project, refreshed)
     except DatabaseUnavailable:
         raise
     except PgrecallError as error:
-        checkout = _any_checkout(caller, project)
+        checkout = _any_checkout(context, project)
         if not checkout:
-            caller.notes.append(f"Citations were not checked. {error}")
+            context.notes.append(f"Citations were not checked. {error}")
         return checkout
 
 
-def _any_checkout(caller: Caller, project: str) -> Checkout | None:
-    found = [c for c in find_checkouts(caller.db, machine_id(caller.settings.data_dir), project=project) if c.complete]
+def _any_checkout(context: Context, project: str) -> Checkout | None:
+    found = [
+        c for c in find_checkouts(context.db, machine_id(context.settings.data_dir), project=project) if c.complete
+    ]
     return max(
-        found, key=lambda c: (bool(c.folder and caller.cwd.is_relative_to(c.folder)), c.indexed_at), default=None
+        found, key=lambda c: (bool(c.folder and context.cwd.is_relative_to(c.folder)), c.indexed_at), default=None
     )
 
 
-def folder_of(caller: Caller, project: str) -> Path | None:
+def folder_of(context: Context, project: str) -> Path | None:
     """Where the project's code is on this machine, indexed or not."""
-    return _working_folder(caller, project, _any_checkout(caller, project))
+    return _working_folder(context, project, _any_checkout(context, project))
 
 
-def _working_folder(caller: Caller, project: str, checkout: Checkout | None) -> Path | None:
+def _working_folder(context: Context, project: str, checkout: Checkout | None) -> Path | None:
     """The checkout's own, unless the caller is in another clone or worktree of the project."""
-    root, folder = git.find_root(caller.cwd), checkout.folder if checkout else None
+    root, folder = git.find_root(context.cwd), checkout.folder if checkout else None
     if root and not (folder and folder.is_relative_to(root)):
         is_part = folder and root.is_relative_to(folder) and not git.is_linked_worktree(root)
-        here = None if is_part else existing_project(caller.db, caller.settings, caller.cwd, None)
+        here = None if is_part else existing_project(context.db, context.settings, context.cwd, None)
         if here and here.name == project:
             folder = root / (checkout.options.subfolder if checkout else "")
     return folder if folder and folder.is_dir() else None
 
 
-def in_order(caller: Caller, found: Sequence[Recalled], request: MemoryRequest) -> list[Recalled]:
+def in_order(context: Context, found: Sequence[Recalled], request: MemoryRequest) -> list[Recalled]:
     """Search hits, best first."""
 
     def weighed(hit: Recalled) -> Recalled:
-        standing = 1 - STANDING_SHARE * (1 - hit.memory.standing(caller.now))
+        standing = 1 - STANDING_SHARE * (1 - hit.memory.standing(context.now))
         doubt = DOUBT if hit.is_stale or hit.has_lapsed or hit.memory.superseded_by else 1
         trial = TRIAL if is_about_a_trial(hit.memory.content) and not is_about_a_trial(request.query) else 1
         return replace(hit, score=round((hit.score or 0.01) * standing * doubt * trial, 4))
 
     ranked = sorted(map(weighed, found), key=lambda hit: (hit.score, hit.memory.affirmed_at), reverse=True)
     is_filtered = request.category or request.tags or request.entities
-    ranked = ranked if is_filtered else _with_successors(caller, ranked, request.limit)
+    ranked = ranked if is_filtered else _with_successors(context, ranked, request.limit)
     return newer_first(ranked, request.query, request.limit)
 
 
-def _with_successors(caller: Caller, ranked: list[Recalled], limit: int) -> list[Recalled]:
+def _with_successors(context: Context, ranked: list[Recalled], limit: int) -> list[Recalled]:
     """Who finds a superseded memory needs what replaced it, whether or not that matches the query."""
     seen = {hit.memory.id for hit in ranked}
     latest = [hit.memory for hit in ranked[:limit]]
     while wanted := {memory.superseded_by for memory in latest if memory.superseded_by} - seen:
         seen |= wanted
-        latest = [*memories_with_ids(caller.db, wanted).values()]
-        visible = [memory for memory in latest if not (memory.forgotten_at or memory.has_expired(caller.now))]
-        ranked = ranked + recall(caller, [(memory, 0) for memory in visible])
+        latest = [*memories_with_ids(context.db, wanted).values()]
+        visible = [memory for memory in latest if not (memory.forgotten_at or memory.has_expired(context.now))]
+        ranked = ranked + recall(context, [(memory, 0) for memory in visible])
     return ranked
 
 
@@ -199,7 +201,7 @@ class MemoryPage:
 
 
 def ranked_page(
-    caller: Caller,
+    context: Context,
     scopes: Sequence[Scope],
     request: MemoryRequest,
     decisions: bool | None = None,
@@ -212,8 +214,8 @@ def ranked_page(
     is_by_date = decisions or request.state == "forgotten"
     # More than the limit, since a stale or contradicted one will sink.
     wider = request if is_by_date else replace(request, limit=max(request.limit, MOST_COMPARED))
-    memories, total = _top(caller, scopes, wider, decisions, revisit)
-    hits = recall(caller, [(memory, memory.standing(caller.now)) for memory in memories], request.everywhere)
+    memories, total = _top(context, scopes, wider, decisions, revisit)
+    hits = recall(context, [(memory, memory.standing(context.now)) for memory in memories], request.everywhere)
     if is_by_date:
         return MemoryPage(hits, total)
 
@@ -229,22 +231,22 @@ def ranked_page(
     )
 
 
-def known_memory(caller: Caller, given_id: str) -> Memory:
+def known_memory(context: Context, given_id: str) -> Memory:
     """Like `find_memory`, but an unknown id gets some valid ones."""
     try:
-        return find_memory(caller.db, given_id)
+        return find_memory(context.db, given_id)
     except UnknownId as error:
-        memories, total = _top(caller, caller.scopes(), MemoryRequest(limit=5), None, None)
+        memories, total = _top(context, scopes_of(context), MemoryRequest(limit=5), None, None)
         raise error.offering([(memory.short_id, memory.content) for memory in memories], total) from None
 
 
 def _top(
-    caller: Caller, scopes: Sequence[Scope], request: MemoryRequest, decisions: bool | None, revisit: bool | None
+    context: Context, scopes: Sequence[Scope], request: MemoryRequest, decisions: bool | None, revisit: bool | None
 ) -> tuple[list[Memory], int]:
-    rows = caller.db.rows(
+    rows = context.db.rows(
         "memories.ranked",
         scopes=[scope.id for scope in scopes],
-        now=caller.now,
+        now=context.now,
         categories=list(CATEGORIES),
         scales=[float(decay.halved_after_days) for decay in CATEGORIES.values()],
         floors=[float(decay.floor) for decay in CATEGORIES.values()],
@@ -260,19 +262,19 @@ def _top(
     return [memory_from_json(record) for record, _ in rows], rows[0][1] if rows else 0
 
 
-def with_all_doubts(caller: Caller, scopes: Sequence[Scope], hits: Sequence[Recalled]) -> list[Recalled]:
+def with_all_doubts(context: Context, scopes: Sequence[Scope], hits: Sequence[Recalled]) -> list[Recalled]:
     """For what is volunteered: adds what contradicts a hit from outside the reply, and the removed files it names."""
     compared = [gist(hit.memory) for hit in hits]
-    near = neighbours(caller.db, scopes, [memory.content if memory else "" for memory in compared], caller.now)
+    near = neighbours(context.db, scopes, [memory.content if memory else "" for memory in compared], context.now)
     gists = {key: gist(other) for key, other in {other.id: other for found in near for other in found}.items()}
     rivals = [
         [m for m in others if older and (newer := gists[m.id]) and contradiction(Recalled(newer), Recalled(older))]
         for older, others in zip(compared, near, strict=True)
     ]
     # One whose own code has changed contradicts nothing.
-    stale = {hit.memory.id for hit in recall(caller, [(m, 0) for found in rivals for m in found]) if hit.is_stale}
+    stale = {hit.memory.id for hit in recall(context, [(m, 0) for found in rivals for m in found]) if hit.is_stale}
     checked = []
-    for hit, found, removed in zip(hits, rivals, _removed(caller, hits), strict=True):
+    for hit, found, removed in zip(hits, rivals, _removed(context, hits), strict=True):
         _, latest = max(((m.affirmed_at, m.id) for m in found if m.id not in stale), default=(None, None))
         checked.append(replace(hit, contradicted_by=hit.contradicted_by or latest, removed=removed))
     return checked
@@ -286,14 +288,14 @@ def gist(memory: Memory) -> Memory | None:
     return replace(memory, content=lead) if 0 < len(lead) <= LONGEST_COMPARED // 2 else None
 
 
-def _removed(caller: Caller, hits: Sequence[Recalled]) -> list[tuple[str, ...]]:
+def _removed(context: Context, hits: Sequence[Recalled]) -> list[tuple[str, ...]]:
     own = [hit.memory for hit in hits if hit.memory.project]
     removed = {}
-    if own and (folder := folder_of(caller, str(own[0].project))):
+    if own and (folder := folder_of(context, str(own[0].project))):
         try:
-            removed = dict(zip((memory.id for memory in own), removed_files(folder, own, caller.now), strict=True))
+            removed = dict(zip((memory.id for memory in own), removed_files(folder, own, context.now), strict=True))
         except GitError as error:
-            caller.notes.append(f"The files that memories name were not checked. {error}")
+            context.notes.append(f"The files that memories name were not checked. {error}")
 
     def is_cited(path: str, hit: Recalled) -> bool:
         """A citation follows its code, and so knows better."""

@@ -7,7 +7,6 @@ from typing import Literal
 
 from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
 from pgrecall.memory import inputs
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.checks import cited_afresh
 from pgrecall.memory.citations.citing import (
     cite,
@@ -23,8 +22,9 @@ from pgrecall.memory.index.related import Related, related_to
 from pgrecall.memory.inputs import MOST_LABELS
 from pgrecall.memory.recall import folder_of, known_memory
 from pgrecall.memory.records import Citation, Decision, Memory
-from pgrecall.memory.scopes import Scope, writing
+from pgrecall.memory.scopes import Scope, scopes_of, writing
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
+from pgrecall.projects.context import Context
 from pgrecall.statements.words import named_entities
 
 STRENGTHENING = 0.2
@@ -58,38 +58,38 @@ class Saved:
     superseded: Memory | None
 
 
-def save_memory(caller: Caller, draft: Draft) -> Saved:
-    memory = _checked(caller, draft)
-    replaced = known_memory(caller, draft.supersedes) if draft.supersedes else None
-    project = None if draft.is_global else caller.ensure_project()
+def save_memory(context: Context, draft: Draft) -> Saved:
+    memory = _checked(context, draft)
+    replaced = known_memory(context, draft.supersedes) if draft.supersedes else None
+    project = None if draft.is_global else context.ensure_project()
     # Before the write, so that a failure here can't leave a save that is stored but not acknowledged.
-    scopes = [scope for scope in caller.scopes() if scope.project in (project, None)]
+    scopes = [scope for scope in scopes_of(context) if scope.project in (project, None)]
     home = next((scope for scope in scopes if scope.project == project), None)
-    known = restated_by(caller.db, home, memory, caller.now) if home else None
+    known = restated_by(context.db, home, memory, context.now) if home else None
     renewed = known.citations if known else ()  # to restate a memory is to confirm it
-    citations = citations_for(caller, project, memory.content, draft.cite, renewed)
+    citations = citations_for(context, project, memory.content, draft.cite, renewed)
     memory = replace(memory, project=project, citations=citations, private=bool(replaced and replaced.private))
-    related = related_to(caller.db, scopes, memory.content, caller.now, memory.decision)
+    related = related_to(context.db, scopes, memory.content, context.now, memory.decision)
 
-    with writing(caller.db, project, replaced.project if replaced else project) as locked:
-        if earlier := restated_by(caller.db, locked[project], memory, caller.now):
+    with writing(context.db, project, replaced.project if replaced else project) as locked:
+        if earlier := restated_by(context.db, locked[project], memory, context.now):
             added_since = tuple(citation for citation in earlier.citations if citation not in renewed)
             stronger = _strengthened(replace(earlier, citations=added_since), memory, draft)
             if memory.expires_at and stronger.expires_at != memory.expires_at:
-                caller.notes.append("It was saved before to last longer, and still does. Edit it to set the expiry.")
-            memory = rewrite_memory(caller.db, locked, stronger, "restated", caller.now)
+                context.notes.append("It was saved before to last longer, and still does. Edit it to set the expiry.")
+            memory = rewrite_memory(context.db, locked, stronger, "restated", context.now)
         else:
-            (memory,) = add_memories(caller.db, locked[project], [memory])
+            (memory,) = add_memories(context.db, locked[project], [memory])
         if replaced:
-            replaced = supersede(caller, locked, replaced.id, memory)
+            replaced = supersede(context, locked, replaced.id, memory)
     others = [item for item in related if item.memory.id not in (memory.id, replaced and replaced.id)]
     conflicts = [item for item in others if item.relation.is_conflict][:MOST_RELATED]
     duplicates = [item for item in others if not item.relation.is_conflict][:MOST_RELATED]
     return Saved(memory, "strengthened" if earlier else "created", conflicts, duplicates, replaced)
 
 
-def supersede(caller: Caller, locked: Mapping[str | None, Scope], old_id: str, successor: Memory) -> Memory:
-    old = find_memory(caller.db, old_id)
+def supersede(context: Context, locked: Mapping[str | None, Scope], old_id: str, successor: Memory) -> Memory:
+    old = find_memory(context.db, old_id)
     if old.id == successor.id:
         raise InputError(f"{old.short_id} can't supersede itself: the text says the same. Say what has changed.")
     if successor.superseded_by or successor.forgotten_at:
@@ -104,20 +104,20 @@ def supersede(caller: Caller, locked: Mapping[str | None, Scope], old_id: str, s
     if (
         old.project
         and not old.private
-        and old.author != caller.db.role
+        and old.author != context.db.role
         and (successor.private or not successor.project)
     ):
         raise InputError(
             f"{old.short_id} was saved by {old.author}, who can't read what would replace it. "
             "Supersede it with a memory that the project shares."
         )
-    return rewrite_memory(caller.db, locked, replace(old, superseded_by=successor.id), "superseded", caller.now)
+    return rewrite_memory(context.db, locked, replace(old, superseded_by=successor.id), "superseded", context.now)
 
 
-def _checked(caller: Caller, draft: Draft) -> Memory:
-    notes, now = caller.notes, caller.now
+def _checked(context: Context, draft: Draft) -> Memory:
+    notes, now = context.notes, context.now
     content = inputs.checked_text(draft.content, "memory", notes)
-    context = inputs.checked_text(draft.context, "context", notes, required=False)
+    origin = inputs.checked_text(draft.context, "context", notes, required=False)
     return Memory(
         content,
         project=None,
@@ -127,8 +127,8 @@ def _checked(caller: Caller, draft: Draft) -> Memory:
         entities=inputs.merged(inputs.checked_list(draft.entities, "entity", notes), named_entities(content)),
         pinned=draft.pinned,
         decision=draft.decision,
-        source=caller.source,
-        provenance={"context": context} if context else {},
+        source=context.source,
+        provenance={"context": origin} if origin else {},
         created_at=now,
         updated_at=now,
         affirmed_at=now,
@@ -161,7 +161,7 @@ def _later(one: datetime | None, other: datetime | None) -> datetime | None:
 
 
 def citations_for(
-    caller: Caller, project: str | None, text: str, given: Sequence[str] = (), earlier: Sequence[Citation] = ()
+    context: Context, project: str | None, text: str, given: Sequence[str] = (), earlier: Sequence[Citation] = ()
 ) -> tuple[Citation, ...]:
     """What is given, what the text names, and the earlier ones, all as the code is now."""
     if len(given) > MOST_LABELS:
@@ -172,16 +172,16 @@ def citations_for(
         return tuple(earlier)
     is_asked = bool(given or earlier)
     # A mere mention is no reason to index a repository.
-    if not is_asked and not ((path_mentions(text) or name_mentions(text)) and caller.is_indexed(project)):
+    if not is_asked and not ((path_mentions(text) or name_mentions(text)) and context.is_indexed(project)):
         return ()
     try:
-        code = IndexedCode(caller.db, caller.checkout(project))
+        code = IndexedCode(context.db, context.checkout(project))
     except DatabaseUnavailable:
         raise
     except PgrecallError as error:
-        caller.notes += [f"Citations are kept as given, until the memory is confirmed. {error}"] * is_asked
-        folder, cited = folder_of(caller, project), map(cite_unindexed, given)
-        fresh = [as_on_disk(citation, folder, caller.settings.encoding) if folder else citation for citation in cited]
+        context.notes += [f"Citations are kept as given, until the memory is confirmed. {error}"] * is_asked
+        folder, cited = folder_of(context, project), map(cite_unindexed, given)
+        fresh = [as_on_disk(citation, folder, context.settings.encoding) if folder else citation for citation in cited]
         return tuple(without_repeats([*fresh, *earlier]))
-    explicit = [cite(code, citation, caller.cwd) for citation in given]
+    explicit = [cite(code, citation, context.cwd) for citation in given]
     return tuple(without_repeats([*explicit, *cited_afresh(code, earlier), *mentioned_in(code, text)]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
+from pgrecall.projects.context import Context
 from pgrecall.search.terms import TERMS_VERSION
 
 
@@ -25,6 +26,12 @@ class Scope:
 def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = False) -> list[Scope]:
     """Those that exist of the projects' scopes, by name and each shared one first, and then the global one."""
     return [Scope(*row) for row in db.rows("memories.scopes", projects=list(projects), all=everywhere)]
+
+
+def scopes_of(context: Context, everywhere: bool = False) -> list[Scope]:
+    """Those that a request reads."""
+    project = None if everywhere else context.project()
+    return read_scopes(context.db, [project] if project else [], everywhere)
 
 
 @contextmanager

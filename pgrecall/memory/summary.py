@@ -10,12 +10,12 @@ from datetime import UTC, datetime, time
 from functools import cached_property
 
 from pgrecall.base.text import split_sentences
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.index.postings import neighbours
 from pgrecall.memory.index.related import relate_memories
 from pgrecall.memory.recall import Recalled, gist, recall, with_all_doubts
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope
+from pgrecall.projects.context import Context
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
 from pgrecall.statements.claims import sentences_in
 from pgrecall.statements.words import COMPARED_CHARACTERS, named_entities
@@ -46,24 +46,24 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(term for word in words(text) if word.lower() not in _EMPTY_WORDS for term in word_terms(word))
 
 
-def standing_summary(caller: Caller, scope: Scope, seen: Sequence[Recalled] = ()) -> str:
+def standing_summary(context: Context, scope: Scope, seen: Sequence[Recalled] = ()) -> str:
     """The stored summary without what no longer holds. `seen` are memories whose doubts are known already."""
     if not (sentences := _sentences(scope.summary)):
         return ""
-    dates, rows = caller.db.batch(
+    dates, rows = context.db.batch(
         [
             ("reflections.summary_dates", {"scope": scope.id}),
-            ("reflections.ended_texts", {"scope": scope.id, "now": caller.now, "limit": MOST_ENDED}),
+            ("reflections.ended_texts", {"scope": scope.id, "now": context.now, "limit": MOST_ENDED}),
         ]
     )
     written_at, last_forgetting = dates[0]
     reworded = [text for text in sentences if not any(text.rstrip(".") in hit.memory.content for hit in seen)]
-    own = [Memory(text, scope.project, affirmed_at=written_at or caller.now) for text in reworded]
+    own = [Memory(text, scope.project, affirmed_at=written_at or context.now) for text in reworded]
     known = {hit.memory.id for hit in seen}
-    near = {m.id: m for found in neighbours(caller.db, [scope], sentences, caller.now) for m in found}
+    near = {m.id: m for found in neighbours(context.db, [scope], sentences, context.now) for m in found}
     unseen = [memory for memory in near.values() if memory.id not in known]
     # A sentence can lapse or name a removed file by itself. What contradicts it is judged below, whatever its age.
-    hits = with_all_doubts(caller, [scope], recall(caller, [(memory, 0) for memory in (*own, *unseen)]))
+    hits = with_all_doubts(context, [scope], recall(context, [(memory, 0) for memory in (*own, *unseen)]))
     doubted = {hit.memory.content for hit in hits[: len(own)] if hit.is_stale or hit.passed}
     hits = [*seen, *hits[len(own) :]]
 

@@ -9,8 +9,8 @@ from pgrecall.base.text import fit_lines, inert_line, shorten, total_cost
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.records import SHORT_ID, as_json, field_values, new_id, utc_now
+from pgrecall.projects.context import Context
 
 OPEN = ("pending", "active", "blocked")
 STATUSES = (*OPEN, "done")
@@ -48,33 +48,33 @@ class TaskChange:
     note: str | None = None
 
 
-def save_task(caller: Caller, given_id: str | None, change: TaskChange) -> Task:
+def save_task(context: Context, given_id: str | None, change: TaskChange) -> Task:
     """A new one, if no id is given."""
     if given_id:
-        return _update(caller, given_id, change)
-    task = _changed(caller, Task("", "", created_at=caller.now), replace(change, title=change.title or ""))
-    return put_task(caller.db, replace(task, project=caller.ensure_project()))
+        return _update(context, given_id, change)
+    task = _changed(context, Task("", "", created_at=context.now), replace(change, title=change.title or ""))
+    return put_task(context.db, replace(task, project=context.ensure_project()))
 
 
-def _update(caller: Caller, given_id: str, change: TaskChange) -> Task:
+def _update(context: Context, given_id: str, change: TaskChange) -> Task:
     if change == TaskChange():
         raise InputError("Nothing to change was given. Give a status, a priority, a note, a title or a description.")
     prefix = inputs.id_prefix(given_id, "task")
-    with caller.db.transaction():
-        matches = [task_from_json(record) for (record,) in caller.db.rows("tasks.lock_with_prefix", prefix=prefix)]
+    with context.db.transaction():
+        matches = [task_from_json(record) for (record,) in context.db.rows("tasks.lock_with_prefix", prefix=prefix)]
         try:
             task = inputs.only_match(prefix, matches, "task")
         except inputs.UnknownId as error:
-            tasks, total = list_tasks(caller, "all", 5)
+            tasks, total = list_tasks(context, "all", 5)
             raise error.offering([(task.short_id, task.title) for task in tasks], total) from None
-        return put_task(caller.db, _changed(caller, task, change))
+        return put_task(context.db, _changed(context, task, change))
 
 
-def list_tasks(caller: Caller, status: str | None, limit: int) -> tuple[list[Task], int]:
+def list_tasks(context: Context, status: str | None, limit: int) -> tuple[list[Task], int]:
     """The open ones by default, and how many there are in all."""
     status = inputs.one_of(status or "open", "task status", (*STATUSES, "open", "all"))
     statuses, limit = {"open": OPEN, "all": STATUSES}.get(status, (status,)), inputs.checked_limit(limit)
-    return tasks_of(caller.db, project, statuses, limit) if (project := caller.project()) else ([], 0)
+    return tasks_of(context.db, project, statuses, limit) if (project := context.project()) else ([], 0)
 
 
 def tasks_of(
@@ -109,8 +109,8 @@ def render_tasks(tasks: Sequence[Task], total: int, budget: int) -> str:
     return "\n".join(fit_lines(lines, budget, more, total)) or "No tasks match."
 
 
-def _changed(caller: Caller, task: Task, change: TaskChange) -> Task:
-    notes = caller.notes
+def _changed(context: Context, task: Task, change: TaskChange) -> Task:
+    notes = context.notes
     if change.title is not None:
         task = replace(task, title=inputs.checked_text(change.title, "title", notes, longest=inputs.LONGEST_TITLE))
     if change.description is not None:
@@ -126,5 +126,5 @@ def _changed(caller: Caller, task: Task, change: TaskChange) -> Task:
     if change.status is not None and (status := inputs.one_of(change.status, "task status", STATUSES)) != task.status:
         if task.status == "done":
             raise InputError(f"{task.short_id} is done, and a done task is not reopened. Add a new task.")
-        task = replace(task, status=status, completed_at=caller.now if status == "done" else None)
-    return replace(task, updated_at=caller.now)
+        task = replace(task, status=status, completed_at=context.now if status == "done" else None)
+    return replace(task, updated_at=context.now)

@@ -78,12 +78,6 @@ class Context:
             self._found = ensure_project_called(self.db, self.settings, self.cwd, self.named, self.notes).name
         return self._found
 
-    def scopes(self, everywhere: bool = False) -> list[Any]:
-        from pgrecall.memory.scopes import read_scopes
-
-        project = None if everywhere else self.project()
-        return read_scopes(self.db, [project] if project else [], everywhere)
-
     def is_indexed(self, project: str) -> bool:
         return any(c.complete for c in find_checkouts(self.db, machine_id(self.settings.data_dir), project=project))
 

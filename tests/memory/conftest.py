@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.finding import find_memories
 from pgrecall.memory.index.vectors import Patience
 from pgrecall.memory.records import MemoryRequest, utc_now
 from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.projects.context import Context
 from tests.support.repositories import commit
 
 
@@ -16,14 +16,14 @@ class Notebook:
     def __init__(self, product, db):
         self.product, self.db = product, db
 
-    def caller(self, project=None, days_ago=0):
-        return Caller(self.db, self.product.settings, self.product.cwd, project, now=utc_now() - timedelta(days_ago))
+    def context(self, project=None, days_ago=0):
+        return Context(self.db, self.product.settings, self.product.cwd, project, now=utc_now() - timedelta(days_ago))
 
     def save(self, text, project=None, days_ago=0, **fields):
-        return save_memory(self.caller(project, days_ago), Draft(text, **fields))
+        return save_memory(self.context(project, days_ago), Draft(text, **fields))
 
     def find(self, query="", project=None, **options):
-        return find_memories(self.caller(project), MemoryRequest(query, **options), Patience(60, may_download=True))
+        return find_memories(self.context(project), MemoryRequest(query, **options), Patience(60, may_download=True))
 
     def texts(self, query="", project=None, **options):
         return [hit.memory.content for hit in self.find(query, project, **options).hits]

@@ -38,7 +38,7 @@ def test_an_expired_memory_is_hidden_until_restored(app, notebook):
 
 
 def test_an_ambiguous_or_unknown_id_changes_nothing_and_lists_valid_ones(app, notebook):
-    project = notebook.caller().ensure_project()
+    project = notebook.context().ensure_project()
     with writing(notebook.db, project) as locked:
         twins = [Memory(f"Note {digit}", project, "abcd" + digit * 28) for digit in "12"]
         add_memories(notebook.db, locked[project], twins)

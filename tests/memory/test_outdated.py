@@ -35,9 +35,9 @@ def load(app, *records):
 
 def hook_line(notebook, words, folder=None):
     """From the last index, as when there is no time to bring it up to date."""
-    caller = notebook.caller()
-    caller.cwd = folder or caller.cwd
-    (line,) = [line for line in hook_block(caller).splitlines() if words in line]
+    context = notebook.context()
+    context.cwd = folder or context.cwd
+    (line,) = [line for line in hook_block(context).splitlines() if words in line]
     return line
 
 
@@ -73,8 +73,8 @@ def test_a_sentence_of_the_summary_goes_with_its_source(app, notebook, writer):
         end()
         learned = hook_line(notebook, "Learned so far")
         assert [sentence for sentence in sentences if sentence in learned] == sentences[ended:]
-    context = app.json("context")
-    assert context["summary"] == sentences[-1] and "Marta" not in json.dumps(context)
+    start = app.json("context")
+    assert start["summary"] == sentences[-1] and "Marta" not in json.dumps(start)
     assert reflect_by_model(app, "")["summary_so_far"] == sentences[-1]
 
 

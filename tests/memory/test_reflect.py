@@ -109,8 +109,8 @@ def test_preview_apply_and_restore(app, notebook):
     assert [pruned["content"] for pruned in preview["pruned"]] == ["Currently debugging the login page", "ok thanks"]
     survivor = state(app)[kept.id]
     assert (survivor["wordings"], survivor["importance"], survivor["tags"]) == ([SHORT], 0.9, ["lint"])
-    context = app.json("context")
-    assert f"{FULL}." in context["summary"] and "short commit" in context["globals"][0]["content"]
+    start = app.json("context")
+    assert f"{FULL}." in start["summary"] and "short commit" in start["globals"][0]["content"]
     assert app.json("reflect", "--apply")["before"] == 5
 
     later = notebook.save("A later save").memory
@@ -154,11 +154,11 @@ def test_restore_keeps_later_edits_and_goes_back_one_at_a_time(app, notebook):
 
 def test_a_memory_pinned_while_the_plan_was_made_is_left_alone(app, notebook):
     notebook.save(FULL)
-    short, caller = notebook.save(SHORT).memory, notebook.caller()
-    plan = make_plan(caller, "local", agrees=bool)
+    short, context = notebook.save(SHORT).memory, notebook.context()
+    plan = make_plan(context, "local", agrees=bool)
     app.run("memory", "pin", short.id)
-    assert plan.merges and not apply_plan(caller, plan).merges
-    assert texts(app) == [SHORT, FULL] and "in the meantime" in caller.notes[0]
+    assert plan.merges and not apply_plan(context, plan).merges
+    assert texts(app) == [SHORT, FULL] and "in the meantime" in context.notes[0]
 
 
 def test_only_what_is_general_and_harmless_is_made_global(app, notebook):

@@ -27,7 +27,7 @@ NOTES = {
 
 
 def fill(notebook, memories):
-    project = notebook.caller().ensure_project()
+    project = notebook.context().ensure_project()
     with writing(notebook.db, project) as locked:
         add_memories(notebook.db, locked[project], memories)
 

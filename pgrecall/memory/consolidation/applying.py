@@ -7,34 +7,34 @@ from datetime import datetime
 from typing import Any
 
 from pgrecall.errors import NotFound
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.plan import Plan, close_preview, without_removed
 from pgrecall.memory.records import SHORT_ID, Memory, as_json, memory_from_json
 from pgrecall.memory.scopes import Scope, set_summary, writing
 from pgrecall.memory.store import all_memories, memories_with_ids, rewrite_memory
+from pgrecall.projects.context import Context
 
 
-def apply_plan(caller: Caller, plan: Plan) -> Plan:
+def apply_plan(context: Context, plan: Plan) -> Plan:
     """Returns what was done: a step is left out if one of its memories has changed since the plan was made."""
-    db = caller.db
+    db = context.db
     with writing(db, plan.project, None) as locked:
         scope = locked[plan.project]
-        before = memories_with_ids(db, {memory.id for memory, _, _ in _steps(plan, caller.now)})
-        plan = _still_valid(caller, plan, before)
+        before = memories_with_ids(db, {memory.id for memory, _, _ in _steps(plan, context.now)})
+        plan = _still_valid(context, plan, before)
         # A model takes its time, and a memory may have been forgotten or reworded since it was read.
         held = {memory.content for memory in all_memories(db, [scope])}
         if ended := [memory for memory in plan.memories if memory.content not in held]:
             plan = replace(plan, summary=without_removed(plan, ended))
         after = {
-            memory.id: rewrite_memory(db, locked, memory, action, caller.now, reason)
-            for memory, action, reason in _steps(plan, caller.now)
+            memory.id: rewrite_memory(db, locked, memory, action, context.now, reason)
+            for memory, action, reason in _steps(plan, context.now)
         }
         if after or plan.summary != scope.summary:
             set_summary(db, scope, plan.summary)
             changes = json.dumps([_change(before[memory.id], memory) for memory in after.values()])
             summaries = {"before": scope.summary, "after": plan.summary}
-            db.rows("reflections.add", scope=scope.id, now=caller.now, changes=changes, **summaries)
-    close_preview(caller, plan)
+            db.rows("reflections.add", scope=scope.id, now=context.now, changes=changes, **summaries)
+    close_preview(context, plan)
     return plan
 
 
@@ -50,10 +50,10 @@ def _steps(plan: Plan, now: datetime) -> Iterator[tuple[Memory, str, str]]:
         yield replace(step.memory, project=None), "made global", step.reason
 
 
-def _still_valid(caller: Caller, plan: Plan, stored: dict[str, Memory]) -> Plan:
+def _still_valid(context: Context, plan: Plan, stored: dict[str, Memory]) -> Plan:
     changed = {memory.id for memory in plan.memories if stored.get(memory.id, memory) != memory}
-    changed |= {memory.id for memory, _, _ in _steps(plan, caller.now) if memory.id not in stored}
-    caller.notes += [
+    changed |= {memory.id for memory, _, _ in _steps(plan, context.now) if memory.id not in stored}
+    context.notes += [
         f"{m.short_id} changed in the meantime, and is left alone." for m in plan.memories if m.id in changed
     ]
     merges = tuple(merge for merge in plan.merges if changed.isdisjoint(memory.id for memory in merge.members))
@@ -85,11 +85,11 @@ class Undone:
     summary: str
 
 
-def restore_latest(caller: Caller, own: Scope) -> Undone:
-    db, project = caller.db, str(own.project)
+def restore_latest(context: Context, own: Scope) -> Undone:
+    db, project = context.db, str(own.project)
     with writing(db, project, None) as locked:
         scope = locked[project]
-        if not (rows := db.rows("reflections.take_latest", scope=scope.id, now=caller.now)):
+        if not (rows := db.rows("reflections.take_latest", scope=scope.id, now=context.now)):
             raise NotFound(
                 f"{project} has no consolidation to undo. `pgrecall memory restore ID` brings back one memory."
             )
@@ -98,12 +98,12 @@ def restore_latest(caller: Caller, own: Scope) -> Undone:
         for change in changes:
             memory = stored.get(change["id"])
             if memory is None or memory.project not in locked:
-                caller.notes.append(f"{change['id'][:SHORT_ID]} has moved since, and is left where it is.")
+                context.notes.append(f"{change['id'][:SHORT_ID]} has moved since, and is left where it is.")
                 continue
             # The project may have been renamed.
             before = change["before"] | ({"project": project} if "project" in change["before"] else {})
             undone = _undone(memory, before, change["after"])
-            restored.append(rewrite_memory(db, locked, undone, "restored", caller.now, "by reflect --restore"))
+            restored.append(rewrite_memory(db, locked, undone, "restored", context.now, "by reflect --restore"))
         summary = summary_before if scope.summary == summary_after else scope.summary
         set_summary(db, scope, summary)
     return Undone(project, applied_at, restored, summary)

@@ -10,7 +10,6 @@ from pgrecall.base.progress import Progress
 from pgrecall.base.text import shorten
 from pgrecall.gate import Chat, estimate
 from pgrecall.memory import inputs
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.plan import (
     Merge,
     Plan,
@@ -22,6 +21,7 @@ from pgrecall.memory.consolidation.plan import (
 )
 from pgrecall.memory.consolidation.promotion import permitted
 from pgrecall.memory.records import Memory
+from pgrecall.projects.context import Context
 from pgrecall.providers.chat_models import ChatModel, Usage, estimate_tokens
 from pgrecall.providers.chat_replies import CutOffReply, LlmError, MalformedReply, PromptTooLarge
 from pgrecall.statements.likeness import are_variants, signs_in, units_in
@@ -88,9 +88,9 @@ def expected_usage(batches: Sequence[Sequence[Memory]]) -> Usage:
     return sum((estimate(INSTRUCTIONS, question_data(batch, ""), _USUAL_REPLY_TOKENS) for batch in batches), Usage())
 
 
-def plan_by_model(caller: Caller, blank: Plan, chat: Chat, batches: list[list[Memory]], progress: Progress) -> Plan:
+def plan_by_model(context: Context, blank: Plan, chat: Chat, batches: list[list[Memory]], progress: Progress) -> Plan:
     """Raises LlmError, and then none of the model's proposals counts."""
-    replies = PreviewReplies(caller.settings, blank.project)
+    replies = PreviewReplies(context.settings, blank.project)
     progress.stage(f"Asking {chat.model}", len(blank.memories), "memories")
     try:
         proposals = _ask(chat, batches, blank.summary, replies, progress)
@@ -107,10 +107,10 @@ def plan_by_model(caller: Caller, blank: Plan, chat: Chat, batches: list[list[Me
             f"{chat.model} would keep {loose - plan.removed:,} of {loose:,} memories, which is under "
             f"{LEAST_SHARE:.0%}. Try again, or use --tier local."
         )
-    caller.notes += proposals.notes
+    context.notes += proposals.notes
     chosen = [memory for memory in plan.survivors if memory.id in proposals.promotions]
     steps = [Step(memory, "the model finds that it holds in every project") for memory in chosen]
-    plan = replace(plan, promotions=permitted(caller, plan, steps))
+    plan = replace(plan, promotions=permitted(context, plan, steps))
     return replace(plan, summary=without_removed(plan))
 
 

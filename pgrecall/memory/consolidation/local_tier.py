@@ -8,12 +8,12 @@ from datetime import datetime
 from functools import partial
 
 from pgrecall.base.text import cost, split_sentences
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.consolidation.plan import Plan, Step, find_merges, is_protected, without_removed
 from pgrecall.memory.consolidation.promotion import permitted, proposed_locally
 from pgrecall.memory.recall import recall, with_all_doubts
 from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import Scope
+from pgrecall.projects.context import Context
 from pgrecall.statements.words import word_set
 
 PASSING_DAYS = 14
@@ -38,9 +38,9 @@ _SHARES = {"architecture": 4, "decision": 3, "convention": 3, "preference": 2, "
 """The most sentences from each category, in the order in which they are given."""
 
 
-def plan_locally(caller: Caller, scope: Scope, blank: Plan) -> Plan:
+def plan_locally(context: Context, scope: Scope, blank: Plan) -> Plan:
     loose = [memory for memory in blank.memories if not is_protected(memory)]
-    reasons = {memory.id: why_noise(memory, caller.now) for memory in loose}
+    reasons = {memory.id: why_noise(memory, context.now) for memory in loose}
     plan = replace(
         blank,
         tier="local",
@@ -48,16 +48,16 @@ def plan_locally(caller: Caller, scope: Scope, blank: Plan) -> Plan:
         merges=tuple(find_merges([memory for memory in loose if not reasons[memory.id]])),
     )
     survivors = plan.survivors
-    promotions = permitted(caller, plan, proposed_locally(caller, scope, survivors))
+    promotions = permitted(context, plan, proposed_locally(context, scope, survivors))
     plan = replace(plan, promotions=promotions)
     leaving = {step.memory.id for step in promotions}
     staying = [memory for memory in survivors if memory.id not in leaving]
-    summary = extract_summary(staying, caller.now, partial(_doubted, caller, scope))
+    summary = extract_summary(staying, context.now, partial(_doubted, context, scope))
     return replace(plan, summary=summary or without_removed(plan))
 
 
-def _doubted(caller: Caller, scope: Scope, memories: list[Memory]) -> set[str]:
-    hits = with_all_doubts(caller, [scope], recall(caller, [(memory, 0) for memory in memories]))
+def _doubted(context: Context, scope: Scope, memories: list[Memory]) -> set[str]:
+    hits = with_all_doubts(context, [scope], recall(context, [(memory, 0) for memory in memories]))
     return {hit.memory.id for hit in hits if hit.is_doubted}
 
 

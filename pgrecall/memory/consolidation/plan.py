@@ -18,10 +18,10 @@ from pgrecall.base.text import shorten
 from pgrecall.base.whole_files import read_json, write_json
 from pgrecall.config import Settings
 from pgrecall.memory import inputs
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.citing import without_repeats
 from pgrecall.memory.records import SHORT_ID, Memory
 from pgrecall.memory.summary import SourceText, still_said
+from pgrecall.projects.context import Context
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.sameness import sameness_key
 from pgrecall.statements.words import Statement, named_entities, overlap, read_statement
@@ -125,18 +125,18 @@ class PreviewReplies:
         self._path.unlink(missing_ok=True)
 
 
-def record_preview(caller: Caller, plan: Plan) -> None:
-    write_json(_shown_path(caller, plan), {"steps": _steps(plan)})
+def record_preview(context: Context, plan: Plan) -> None:
+    write_json(_shown_path(context, plan), {"steps": _steps(plan)})
 
 
-def close_preview(caller: Caller, applied: Plan) -> None:
+def close_preview(context: Context, applied: Plan) -> None:
     """A save since the preview, or a model that has come back, makes another plan."""
-    done, path = _steps(applied), _shown_path(caller, applied)
+    done, path = _steps(applied), _shown_path(context, applied)
     previewed = read_json(path).get("steps", done)
     if unseen := [memory_id[:SHORT_ID] for memory_id, step in done.items() if previewed.get(memory_id) != step]:
-        caller.notes.append(f"The last preview did not show what was done to {shorten(', '.join(unseen), 200)}.")
+        context.notes.append(f"The last preview did not show what was done to {shorten(', '.join(unseen), 200)}.")
     path.unlink(missing_ok=True)
-    PreviewReplies(caller.settings, applied.project).discard()
+    PreviewReplies(context.settings, applied.project).discard()
 
 
 def _steps(plan: Plan) -> dict[str, str]:
@@ -146,8 +146,8 @@ def _steps(plan: Plan) -> dict[str, str]:
     return steps | {step.memory.id: "global" for step in plan.promotions}
 
 
-def _shown_path(caller: Caller, plan: Plan) -> Path:
-    return caller.settings.data_dir / f"reflect-shown-{_key([caller.db.label, plan.project])}.json"
+def _shown_path(context: Context, plan: Plan) -> Path:
+    return context.settings.data_dir / f"reflect-shown-{_key([context.db.label, plan.project])}.json"
 
 
 def _key(value: object) -> str:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pgrecall.base.redaction import REDACTED
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.citations.citing import path_mentions
 from pgrecall.memory.consolidation.plan import Plan, Step, is_protected
 from pgrecall.memory.index.related import related_to
 from pgrecall.memory.records import Memory
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import Scope, scopes_of
+from pgrecall.projects.context import Context
 from pgrecall.statements.sameness import restatement_digest, restates
 from pgrecall.statements.words import read_statement
 
@@ -33,10 +33,10 @@ _LOCAL = re.compile(
 _HABITS = ("preference", "convention")
 
 
-def proposed_locally(caller: Caller, scope: Scope, memories: Sequence[Memory]) -> list[Step]:
+def proposed_locally(context: Context, scope: Scope, memories: Sequence[Memory]) -> list[Step]:
     """Those that say so, and habits that the user has also saved in other projects."""
     habits = {memory.id: restatement_digest(memory.content) for memory in memories if memory.category in _HABITS}
-    held = caller.db.rows("reflections.held_elsewhere", scope=scope.id, digests=[*habits.values()], now=caller.now)
+    held = context.db.rows("reflections.held_elsewhere", scope=scope.id, digests=[*habits.values()], now=context.now)
     proposals = []
     for memory in memories:
         alike = ((other, text) for digest, other, text in held if digest == habits.get(memory.id))
@@ -48,19 +48,19 @@ def proposed_locally(caller: Caller, scope: Scope, memories: Sequence[Memory]) -
     return [proposal for proposal in proposals if not is_protected(proposal.memory)]
 
 
-def permitted(caller: Caller, plan: Plan, proposals: Iterable[Step]) -> tuple[Step, ...]:
+def permitted(context: Context, plan: Plan, proposals: Iterable[Step]) -> tuple[Step, ...]:
     """A note gives the reason for each that is refused."""
-    is_shared = any(memory.author != caller.db.role for memory in plan.memories)
-    global_scopes = [scope for scope in caller.scopes() if not scope.project]
+    is_shared = any(memory.author != context.db.role for memory in plan.memories)
+    global_scopes = [scope for scope in scopes_of(context) if not scope.project]
     allowed = []
     for proposal in proposals:
         memory = proposal.memory
         # Global memories are one person's.
         obstacle = "your teammates would lose it" if is_shared else _obstacle(memory, plan.project)
-        if not obstacle and (related := related_to(caller.db, global_scopes, memory.content, caller.now)):
+        if not obstacle and (related := related_to(context.db, global_scopes, memory.content, context.now)):
             obstacle = f"the global {related[0].memory.short_id} {related[0].relation.value}"
         if obstacle:
-            caller.notes.append(f"{memory.short_id} is not made global: {obstacle}.")
+            context.notes.append(f"{memory.short_id} is not made global: {obstacle}.")
         else:
             allowed.append(proposal)
     return tuple(allowed)

@@ -9,13 +9,13 @@ from pgrecall.base.text import storable
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import quoted_phrases
 from pgrecall.db.database import Database
-from pgrecall.memory.caller import Caller
 from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Mask, Term
 from pgrecall.memory.index.postings import mark
 from pgrecall.memory.index.vectors import EXACT_DOCUMENTS, Patience, QueryVector, query_vector
 from pgrecall.memory.recall import Recalled, in_order, recall
 from pgrecall.memory.records import LONGEST_QUERY, MemoryRequest
-from pgrecall.memory.scopes import searchable
+from pgrecall.memory.scopes import scopes_of, searchable
+from pgrecall.projects.context import Context
 from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_first, fuse
 from pgrecall.search.spelling import exact_spelling_first
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, plain, stem, word_terms, words
@@ -37,49 +37,53 @@ class MemoryPool:
 
 
 def search_memories(
-    caller: Caller, request: MemoryRequest, patience: Patience, weights: Weights = WEIGHTS
+    context: Context, request: MemoryRequest, patience: Patience, weights: Weights = WEIGHTS
 ) -> list[Recalled]:
-    pool = gather(caller, request, patience)
+    pool = gather(context, request, patience)
     scores = fuse(pool.signals, weights, len(pool.positions))
     # More than the limit, since stale and outdated ones will sink.
     best = best_first(scores, request.limit + min(request.limit, 20) + 5)
-    memories = pool.documents.fetch(caller.db, pool.positions[best])
+    memories = pool.documents.fetch(context.db, pool.positions[best])
     is_literal = quoted_phrases(request.query) or not query_terms(request.query[:LONGEST_QUERY])
     if len(best) and not is_literal and not pool.signals["keywords"].any():
-        caller.notes.append("No memory shares a word with the query; these are the closest in meaning.")
+        context.notes.append("No memory shares a word with the query; these are the closest in meaning.")
     ranked = [(memories[position], float(scores[i])) for i in best if (position := int(pool.positions[i])) in memories]
     order = exact_spelling_first(request.query[:LONGEST_QUERY], [memory.content for memory, _ in ranked])
     scored = [(ranked[taker][0], ranked[place][1]) for place, taker in enumerate(order)]
-    found = recall(caller, scored, request.everywhere)
-    return in_order(caller, found, request)
+    found = recall(context, scored, request.everywhere)
+    return in_order(context, found, request)
 
 
-def gather(caller: Caller, request: MemoryRequest, patience: Patience) -> MemoryPool:
+def gather(context: Context, request: MemoryRequest, patience: Patience) -> MemoryPool:
     """The candidates, newest first so that it wins a tie, with their signals."""
     query = storable(request.query).strip()
     if len(query) > LONGEST_QUERY:
-        caller.notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
-    query, db = query[:LONGEST_QUERY], caller.db
-    documents = Documents([searchable(db, scope) for scope in caller.scopes(request.everywhere) if scope.documents])
+        context.notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
+    query, db = query[:LONGEST_QUERY], context.db
+    documents = Documents(
+        [searchable(db, scope) for scope in scopes_of(context, request.everywhere) if scope.documents]
+    )
     terms = query_terms(query)
     # What has no searchable word, such as `&&` or a name like Will, is looked for as it stands.
     phrases = quoted_phrases(query) if terms else (query.strip('"“”') or query,)
-    found = KeywordScores(db, documents, terms, _marks(request), caller.now)
+    found = KeywordScores(db, documents, terms, _marks(request), context.now)
     allowed = _with_phrases(db, documents, found, phrases) if phrases else found.allowed
     keywords = np.where(allowed, found.keywords, 0)
-    context = _context(documents, keywords)
+    around = _context(documents, keywords)
     matching = np.flatnonzero(allowed if phrases else keywords)[::-1]
-    rough = (keywords + WEIGHTS["coverage"] * found.coverage + WEIGHTS["context"] * context)[matching]
+    rough = (keywords + WEIGHTS["coverage"] * found.coverage + WEIGHTS["context"] * around)[matching]
     positions = matching[best_first(rough, max(POOL, 2 * request.limit + 5))]
 
     similarity: Floats = np.zeros(documents.size)
     wants_vector = terms and allowed.any()
-    if wants_vector and (vector := query_vector(db, caller.settings, documents.scopes, query, patience, caller.notes)):
+    if wants_vector and (
+        vector := query_vector(db, context.settings, documents.scopes, query, patience, context.notes)
+    ):
         among = allowed if found.is_filtered or phrases else None
         similarity = _similarities(db, documents, vector, positions, among)
         positions = np.union1d(positions, np.flatnonzero(allowed & (similarity >= CLOSE_IN_MEANING)))
     positions = np.sort(positions)[::-1]
-    signals = {"keywords": keywords, "coverage": found.coverage, "context": context, "similarity": similarity}
+    signals = {"keywords": keywords, "coverage": found.coverage, "context": around, "similarity": similarity}
     return MemoryPool(documents, positions, {name: values[positions] for name, values in signals.items()})
 
 

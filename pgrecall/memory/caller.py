@@ -1,3 +1,0 @@
-from pgrecall.projects.context import Context as Caller
-
-__all__ = ["Caller"]
