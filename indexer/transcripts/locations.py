@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from os.path import basename, dirname, join
 
+from pgrecall.base.environment import absolute_path, environment, expand_home
+
 from .stores import Store, entries
 
 AIDER_HISTORY = ".aider.chat.history.md"
@@ -20,7 +22,7 @@ UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 @dataclass(frozen=True)
 class Machine:
-    environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    environ: Mapping[str, str] = field(default_factory=environment, repr=False)
     platform: str = sys.platform
     folders: tuple[str, ...] = ()
     """Working folders that are known, such as indexed projects."""
@@ -29,13 +31,13 @@ class Machine:
 
     def home(self, *parts: str) -> str:
         home = self.environ.get("USERPROFILE" if self.platform == "win32" else "HOME")
-        return join(home or os.path.expanduser("~"), *parts)
+        return join(home or expand_home("~"), *parts)
 
     def variable(self, name: str, *parts: str) -> str | None:
         value = self.environ.get(name, "").strip()
         if value == "~" or value.startswith(("~/", "~\\")):
             value = self.home(value[2:])
-        return os.path.abspath(join(value, *parts)) if value else None
+        return str(absolute_path(join(value, *parts))) if value else None
 
     def xdg_data(self, *parts: str) -> str:
         return self.variable("XDG_DATA_HOME", *parts) or self.home(".local", "share", *parts)
@@ -134,7 +136,7 @@ def _editor_setting(path: str, name: str) -> str | None:
     with suppress(OSError, ValueError), open(path, "rb") as file:
         pattern = rf'^(?![ \t]*//).*?"{re.escape(name)}"\s*:\s*("(?:[^"\\\n]|\\.)+")'
         if found := re.search(pattern, decode(file.read(1 << 22)), re.MULTILINE):
-            folder = os.path.expanduser(json.loads(found[1]))
+            folder = expand_home(json.loads(found[1]))
             return str(folder) if os.path.isabs(folder) and folder.isprintable() else None
     return None
 
@@ -168,7 +170,7 @@ def _like_opencode(machine: Machine, name: str) -> Iterator[Store]:
     root = machine.xdg_data(name)
     yield _database(root, f"{name}*.db", "opencode")
     if given := machine.environ.get(f"{name.upper()}_DB", "").strip():
-        path = join(root, os.path.expanduser(given))
+        path = join(root, expand_home(given))
         yield _database(dirname(path), basename(path), "opencode")
     patterns = ("storage/message/*/*.json", "project/*/storage/session/message/*/*.json")
     yield Store(root, patterns, "opencode_tree", companions=_opencode_companions, key=dirname)
@@ -222,7 +224,7 @@ def aider(machine: Machine) -> Iterator[Store]:
     """Aider keeps no list of its files, so each is a store of its own."""
     folders = [place for folder in machine.folders for place in (folder, _repository_of(folder))]
     folders += [folder for root in machine.project_roots for folder in _projects_under(root, AIDER_DEPTH)]
-    names = [AIDER_HISTORY, os.path.expanduser(machine.environ.get("AIDER_CHAT_HISTORY_FILE", "").strip())]
+    names = [AIDER_HISTORY, expand_home(machine.environ.get("AIDER_CHAT_HISTORY_FILE", "").strip())]
     for path in dict.fromkeys(join(folder, name) for folder in (machine.home(), *folders) for name in names if name):
         # A repository could link that name to any file of the user's.
         if os.path.isfile(path) and not os.path.islink(path):

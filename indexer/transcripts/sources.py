@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import ClassVar
 
+from pgrecall.base.environment import environment
 from pgrecall.base.text import one_line, shorten
 from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 
@@ -88,7 +89,7 @@ class Reading:
         except Unreadable as error:
             self.fail(error)
         except Exception as error:
-            if os.environ.get("PGRECALL_DEBUG"):
+            if environment().get("PGRECALL_DEBUG"):
                 raise
             self.fail(Unreadable(f"stopped its reader with {type(error).__name__}. PGRECALL_DEBUG=1 shows where"))
 

@@ -6,11 +6,11 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from pgrecall.base.environment import expand_home
 from pgrecall.db.database import Database, Row
 from pgrecall.sessions.keywords import Keywords
 from pgrecall.sessions.segments import merge_small_segments, write_segment
@@ -138,12 +138,11 @@ def _earlier_files(change: Revision) -> dict[str, list[int] | None]:
     }
 
 
-@cache
 def root_of(folder: str) -> str:
     """Links are not resolved, since the paths of the session's files aren't either."""
     above = (Path(folder), *Path(folder).parents) if os.path.isabs(folder) else ()
     # Dotfiles kept in git must not make the home folder every session's repository.
-    roots = (path for path in above if path != Path.home() and os.path.exists(path / ".git"))
+    roots = (path for path in above if path != Path(expand_home("~")) and os.path.exists(path / ".git"))
     return str(next(roots, folder)).replace("\\", "/").rstrip("/")
 
 

@@ -33,6 +33,12 @@ def environment() -> Mapping[str, str]:
     return asker[0] if asker else os.environ
 
 
+def expand_home(path: str) -> str:
+    """`os.path.expanduser`, with the asker's home."""
+    home = environment().get("HOME")
+    return home.rstrip("/") + path[1:] if home and path.partition("/")[0] == "~" else os.path.expanduser(path)
+
+
 def absolute_path(given: str | Path) -> Path:
     """A path as a person types it: from the asker's working folder, or from `~`."""
     return Path(os.path.abspath(_from_working_folder(given)))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,17 @@ def parse_size(value: object) -> int:
     if not 0 < size <= LARGEST_FILE_SIZE:
         raise ValueError(f"is {value!r}; use a size up to {LARGEST_FILE_SIZE >> 20}MB, such as 500KB or 8MB")
     return size
+
+
+def parse_time(text: str, now: datetime, ahead: bool = False) -> datetime:
+    """A span back from now, or `ahead` of it; or an ISO 8601 date or time, which without a zone is local."""
+    try:
+        if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text.lower()):
+            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[span[2]]
+            return now + timedelta(**{unit: float(span[1])}) * (1 if ahead else -1)
+        return datetime.fromisoformat(text).astimezone()
+    except (OverflowError, OSError) as error:
+        raise ValueError(error) from None
 
 
 def whole_number(low: int, high: int) -> Callable[[object], int]:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Protocol, TypeVar
 
+from pgrecall.base.setting_values import parse_time
 from pgrecall.base.text import inert_line, shorten, storable
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.records import CATEGORIES
@@ -16,7 +17,6 @@ MOST_LABELS = 50
 MOST_LISTED = 10_000
 SHORTEST_PREFIX = 4
 REDACTED = "A secret in the text was replaced by [REDACTED]."
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 class _Identified(Protocol):
@@ -90,11 +90,8 @@ def parse_expiry(given: str, now: datetime) -> datetime | None:
     if (text := given.strip()).lower() == "never":
         return None
     try:
-        if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text.lower()):
-            moment = now + timedelta(**{_UNITS[span[2]]: float(span[1])})
-        else:
-            moment = datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
+        moment = parse_time(text, now, ahead=True)
+    except ValueError:
         raise InputError(
             f"{shorten(given, 60)!r} is not an expiry. Use a span such as 12h, 30d or 2w, an ISO 8601 date, or never."
         ) from None

@@ -1,7 +1,6 @@
 """When a sync may run. Transcripts leave the machine only if the user has turned that on."""
 
-import os
-
+from pgrecall.base.environment import environment
 from pgrecall.config import Settings
 from pgrecall.gate import may_store_transcripts
 
@@ -20,4 +19,4 @@ def refusal(settings: Settings) -> str | None:
 
 def is_nested() -> bool:
     """Whether an agent that a sync started has started this process. If it synced too, there would be no end."""
-    return any(os.environ.get(name, "").strip().lower() not in ("", "0", "false") for name in RECURSION_GUARDS)
+    return any(environment().get(name, "").strip().lower() not in ("", "0", "false") for name in RECURSION_GUARDS)

@@ -22,7 +22,8 @@ A turn is `dropped` when its agent has rewritten the session without it."""
 
 Turns = NDArray[np.void]
 
-_cached: "Outline | None" = None
+_latest: dict[tuple[str, str], "Outline"] = {}
+"""One for each database and role. Every write gives a history a new random version, so none is ever used stale."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,10 @@ class Outline:
 
 
 def current_outline(db: Database) -> Outline:
-    global _cached
-    known, version = _cached, db.value("sessions.version")
+    whose, version = (db.label, db.role), db.value("sessions.version")
+    known = _latest.get(whose)
     if known is None or known.version != version:
-        known = _cached = _load(db, version)
+        known = _latest[whose] = _load(db, version)
     return known
 
 

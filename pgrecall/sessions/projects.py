@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from pgrecall.base.environment import expand_home
 from pgrecall.base.text import is_plain
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
@@ -32,7 +33,7 @@ def attach_projects(db: Database, settings: Settings) -> None:
 
 def split_projects(given: Iterable[str]) -> tuple[list[str], list[str]]:
     """Names, and folders with a slash at the end."""
-    expanded = [os.path.expanduser(name) for name in given]
+    expanded = [expand_home(name) for name in given]
     places = [spelling for name in expanded if os.path.isabs(name) for spelling in (name, os.path.realpath(name))]
     folders = [os.path.normpath(place).replace("\\", "/").rstrip("/") + "/" for place in places]
     return [name for name in expanded if not os.path.isabs(name)], folders

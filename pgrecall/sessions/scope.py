@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
+from pgrecall.base.environment import expand_home
+from pgrecall.base.setting_values import parse_time
 from pgrecall.base.text import storable
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
@@ -14,7 +16,6 @@ from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.sessions.projects import attach_projects, split_projects
 from pgrecall.sessions.records import ROLES
 
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _ROLE_ALIASES = {"human": "user", "assistant": "agent"}
 
 
@@ -39,10 +40,8 @@ def parse_since(given: str | None, now: datetime) -> datetime | None:
     if not (text := (given or "").strip()):
         return None
     try:
-        if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text, re.I):
-            return now - timedelta(**{_UNITS[span[2].lower()]: float(span[1])})
-        return datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError, OSError):
+        return parse_time(text, now)
+    except ValueError:
         raise InputError(f"{text[:60]!r} is not a time. Use 30m, 24h, 7d, 2w or a date such as 2026-03-01.") from None
 
 
@@ -115,5 +114,5 @@ def _check_projects(db: Database, names: Sequence[str]) -> None:
 
 
 def _components(path: str) -> str:
-    plain = os.path.normpath(os.path.expanduser(storable(path).strip())).replace("\\", "/")
+    plain = os.path.normpath(expand_home(storable(path).strip())).replace("\\", "/")
     return f"/{re.sub(r'^([.][.]/)+', '', plain).strip('/')}/"

@@ -17,8 +17,9 @@ from typing import IO, Any
 
 from acp import RequestError
 from acp.connection import Connection
-from acp.transports import default_environment
+from acp.transports import DEFAULT_INHERITED_ENV_VARS
 
+from pgrecall.base.environment import environment
 from pgrecall.sessions.consent import RECURSION_GUARDS
 
 from ..readers.files import MAX_DOCUMENT, MAX_LINE, record_in
@@ -132,8 +133,12 @@ def started(launch: Launch, cwd: str) -> Iterator[Client]:
 
 async def _spawn(launch: Launch, cwd: str, log: IO[bytes]) -> asyncio.subprocess.Process:
     # No API key is passed on unasked. The guards reach any pgrecall server that the agent starts in its turn.
-    inherited = {name: value for name, value in os.environ.items() if name.upper().startswith(_PASSED_ON)}
-    variables = default_environment() | inherited | dict(launch.variables) | dict.fromkeys(RECURSION_GUARDS, "1")
+    inherited = {
+        name: value
+        for name, value in environment().items()
+        if name in DEFAULT_INHERITED_ENV_VARS or name.upper().startswith(_PASSED_ON)
+    }
+    variables = inherited | dict(launch.variables) | dict.fromkeys(RECURSION_GUARDS, "1")
     return await asyncio.create_subprocess_exec(
         *(launch.program, *launch.arguments),
         stdin=subprocess.PIPE,

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from pgrecall.base.environment import environment, expand_home
 from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
 
@@ -84,7 +85,7 @@ def _registry(settings: Settings, needs_launch: bool, online: bool) -> list[Entr
 
 
 def _has_likely_agent() -> bool:
-    folders = set(filter(os.path.isabs, os.get_exec_path()))
+    folders = set(filter(os.path.isabs, os.get_exec_path(environment())))
     return any(_LIKELY_AGENT.fullmatch(file.name) for folder in folders for file in files_in(folder))
 
 
@@ -109,7 +110,7 @@ def _launch(given: AgentSettings, entry: Entry | None, is_named: bool, online: b
     if given.backend == "native":
         return f'has no reader. Set backend = "acp" {table}'
     if given.launch_cmd:
-        if not (program := _on_path(os.path.expanduser(given.launch_cmd))):
+        if not (program := _on_path(expand_home(given.launch_cmd))):
             return f"can't be started: there is no program {given.launch_cmd}. Fix launch_cmd {table}"
         launch: Launch | None = Launch(program, given.launch_args)
     elif not entry:
@@ -146,7 +147,11 @@ def _through_runner(entry: Entry, arguments: tuple[str, ...]) -> Launch | None:
 def _on_path(name: str) -> str | None:
     """Never from the current folder, which may be an untrusted repository."""
     folders = (
-        [""] if os.path.isabs(name) else [] if os.path.dirname(name) else filter(os.path.isabs, os.get_exec_path())
+        [""]
+        if os.path.isabs(name)
+        else []
+        if os.path.dirname(name)
+        else filter(os.path.isabs, os.get_exec_path(environment()))
     )
     found = (shutil.which(os.path.join(folder, name)) for folder in folders if name.isprintable())
     return next(filter(None, found), None)

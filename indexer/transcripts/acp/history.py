@@ -9,6 +9,7 @@ from itertools import count
 from acp import RequestError
 
 from pgrecall import __version__
+from pgrecall.base.environment import expand_home
 from pgrecall.projects.freshness import UNTRUSTED
 
 from ..readers.draft import Draft
@@ -39,7 +40,7 @@ def read(reading: Reading) -> Iterator[Batch]:
     history = _History(reading, source.launch)
     try:
         # Some agents know only the sessions of the folder in which they were started.
-        for cwd in [cwd for cwd in source.cwds if os.path.isdir(cwd)] or [os.path.expanduser("~")]:
+        for cwd in [cwd for cwd in source.cwds if os.path.isdir(cwd)] or [expand_home("~")]:
             with started(source.launch, cwd) as client:
                 yield from history.read(client, cwd, (*source.cwds, *source.folders))
     except RequestError as error:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ..sources import Unreadable
 from ..stores import entries, matching
@@ -66,7 +66,6 @@ def folder_of_project(project: str, known: Iterable[str]) -> str:
     return _find_dashed(f"{name[:1]}:\\", name[2:]) if os.name == "nt" else _find_dashed("/", name)
 
 
-@lru_cache(maxsize=256)
 def _find_dashed(folder: str, rest: str) -> str:
     for entry in entries(folder):
         step = _dashed(entry.name)
