@@ -1,4 +1,4 @@
-"""Parsers of settings' values. A ValueError finishes the sentence that names the setting."""
+"""Parsers of values that people type. For a setting, a ValueError finishes the sentence that names it."""
 
 import codecs
 import math

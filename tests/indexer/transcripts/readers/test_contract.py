@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from pgrecall.base.environment import acting_for
 from pgrecall.base.setting_values import AgentSettings
-from pgrecall.config import Settings
+from pgrecall.config import Settings, load_settings
 from pgrecall.errors import InputError
 from pgrecall.indexer.transcripts.agents import AGENTS, canonical_name, discover, resume_command, source_for_file
 from pgrecall.indexer.transcripts.locations import Machine
@@ -16,6 +17,7 @@ from pgrecall.projects import freshness
 from tests.support import formats
 from tests.support.archive import Archive
 from tests.support.formats import ANSWER, FOLDER, FORMATS, ID, OUTPUT, PROMPT, THOUGHT, write
+from tests.support.history import History, user
 
 every_format = pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.plant.__name__)
 
@@ -218,3 +220,15 @@ def test_an_empty_store_is_listed_and_an_agent_can_be_turned_off(home):
 )
 def test_a_resume_command_is_safe_to_paste(session, platform, command):
     assert resume_command(session, platform) == command
+
+
+def test_history_is_looked_for_where_each_asker_has_it(tmp_path):
+    History(tmp_path / "ann").claude("s1", user("Hello"))
+    History(tmp_path / "bob").codex("s2", "Hello")
+    askers = {
+        "claude-code": {"HOME": str(tmp_path / "ann")},
+        "codex": {"HOME": str(tmp_path), "CODEX_HOME": "~/bob/.codex"},
+    }
+    for agent, variables in askers.items():
+        with acting_for(variables):
+            assert [found.name for found in discover(load_settings(tmp_path)) if found.sources] == [agent]
