@@ -122,10 +122,10 @@ def redact(apply: bool, as_json: bool) -> None:
     from dataclasses import asdict
 
     from ..redacting import KINDS, Redaction
-    from .session import open_session, settings_for
+    from .asking import open_context, settings_for
 
-    with open_session() as session:
-        job = Redaction(session.db, lambda folder: settings_for(folder, quiet=True), session.progress, apply)
+    with open_context() as context:
+        job = Redaction(context.db, lambda folder: settings_for(folder, quiet=True), context.progress, apply)
         job.run()
     counts = {kind: sum(change.kind == kind for change in job.changes) for kind in KINDS}
     if as_json:
