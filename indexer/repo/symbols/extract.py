@@ -34,17 +34,24 @@ def extract(text: str, language: str, *, use_grammar: bool = True) -> Structure:
         return Structure()
     if language in DOCUMENTS:
         return read_sections(text, language)
+    source, language, grammar = prepared(text, language)
+    if use_grammar and grammar:
+        found = read_tree(source, grammar)
+        if found.errors:
+            _repair(found, read_patterns(source, language).definitions)
+        return assemble(source, found)
+    return assemble(source, read_patterns(source, language))
+
+
+def prepared(text: str, language: str) -> tuple[bytes, str, str | None]:
+    """The code in a file, at its own offsets; the language of that; and the grammar that can read it, if any."""
     source = text.encode(errors="replace")
     if language in ("vue", "svelte"):
         source, language = _scripts(source), "typescript"
     elif language == "notebook":
         source, language = blank(source, [magic.span() for magic in _MAGIC.finditer(source)]), "python"
-    if use_grammar and language in GRAMMARS and not _nests_too_deep(source):
-        found = read_tree(source, _grammar(source, language))
-        if found.errors:
-            _repair(found, read_patterns(source, language).definitions)
-        return assemble(source, found)
-    return assemble(source, read_patterns(source, language))
+    has_grammar = language in GRAMMARS and not _nests_too_deep(source)
+    return source, language, _grammar(source, language) if has_grammar else None
 
 
 def _nests_too_deep(source: bytes) -> bool:

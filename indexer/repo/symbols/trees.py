@@ -25,7 +25,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, resources
 
-from tree_sitter import Language, Node, Parser, Query, QueryCursor
+from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 
 from pgrecall.code.symbols import TITLE_KINDS
 
@@ -81,11 +81,14 @@ GRAMMARS = {
 }
 
 
-def read_tree(source: bytes, grammar: str) -> Findings:
-    language, query = load(grammar)
+def parse_tree(source: bytes, grammar: str) -> Tree:
     prepare = GRAMMARS[grammar].prepare
-    tree = Parser(language).parse(prepare(source) if prepare else source)
-    nodes = QueryCursor(query).captures(tree.root_node)
+    return Parser(language_of(grammar)).parse(prepare(source) if prepare else source)
+
+
+def read_tree(source: bytes, grammar: str) -> Findings:
+    tree = parse_tree(source, grammar)
+    nodes = QueryCursor(load(grammar)[1]).captures(tree.root_node)
 
     def spans(capture: str) -> list[Span]:
         return [node.byte_range for node in nodes.get(capture, ())]
@@ -247,8 +250,13 @@ def _expand(spelling: str) -> Iterator[str]:
 
 
 @cache
-def load(name: str) -> tuple[Language, Query]:
+def language_of(name: str) -> Language:
     grammar = GRAMMARS[name]
-    language = Language(getattr(import_module(f"tree_sitter_{grammar.package}"), grammar.entry)())
+    return Language(getattr(import_module(f"tree_sitter_{grammar.package}"), grammar.entry)())
+
+
+@cache
+def load(name: str) -> tuple[Language, Query]:
+    grammar, language = GRAMMARS[name], language_of(name)
     folder = resources.files(__package__) / "queries"
     return language, Query(language, "\n".join((folder / f"{each}.scm").read_text("utf-8") for each in grammar.queries))

@@ -1,0 +1,267 @@
+"""A file's facts, from its text and from the symbols that are stored for it."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from pgrecall.code.graph import facts as flags
+from pgrecall.code.graph.facts import LOCAL, TOP, Declaration, Facts, Kind, Op, UseKind
+from pgrecall.code.graph.rules import Rules, rules_for
+from pgrecall.code.languages import category_of
+from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, shown_name
+
+from ..symbols.extract import prepared
+from ..symbols.trees import parse_tree
+from .bindings import HOLDERS, Binding, Bindings, parameters_of
+from .captures import Captures, Regions, Scope, query_for
+from .expressions import Expressions
+from .manifests import read_manifest
+
+_MARKS = {"constructor": flags.CONSTRUCTOR, "property": flags.PROPERTY, "fixture": flags.FIXTURE}
+_MARKS |= {"interface": flags.INTERFACE, "transparent": flags.TRANSPARENT}
+_KINDS = dict.fromkeys(("function", "method", "macro"), Kind.FUNCTION)
+_KINDS |= dict.fromkeys(TYPE_KINDS, Kind.CLASS) | dict.fromkeys(VALUE_KINDS, Kind.VARIABLE)
+
+
+class StoredSymbol(NamedTuple):
+    name: str
+    kind: str
+    parent: str | None
+    start_line: int
+    end_line: int
+
+
+def read_facts(
+    text: str,
+    language: str,
+    symbols: Sequence[StoredSymbol],
+    references: Mapping[str, Sequence[int]],
+    use_grammar: bool = True,
+) -> Facts:
+    """`references` are the lines that the symbols' reader found each name on. Like `extract`, this may hang."""
+    if category_of(language) != "code":
+        return Facts(manifest=read_manifest(text))
+    source, _, grammar = prepared(text, language)
+    facts, seen, decorators = Facts(), set[tuple[str, int]](), list[tuple[int, int]]()
+    if use_grammar and grammar and (query := query_for(grammar)):
+        captures = Captures(parse_tree(source, grammar).root_node, query)
+        reader = _Reader(source, captures, rules_for(language))
+        facts, seen = reader.facts(), reader.seen
+        decorators = [(node.start_point.row + 1, node.end_point.row + 1) for node in captures.nodes["decorator"]]
+    _join_symbols(facts.declarations, symbols, decorators)
+    _add_guesses(facts, text, references, seen)
+    return facts
+
+
+class _Reader:
+    def __init__(self, source: bytes, captures: Captures, rules: Rules) -> None:
+        self._captures, self._rules = captures, rules
+        self._bindings = Bindings(source, captures, rules)
+        self._expressions = Expressions(captures, self._bindings, rules, self._declare)
+        self._numbers: dict[object, int] = {}
+        self._declared: list[Binding | Scope] = []
+        self._uses: dict[str, dict[tuple[int, int, int], None]] = defaultdict(dict)
+        self._exported_places, self._exported_names = self._bindings.exports()
+        self._optional = Regions(captures.nodes["parameter.optional"])
+        self._rest = [node.start_byte for node in captures.nodes["parameter.rest"]]
+        self._extended: dict[int, list[Scope]] = defaultdict(list)
+        self._renames: list[tuple[int, str]] = []
+        self.seen: set[tuple[str, int]] = set()
+
+    def facts(self) -> Facts:
+        self._bind_fields()
+        self._declare_members(self._captures.module)
+        for scope in sorted(self._captures.scopes.values(), key=lambda scope: scope.start):
+            if scope in self._bindings.of_body or scope.kind == "class":
+                self._declare(scope)
+        self._read_uses()
+        stars = [self._expressions.add(Op.MODULE, module) for module in self._bindings.stars]
+        # Describing one declaration may add others.
+        declarations = [self._describe(each) for each in self._declared]
+        uses = {name: [part for use in sorted(found) for part in use] for name, found in self._uses.items()}
+        package = ".".join(re.findall(r"\w+", "".join(map(self._bindings.text, self._captures.nodes["package"][:1]))))
+        return Facts(declarations, [*self._expressions.table], uses, stars, self._renames, package)
+
+    def _bind_fields(self) -> None:
+        for match in self._captures.statements["field"]:
+            holder = self._captures.around(node := match["field"][0])
+            while holder.parent and holder.kind != "class":
+                holder = holder.parent
+            own = holder.parent and self._expressions.add(Op.SELF, self._declare(holder))
+            if own and all(self._expressions.of(receiver) == own for receiver in match.get("field.object", ())):
+                sources = [(name, match[name][0]) for name in ("bind.type", "bind.value") if name in match]
+                binding = Binding(self._bindings.text(node), node, holder, visible_from=holder.end, sources=sources)
+                binding.is_assigned = True
+                self._bindings.add(binding)
+
+    def _declare(self, subject: Binding | Scope) -> int:
+        if isinstance(subject, Scope) and subject.kind == "class" and "owner" in subject.parts:
+            number = self._expressions.holder_of(subject)
+            if subject not in self._extended[number]:
+                self._extended[number].append(subject)
+            return number
+        if isinstance(subject, Scope):
+            subject = self._bindings.of_body.get(subject, subject)
+        key: object = subject
+        if isinstance(subject, Binding):
+            key = subject.name if subject.kind == Kind.EXTENSION else subject.body or subject
+            if subject.is_assigned:
+                key = subject = self._bindings.of_scope[subject.scope][subject.name][0]
+                key = subject.body or subject
+        if key not in self._numbers:
+            self._numbers[key] = len(self._declared)
+            self._declared.append(subject)
+        return self._numbers[key]
+
+    def _declare_members(self, holder: Scope) -> None:
+        for bindings in self._bindings.of_scope[holder].values():
+            for binding in bindings:
+                self._declare(binding)
+
+    def _describe(self, subject: Binding | Scope) -> Declaration:
+        if isinstance(subject, Scope):
+            kind = Kind.FUNCTION if subject.kind == "function" else Kind.CLASS
+            line = subject.node.start_point.row + 1
+            named = self._bindings.of_value.get(subject.node.id)
+            declared = Declaration(named.name if named else "", kind, LOCAL, line, line, line, flags.ANONYMOUS)
+            return self._with_body(declared, subject)
+        scope, body, line = subject.scope, subject.body, subject.node.start_point.row + 1
+        holder = TOP if scope.kind == "module" else self._declare(scope) if scope.kind in HOLDERS else LOCAL
+        if body and "owner" in body.parts:
+            holder = self._expressions.holder_of(body)
+        is_exported = subject.node in self._exported_places or subject.name in self._exported_names
+        marks = flags.EXPORTED * (holder == TOP and is_exported) | flags.ASSIGNED * subject.is_assigned
+        marks |= flags.APART * (self._rules.overloads and subject.kind == Kind.FUNCTION)
+        declared = Declaration(subject.name, subject.kind, holder, line, line, line, marks)
+        if body:
+            return self._with_body(declared, body)
+        alike = [subject, *(each for each in self._bindings.of_scope[scope].get(subject.name, ()) if each.is_assigned)]
+        value = self._expressions.either(map(self._expressions.value_of, [b for b in alike if b.is_typed] or alike))
+        if subject.kind == Kind.ALIAS and not subject.imported:
+            self._renames.append((value, subject.name))
+        blocks = self._extended.get(self._numbers.get(subject.name, -1), []) if subject.kind == Kind.EXTENSION else []
+        for block in blocks:
+            self._declare_members(block)
+        supertypes = tuple(self._expressions.of(node) for block in blocks for node in block.nodes("supertype"))
+        return declared._replace(value=value, supertypes=supertypes)
+
+    def _with_body(self, declared: Declaration, body: Scope) -> Declaration:
+        expressions = self._expressions
+        marks = declared.flags | sum(flag for capture, flag in _MARKS.items() if capture in body.parts)
+        generics = tuple(map(self._declare, self._bindings.type_parameters.get(body, {}).values()))
+        declared = declared._replace(flags=marks, end_line=body.node.end_point.row + 1, type_parameters=generics)
+        if body.kind != "function":
+            self._declare_members(body)
+            supertypes = [*map(expressions.of, body.nodes("supertype"))]
+            supertypes += [expressions.expected(body)] if body.kind == "object" else []
+            return declared._replace(supertypes=tuple(filter(None, supertypes)))
+        declared = declared._replace(value=expressions.result_of(body))
+        if not self._rules.keeps_arguments:
+            return declared
+        listed = parameters_of(body)
+        types = {
+            node.id: m["parameter.type"][0] for node, m in body.parts.get("parameter", ()) if "parameter.type" in m
+        }
+        is_variadic = bool(listed) and any(listed[-1].start_byte <= at < listed[-1].end_byte for at in self._rest)
+        return declared._replace(
+            flags=marks | flags.VARIADIC * is_variadic,
+            parameters=tuple(expressions.of(types[node.id]) if node.id in types else 0 for node in listed),
+            required=sum(node not in self._optional for node in listed) - is_variadic,
+        )
+
+    def _read_uses(self) -> None:
+        captures, bindings, expressions = self._captures, self._bindings, self._expressions
+        for binding, named in bindings.imports:
+            self.seen.add((binding.name, binding.node.start_point.row + 1))
+            if named and binding.imported:
+                self._add_use(binding.imported[1], named, UseKind.IMPORT, value := expressions.value_of(binding))
+                self._renames += [(value, binding.name)] * (binding.name != binding.imported[1])
+        imports, required = Regions(captures.nodes["import.statement"]), captures.ids("module")
+        for binding in bindings.of_value.values():
+            if binding.kind == Kind.ALIAS and binding.node in imports and not binding.steps:
+                # What `require` gives is a module, and also whatever that has made of itself.
+                value = expressions.value_of(binding)
+                if binding.sources[0][1].id in required:
+                    value = expressions.add(Op.MEMBER, value, flags.DEFAULT)
+                    self._add_use(flags.DEFAULT, binding.node, UseKind.IMPORT, value)
+                self._renames.append((value, binding.name))
+        for binding, key in bindings.keys:
+            kind = UseKind.IMPORT if key in imports else UseKind.LOAD
+            self._add_use(name := bindings.text(key), key, kind, value := expressions.value_of(binding))
+            self._renames += [(value, binding.name)] * (binding.name != name)
+        modules = Regions(captures.nodes["import"] + captures.nodes["package"])
+        # A shorthand such as `{ name }` both binds and uses.
+        skipped = (bindings.bound | captures.ids("label")) - (captures.ids("bind.value") & captures.ids("bind"))
+        members, written = captures.ids("member.name"), captures.ids("write")
+        for node in {each.id: each for each in captures.nodes["name"] + captures.nodes["member.name"]}.values():
+            name = bindings.text(node)
+            self.seen.add((name, node.start_point.row + 1))
+            if node.id in skipped or node in modules or (node.id not in members and self._is_local(node)):
+                continue
+            if call := expressions.calls.get(node.id):
+                value = expressions.call(call) if self._rules.overloads else expressions.of(node)
+                self._add_use(name, node, UseKind.CALL, value)
+                continue
+            kind = UseKind.WRITE if node.id in written else UseKind.TYPE if node in expressions.types else UseKind.LOAD
+            self._add_use(name, node, UseKind.IMPORT if node in imports else kind, expressions.of(node))
+
+    def _is_local(self, node: Node) -> bool:
+        """One that stands for no definition. A name that a pattern takes from something stands for that member."""
+        scope, found = self._bindings.lookup(self._expressions.key(node), node)
+        if scope is None:
+            return False
+        if found[0].kind == Kind.TYPE_PARAMETER:
+            return True
+        return scope.kind not in HOLDERS and all(
+            each.kind == Kind.VARIABLE and not (each.steps and isinstance(each.steps[-1], str)) for each in found
+        )
+
+    def _add_use(self, name: str, node: Node, kind: UseKind, expression: int) -> None:
+        self.seen.add((name, line := node.start_point.row + 1))
+        self._uses[name][line, kind, expression] = None
+
+
+def _join_symbols(
+    declarations: list[Declaration], symbols: Sequence[StoredSymbol], decorators: list[tuple[int, int]]
+) -> None:
+    """Tie each symbol to its declaration, and declare those that have none."""
+    by_place = {
+        (each.name, each.line): number
+        for number, each in reversed([*enumerate(declarations)])
+        if each.kind <= Kind.ALIAS and not each.flags & flags.ANONYMOUS
+    }
+    starts = [symbol.start_line for symbol in symbols]
+    first_lines: dict[int, int] = {}
+    for first, last in sorted(decorators, reverse=True):
+        first_lines[bisect_left(starts, last)] = first
+    holders: dict[str | None, int] = {None: TOP}
+    for position, symbol in enumerate(symbols):
+        line, label = symbol.start_line, shown_name(symbol.name, symbol.kind, symbol.parent)
+        if (number := by_place.pop((symbol.name, line), None)) is None:
+            if symbol.parent and symbol.parent not in holders:
+                holders[symbol.parent] = len(declarations)
+                owner = symbol.parent.rpartition(".")[2]
+                declarations.append(Declaration(owner, Kind.EXTENSION, TOP, line, line, line))
+            number, kind = len(declarations), _KINDS.get(symbol.kind, Kind.TITLE)
+            declarations.append(Declaration(symbol.name, kind, holders[symbol.parent], line, line, line))
+        holders[label] = number if declarations[number].kind in (Kind.CLASS, Kind.VARIABLE) else LOCAL
+        first = min(first_lines.get(position, line), line)
+        declarations[number] = declarations[number]._replace(
+            symbol=position, label=label, first_line=first, end_line=symbol.end_line
+        )
+
+
+def _add_guesses(facts: Facts, text: str, references: Mapping[str, Sequence[int]], seen: set[tuple[str, int]]) -> None:
+    lines: list[str] = []
+    for name, numbers in references.items():
+        if missed := [number for number in numbers if (name, number) not in seen]:
+            lines = lines or text.split("\n")
+            facts.expressions.append([Op.GUESS, name])
+            for number in missed:
+                is_type = name[:1].isupper() and f"{name}(" not in "".join(lines[number - 1 : number])
+                kind = UseKind.TYPE if is_type and name.isidentifier() else UseKind.CALL
+                facts.uses.setdefault(name, []).extend((number, kind, len(facts.expressions) - 1))

@@ -1,0 +1,232 @@
+"""What one file's text says about names: what it declares, what it uses, and how each use is spelt out.
+
+Locals are settled when the file is read, so `c = Cloud(); c.save()` is kept as "the member `save` of what calling
+`Cloud` gives". What `Cloud` means depends on other files, and is left to the resolver.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+import orjson
+import zstandard
+
+FORMAT = 1
+"""Raise it with any change to these records or to the queries. Facts are then read again, from the stored text."""
+
+
+class Op(IntEnum):
+    """An expression is a list: one of these, then its operands. Other expressions are given by their positions."""
+
+    UNKNOWN = 0
+    NAME = 1
+    """A name that no local has; then the classes whose members it may mean, innermost first."""
+    DECLARED = 2
+    """Declarations of this file."""
+    MEMBER = 3
+    """An expression and a name."""
+    CALL = 4
+    """What is called, how many arguments it gets (-1 if they are spread), then those, where the language keeps them."""
+    MODULE = 5
+    """As an import spells it."""
+    EITHER = 6
+    APPLY = 7
+    """A generic and its type arguments."""
+    BUILTIN = 8
+    """The name of a type of the language's own."""
+    ELEMENT = 9
+    """What looping over an expression gives."""
+    INDEXED = 10
+    ITEM = 11
+    """A tuple and a position."""
+    SELF = 12
+    """A class's declaration."""
+    SUPER = 13
+    EXPECTED = 14
+    """A function and a position: the type of that parameter."""
+    FIXTURE = 15
+    """A test's parameter, by name; then the classes around the test."""
+    ENTERED = 16
+    """What `with` binds."""
+    ARITHMETIC = 17
+    """Two operands."""
+    GUESS = 18
+    """A name of which nothing is known but its spelling, as where there is no grammar."""
+
+
+class Kind(IntEnum):
+    FUNCTION = 0
+    CLASS = 1
+    """Or an interface, a struct, an enum, a namespace or an object literal: whatever has members."""
+    VARIABLE = 2
+    """Or a field, or another name for a type."""
+    ALIAS = 3
+    """An import or a re-export. A use of it is a use of what it stands for."""
+    TYPE_PARAMETER = 4
+    EXTENSION = 5
+    """Members that are declared apart from their type, which is its `value`."""
+    TITLE = 6
+    """A definition that no name refers to, such as a test's title."""
+
+
+class UseKind(IntEnum):
+    CALL = 0
+    IMPORT = 1
+    TYPE = 2
+    LOAD = 3
+    """Shown as `value` for a function or a class, and else as `read`."""
+    WRITE = 4
+
+
+EXPORTED, PROPERTY, CONSTRUCTOR, FIXTURE, VARIADIC, INTERFACE, ANONYMOUS = (1 << bit for bit in range(7))
+ASSIGNED, APART, TRANSPARENT = (1 << bit for bit in range(7, 10))
+"""Flags: a field that only an assignment declares; a method that may share a field's name; a name for other types."""
+TOP, LOCAL = -1, -2
+"""The holders that are no declaration."""
+NEW = "<new>"
+"""The member under which a class has its constructors."""
+DEFAULT = "default"
+LIST, TUPLE, YIELDED, NULL = "[]", "tuple", "yield", "null"
+
+
+class Declaration(NamedTuple):
+    name: str
+    kind: int
+    holder: int
+    """The declaration whose member it is, or TOP or LOCAL."""
+    line: int
+    first_line: int
+    """With its decorators."""
+    end_line: int
+    flags: int = 0
+    symbol: int = -1
+    """Its number among the file's stored symbols, if it is one."""
+    label: str = ""
+    """That symbol's name, with its parent's."""
+    value: int = 0
+    """A variable's type or value, what a function returns, what an alias stands for, or a type parameter's bound."""
+    supertypes: tuple[int, ...] = ()
+    type_parameters: tuple[int, ...] = ()
+    parameters: tuple[int, ...] = ()
+    required: int = 0
+
+
+class Use(NamedTuple):
+    name: str
+    line: int
+    kind: int
+    expression: int
+
+
+@dataclass(frozen=True)
+class Facts:
+    declarations: list[Declaration] = field(default_factory=list)
+    expressions: list[Any] = field(default_factory=lambda: [[Op.UNKNOWN]])
+    uses: dict[str, list[int]] = field(default_factory=dict)
+    """For each name as it is written: a line, a kind and an expression, over and over."""
+    stars: list[int] = field(default_factory=list)
+    """The expressions all of whose members are imported."""
+    renames: list[tuple[int, str]] = field(default_factory=list)
+    """An expression, and the other name that an import or an export gives it."""
+    package: str = ""
+    manifest: dict[str, Any] = field(default_factory=dict)
+    """What a package.json, a tsconfig.json or a go.mod says about where modules are."""
+
+    def uses_of(self, name: str) -> Iterator[Use]:
+        flat = self.uses.get(name, ())
+        return (Use(name, flat[at], flat[at + 1], flat[at + 2]) for at in range(0, len(flat), 3))
+
+    @cached_property
+    def members(self) -> dict[tuple[int, str], list[int]]:
+        """The declarations of each holder and name."""
+        table: dict[tuple[int, str], list[int]] = {}
+        for number, declared in enumerate(self.declarations):
+            if declared.flags & CONSTRUCTOR:
+                table.setdefault((declared.holder, NEW), []).append(number)
+            if declared.kind < Kind.TYPE_PARAMETER and not declared.flags & ANONYMOUS:
+                name = method_key(declared.name) if declared.flags & APART else declared.name
+                table.setdefault((declared.holder, name), []).append(number)
+        return table
+
+    def named(self, name: str) -> list[int]:
+        """Whatever holds them."""
+        return self._by_name.get(name, [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        table: dict[str, list[int]] = {}
+        for number, declared in enumerate(self.declarations):
+            table.setdefault(declared.name, []).append(number)
+        return table
+
+    @cached_property
+    def _symbols(self) -> list[tuple[int, int, int]]:
+        spans = ((d.first_line, d.end_line, number) for number, d in enumerate(self.declarations) if d.symbol >= 0)
+        return sorted(spans, key=lambda span: (span[1] - span[0], -span[2]))
+
+    def around(self, line: int) -> list[int]:
+        """The stored symbols that hold a line, innermost first."""
+        return [number for first, last, number in self._symbols if first <= line <= last]
+
+    def label(self, number: int) -> str:
+        declared = self.declarations[number]
+        if declared.label or declared.holder < 0:
+            return declared.label or declared.name
+        holder = self.declarations[declared.holder]
+        return ".".join(filter(None, (holder.label or holder.name, declared.name)))
+
+
+def method_key(name: str) -> str:
+    return name + "("
+
+
+def extension_key(name: str) -> str:
+    return name + "."
+
+
+def package_key(name: str) -> str:
+    return name + "/"
+
+
+def top_key(name: str) -> str:
+    return "/" + name
+
+
+def name_id(name: str) -> int:
+    return crc32(name.encode(errors="replace"))
+
+
+class Packed(NamedTuple):
+    """As stored. The two lists of name ids say which files are worth unpacking."""
+
+    declared: bytes
+    used: bytes
+    data: bytes
+
+
+def pack(facts: Facts) -> Packed:
+    declared = {package_key(facts.package)} if facts.package else set()
+    parts = facts.package.split(".")
+    declared.update(package_key(".".join(parts[:end])) for end in range(1, len(parts)))
+    for each in facts.declarations:
+        if each.kind == Kind.EXTENSION:
+            declared.add(extension_key(each.name))
+        elif each.kind <= Kind.VARIABLE:
+            declared.add(top_key(each.name) if each.holder == TOP else each.name)
+    fields = ([tuple(each) for each in facts.declarations], facts.expressions, facts.uses, facts.stars, facts.renames)
+    return Packed(
+        _ids(declared), _ids(facts.uses), zstandard.compress(orjson.dumps([*fields, facts.package, facts.manifest]))
+    )
+
+
+def _ids(names: Iterable[str]) -> bytes:
+    return np.array(sorted(set(map(name_id, names))), "<u4").tobytes()
+
+
+def unpack(data: bytes) -> Facts:
+    declarations, *rest = orjson.loads(zstandard.decompress(data))
+    return Facts([*map(Declaration._make, declarations)], *rest)

@@ -1,0 +1,349 @@
+"""Which declarations a name or a member means, in one checkout. It is the same for every language.
+
+A name is looked for in its classes, its file, its package and its imports. A member is looked for in whatever the
+receiver turns out to be, and in the supertypes of that. Failing both, a name that only one declaration has is taken
+for it. Cycles and depth cost certainty, and never raise.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from pgrecall.code.graph import facts as flags
+from pgrecall.code.graph.facts import DEFAULT, TOP, Declaration, Kind, Op, extension_key, top_key
+from pgrecall.code.graph.files import Files
+from pgrecall.code.graph.modules import Modules
+from pgrecall.code.graph.values import OPAQUE, RECEIVER, Arguments, Entity, Sort, Value, Values, substituted
+
+MOST_REMEMBERED = 200_000
+_DEEPEST = 70
+_MOST_VALUES = 64
+_MOST_ANCESTORS = 40
+_MOST_NAMESAKES = 40
+
+
+class Lookups(ABC):
+    """`Resolver` adds what calls and containers give."""
+
+    def __init__(self, files: Files, is_aside: Callable[[int], bool]) -> None:
+        self.files, self.modules, self._is_aside = files, Modules(files), is_aside
+        self._known: dict[object, Values] = {}
+        self._open: dict[object, int] = {}
+        self._provisional: dict[object, tuple[Values, int]] = {}
+        self._lowest = _DEEPEST
+
+    @abstractmethod
+    def evaluate(self, file: int, expression: int) -> Values: ...
+
+    def declaration(self, value: Value | Entity) -> Declaration:
+        file, number = value.entity if isinstance(value, Value) else value
+        return self.files.facts(file).declarations[number]
+
+    def remembered(self, key: object, compute: Callable[..., Iterable[Value]], *arguments: Any) -> Values:
+        """What is worked out inside a cycle is kept only until the cycle's first question is answered."""
+        if (known := self._known.get(key)) is not None:
+            return known
+        depth = len(self._open)
+        if key in self._open or key in self._provisional or depth >= _DEEPEST:
+            values, lowest = self._provisional.get(key) or ((), self._open.get(key, 0))
+            self._lowest = min(self._lowest, lowest)
+            return values
+        outer, self._lowest, self._open[key] = self._lowest, _DEEPEST, depth
+        try:
+            values = tuple(dict.fromkeys(compute(*arguments)))[:_MOST_VALUES]
+        finally:
+            del self._open[key]
+        if self._lowest < depth:
+            self._provisional[key] = values, self._lowest
+            self._lowest = min(outer, self._lowest)
+            return values
+        if self._lowest == depth:
+            self._provisional.clear()
+        if len(self._known) > MOST_REMEMBERED:
+            self._known.clear()
+        self._known[key], self._lowest = values, outer
+        return values
+
+    def declared(self, file: int, numbers: Iterable[int]) -> Values:
+        """An import gives way to what it stands for."""
+        found: list[Value] = []
+        declarations = self.files.facts(file).declarations
+        for number in numbers:
+            each = declarations[number]
+            if each.kind == Kind.ALIAS:
+                found += self.evaluate(file, each.value)
+            else:
+                is_named_type = each.kind == Kind.CLASS and not each.flags & flags.ANONYMOUS
+                found.append(Value(Sort.DECLARED, file, number, each.name if is_named_type else ""))
+        return tuple(found)
+
+    def typed(self, file: int, expression: int) -> Values:
+        return self.contents(self.evaluate(file, expression))
+
+    def contents(self, values: Values) -> Values:
+        """Variables and properties give way to what they hold, and names for types to those types."""
+        found: list[Value] = []
+        for value in values:
+            each = self.declaration(value) if value.sort == Sort.DECLARED else None
+            if each and (each.kind == Kind.VARIABLE or each.flags & (flags.PROPERTY | flags.TRANSPARENT)):
+                found += substituted(self.remembered(("held", value.entity), self._held, value), value.arguments)
+            else:
+                found.append(value)
+        return tuple(found)
+
+    def _held(self, value: Value) -> Iterator[Value]:
+        each = self.declaration(value)
+        for expression in each.supertypes if each.flags & flags.TRANSPARENT else (each.value,):
+            yield from self.typed(value.file, expression)
+        if each.holder == TOP:
+            yield from self._extensions_in(value.file, each.name)
+
+    def _extensions_in(self, file: int, name: str) -> Iterator[Value]:
+        facts = self.files.facts(file)
+        numbers = (number for number in facts.named(name) if facts.declarations[number].kind == Kind.EXTENSION)
+        return (Value(Sort.DECLARED, file, number) for number in numbers)
+
+    def name(self, file: int, key: str, *classes: int) -> Values:
+        found: Values = ()
+        for holder in classes:
+            if found := self.inherited(Value(Sort.SELF, file, holder), key):
+                return found
+        return self.remembered(("name", file, key), self._top_name, file, key)
+
+    def _top_name(self, file: int, key: str) -> Values:
+        facts, rules, name = self.files.facts(file), self.files.rules[file], key.removesuffix("(")
+        if numbers := facts.members.get((TOP, key)):
+            return self.declared(file, numbers)
+        if key != name and (numbers := facts.members.get((TOP, name))):  # an imported method
+            imports = (facts.expressions[facts.declarations[number].value] for number in numbers)
+            return tuple(chain(*(self.member(file, self.typed(file, i[1]), key) for i in imports if i[0] == Op.MEMBER)))
+        if rules.visible in ("folder", "package") and (found := self._visible(file, key)):
+            return found
+        starred = [] if rules.explicit_exports else [self._starred(file, key)]
+        if starred and any(not each.is_outside and each.sort != Sort.OPAQUE for each in starred[0]):
+            return tuple(each for each in starred[0] if not each.is_outside and each.sort != Sort.OPAQUE)
+        if name in rules.untyped:
+            return ()
+        if name in rules.builtins:
+            return (Value(Sort.STANDARD, name=name),)
+        if rules.visible in ("scripts", "everywhere") and (found := self._visible(file, key)):
+            return found
+        if rules.modules == "package":
+            return (Value(Sort.PACKAGE if self.modules.is_package(name) else Sort.STANDARD, name=name),)
+        return (Value(Sort.STANDARD, name=name),) if rules.typed else (Value(Sort.OPAQUE, name=name),)
+
+    def _visible(self, file: int, key: str) -> Values:
+        files, visible, own = self.files, self.files.rules[file].visible, self.files.facts(file).package
+        if visible == "folder":
+            folder = files.folder(file)
+            return self._top(
+                file, key, lambda other: files.folder(other) == folder and files.facts(other).package == own
+            )
+        if visible == "package":
+            return self._in_package(file, own, key)
+        found = self._top(file, key, lambda other: visible == "everywhere" or self._is_script(other))
+        found = tuple(each for each in found if self._is_aside(file) or not self._is_aside(each.file))
+        return found if len({each.file for each in found}) == 1 else ()
+
+    def _is_script(self, file: int) -> bool:
+        tops = (each for each in self.files.facts(file).declarations if each.holder == TOP)
+        return not self._is_aside(file) and not any(d.kind == Kind.ALIAS or d.flags & flags.EXPORTED for d in tops)
+
+    def _in_package(self, file: int, package: str, key: str) -> Values:
+        found = self._top(file, key, lambda other: self.files.facts(other).package == package)
+        # Two modules of one build may each have the class.
+        nearest = max((self._nearness(file, each.file) for each in found), default=0)
+        return tuple(each for each in found if self._nearness(file, each.file) == nearest)
+
+    def _nearness(self, file: int, other: int) -> bool:
+        return self.files.paths[file].partition("src/")[0] == self.files.paths[other].partition("src/")[0]
+
+    def _top(self, file: int, key: str, is_wanted: Callable[[int], bool]) -> Values:
+        """The top-level declarations of a name, in the wanted files of the same family."""
+        found: list[Value] = []
+        for other in self.files.declaring(top_key(key.removesuffix("("))):
+            if self.files.rules[other].family == self.files.rules[file].family and is_wanted(other):
+                found += self.declared(other, self.files.facts(other).members.get((TOP, key), ()))
+        return tuple(found)
+
+    def _starred(self, file: int, key: str) -> Values:
+        found: Values = ()
+        for star in self.files.facts(file).stars:
+            found += tuple(chain(*(self._own_member(file, each, key) for each in self.typed(file, star))))
+        return tuple(each for each in found if each.is_declared or each.sort == Sort.MODULE) or found[:1]
+
+    def exported(self, file: int, key: str) -> Values:
+        return self.remembered(("exported", file, key), self._exported, file, key)
+
+    def _exported(self, file: int, key: str) -> Values:
+        facts, is_explicit = self.files.facts(file), self.files.rules[file].explicit_exports
+        numbers = facts.members.get((TOP, key), [])
+        if is_explicit and key != DEFAULT:
+            numbers = [number for number in numbers if facts.declarations[number].flags & flags.EXPORTED]
+        if numbers:
+            return self.declared(file, numbers)
+        if key == DEFAULT:  # a component is its file
+            stem = self.files.paths[file].rpartition("/")[2].rpartition(".")
+            return self.declared(file, facts.members.get((TOP, stem[0]), ())) if stem[2] in ("vue", "svelte") else ()
+        if found := self._starred(file, key):
+            return found
+        whole = self.contents(self.exported(file, DEFAULT)) if is_explicit else ()
+        return tuple(chain(*(self._own_member(file, each, key) for each in whole)))
+
+    def member(self, file: int, receivers: Values, key: str) -> Values:
+        receivers = tuple(each for each in receivers if each.is_declared or each.name != flags.NULL)
+        found = tuple(chain(*(self._own_member(file, receiver, key) for receiver in receivers)))
+        if found and not all(each.sort == Sort.OPAQUE for each in found):
+            return found
+        if found and any(each.is_declared for each in receivers):  # it has an outside base, which may well have it
+            return found
+        is_foreign = bool(found) or any(each.sort == Sort.MODULE for each in receivers)
+        return self.only_member(file, key, is_foreign) or found
+
+    def _own_member(self, file: int, receiver: Value, key: str) -> Values:
+        sort, name, rules = receiver.sort, key.removesuffix("("), self.files.rules[file]
+        if receiver.is_declared:
+            if found := self.inherited(receiver, key):
+                return found
+            if rules.structural and (embedded := [each for each in self.ancestors(receiver)[1:] if each.name == key]):
+                return tuple(embedded)
+            outside = (each for each in self.ancestors(receiver) if not each.is_declared)
+            if (base := next(outside, None)) is None:
+                return ()
+            return (Value(Sort.STANDARD, name=name, arguments=base.arguments),) if rules.typed else OPAQUE
+        if sort == Sort.MODULE:
+            found = self.exported(receiver.file, key) if receiver.file >= 0 else ()
+            inner = self.modules.submodule(receiver.name, key) if receiver.name else ()
+            return found if any(each.is_declared for each in found) else inner or found
+        if sort == Sort.FOLDER:
+            files = self.files
+            return self._top(
+                file, key, lambda f: files.folder(f) == receiver.name and not files.facts(f).package.endswith("_test")
+            )
+        if sort == Sort.PACKAGE:
+            return self.remembered(
+                ("package", file, receiver.name, key), self._package_member, file, receiver.name, key
+            )
+        if sort == Sort.STANDARD:
+            if receiver.name == "Record" and receiver.arguments:
+                return receiver.arguments[-1][1]
+            return () if name in rules.untyped else (receiver._replace(name=name),)
+        if sort == Sort.OUTSIDE:
+            is_module = not receiver.name[:1].isupper() and name[:1].isupper()
+            return (Value(Sort.OUTSIDE if is_module else Sort.OUTSIDE_MEMBER, name=name, arguments=receiver.arguments),)
+        return OPAQUE
+
+    def _package_member(self, file: int, package: str, key: str) -> Values:
+        if self.modules.is_package(inner := f"{package}.{key}"):
+            return (Value(Sort.PACKAGE, name=inner),)
+        if self.modules.is_package(package):
+            return self._in_package(file, package, key)
+        outer, _, name = package.rpartition(".")  # its last part may be a class
+        holders = [each for each in self._package_member(file, outer, name) if each.is_declared] if outer else []
+        found = tuple(chain(*(self._own_member(file, holder, key) for holder in holders)))
+        return found or (Value(Sort.STANDARD, name=key.removesuffix("(")),)
+
+    def inherited(self, receiver: Value, key: str, skipped: int = 0) -> Values:
+        """A class's members of one name. Overloads add up, and a field that is assigned may be declared higher up."""
+        found: list[Value] = []
+        for holder in self.ancestors(receiver)[skipped:]:
+            if not holder.is_declared:
+                continue
+            facts = self.files.facts(holder.file)
+            if numbers := facts.members.get((holder.number, key)):
+                arguments: Arguments = (*(a for a in holder.arguments if a[0] != RECEIVER), (RECEIVER, (receiver,)))
+                members = self.declared(holder.file, numbers)
+                found += (m._replace(arguments=arguments) if m.is_declared and not m.name else m for m in members)
+                if not key.endswith("(") and not facts.declarations[numbers[0]].flags & flags.ASSIGNED:
+                    break
+        return tuple(found)
+
+    def ancestors(self, value: Value) -> Values:
+        """A type, its extensions and its supertypes, in the order in which members are looked for."""
+        found = self.remembered(("ancestors", value.entity), self._ancestors, Value(Sort.DECLARED, *value.entity))
+        return (value, *substituted(found, value.arguments))
+
+    def _ancestors(self, value: Value) -> list[Value]:
+        lineage = [each for parent in self.supertypes(value) for each in self._lineage(parent)]
+        # A base that several share comes after all of them.
+        last = {each.entity if each.is_declared else each: at for at, each in enumerate(lineage)}
+        kept = [lineage[at] for key, at in sorted(last.items(), key=lambda pair: pair[1]) if key != value.entity]
+        return [*self.extensions(value), *kept][:_MOST_ANCESTORS]
+
+    def _lineage(self, value: Value) -> Values:
+        return self.ancestors(value) if value.is_declared else (value,)
+
+    def supertypes(self, value: Value) -> Values:
+        found: list[Value] = []
+        for part in (value, *self.extensions(value)):
+            each = self.declaration(part)
+            is_bound = each.kind == Kind.TYPE_PARAMETER
+            for expression in (each.value,) if is_bound else each.supertypes:
+                found += self.typed(part.file, expression)
+        return tuple(each for each in found if each.entity != value.entity)
+
+    def extensions(self, value: Value) -> Values:
+        return self.remembered(("extensions", value.entity), self._extensions, value)
+
+    def _extensions(self, value: Value) -> Iterator[Value]:
+        declared = self.declaration(value)
+        if declared.kind in (Kind.CLASS, Kind.FUNCTION) and not declared.flags & flags.ANONYMOUS:
+            for file in self.files.declaring(extension_key(declared.name)):
+                for extension in self._extensions_in(file, declared.name):
+                    if any(each.entity == value.entity for each in self.extended(extension)):
+                        yield extension
+
+    def extended(self, extension: Value) -> Values:
+        declared = self.declaration(extension)
+        found = (
+            self.typed(extension.file, declared.value) if declared.value else self.name(extension.file, declared.name)
+        )
+        return tuple(each for each in found if each.is_declared)
+
+    def namesakes(self, file: int, name: str, at_top: bool) -> Values:
+        """The declarations of a name in the file's family: the members, or else those at the top."""
+        key = ("namesakes", self.files.rules[file].family, name, at_top)
+        return self.remembered(key, self._namesakes, file, name, at_top)
+
+    def _namesakes(self, file: int, name: str, at_top: bool) -> Iterator[Value]:
+        family = self.files.rules[file].family
+        others = [
+            f for f in self.files.declaring(top_key(name) if at_top else name) if self.files.rules[f].family == family
+        ]
+        for other in others[:_MOST_NAMESAKES]:
+            facts = self.files.facts(other)
+            for number in facts.named(name):
+                each = facts.declarations[number]
+                is_placed = each.holder == TOP if at_top else each.holder >= 0
+                if is_placed and each.kind <= Kind.VARIABLE and not each.flags & (flags.ANONYMOUS | flags.CONSTRUCTOR):
+                    yield from self.declared(other, [number])
+
+    def only_member(self, file: int, key: str, is_foreign: bool) -> Values:
+        """The only member of that name, unless the name is one that anything might have."""
+        name = key.removesuffix("(")
+        is_plain = name.strip("_").isalpha() and (name.islower() or name.istitle())
+        if name in self.files.rules[file].common_members or name.startswith("__") or (is_plain and is_foreign):
+            return ()
+        if len(self.files.declaring(name)) != 1 or not (found := self.namesakes(file, name, False)):
+            return ()
+        first = self.declaration(found[0])
+        if any(self.declaration(each).holder != first.holder for each in found) or self.namesakes(file, name, True):
+            return ()
+        if self._is_aside(found[0].file) and found[0].file != file:
+            return ()
+        is_literal = self.declaration((found[0].file, first.holder)).flags & flags.ANONYMOUS
+        is_data = first.kind == Kind.VARIABLE or first.flags & flags.PROPERTY
+        return () if (is_data or is_literal) and (is_plain or is_foreign) else found
+
+    def guess(self, file: int, name: str) -> Values:
+        """Where the receiver is not known, nor whether there is one."""
+        facts = self.files.facts(file)
+        own = [number for number in facts.named(name) if facts.declarations[number].kind <= Kind.ALIAS]
+        if own and all(facts.declarations[number].holder == TOP for number in own):
+            return self.declared(file, own)
+        found = (*self.namesakes(file, name, True), *self.namesakes(file, name, False))
+        found = tuple(each for each in found if each.file == file or not self._is_aside(each.file))
+        is_unique = len({(each.file, self.declaration(each).holder) for each in found}) == 1
+        is_common = name in self.files.rules[file].common_members and not own
+        return found if is_unique and not is_common else ()

@@ -1,0 +1,230 @@
+"""Who uses a definition, what it calls, and what it extends or is extended by."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from pgrecall.code.graph import facts as flags
+from pgrecall.code.graph.facts import LOCAL, TOP, Kind, Op, Use, UseKind, method_key
+from pgrecall.code.graph.resolver import Meaning, Resolver
+from pgrecall.code.graph.values import Entity, Sort, Value
+
+_MOST_NAMES = 200
+"""That one definition is followed under, through aliases."""
+_MOST_SUBTYPES = 2_000
+
+
+class Site(NamedTuple):
+    file: int
+    line: int
+    kind: str
+
+
+class Sites(NamedTuple):
+    certain: list[Site]
+    dispatched: list[Site]
+    """Uses of a method that the target overrides, which may run it."""
+    unresolved: list[Site]
+
+
+def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
+    files, wanted = resolver.files, set(targets)
+    own = {resolver.declaration(target).name for target in targets}
+    overridden = {above for target in targets for above in overridden_by(resolver, target)} - wanted
+    families = {files.rules[file].family for file, _ in targets}
+    is_local = all(resolver.declaration(target).holder == LOCAL for target in targets)
+    forms = _forms(resolver, targets)
+    names = sorted(own | {name for target in targets for name in _class_names(resolver, target)})
+    for file in sorted({file for file, _ in targets}):
+        names += _aliases(resolver, file, wanted, names)
+    found: tuple[dict[tuple[int, int], str], ...] = {}, {}, {}
+    for name in names:
+        for file in sorted({file for file, _ in targets}) if is_local else files.using(name):
+            if files.rules[file].family not in families:
+                continue
+            facts, is_used = files.facts(file), False
+            for use in facts.uses_of(name):
+                meaning = resolver.meaning(file, use)
+                hit = next((entity for entity in meaning.entities if entity in wanted), None)
+                if hit and (meaning.is_certain or wanted.issuperset(meaning.entities)):
+                    degree, is_used = 0, True
+                elif hit or overridden.intersection(meaning.entities):
+                    degree = 1
+                elif name in own and _may_mean(resolver, file, use, meaning, forms):
+                    degree = 2
+                else:
+                    continue
+                kind = _kind(resolver, use, hit or min(targets))
+                if kind == "call" or (file, use.line) not in found[degree]:
+                    found[degree][file, use.line] = kind
+            if is_used:
+                names += _aliases(resolver, file, wanted, names)
+    certain, dispatched, unresolved = found
+    return Sites(_listed(certain), _listed(dispatched, certain), _listed(unresolved, certain, dispatched))
+
+
+def _listed(found: dict[tuple[int, int], str], *better: dict[tuple[int, int], str]) -> list[Site]:
+    return sorted(Site(*place, kind) for place, kind in found.items() if not any(place in each for each in better))
+
+
+def _aliases(resolver: Resolver, file: int, wanted: set[Entity], known: list[str]) -> list[str]:
+    renames = resolver.files.facts(file).renames if len(known) < _MOST_NAMES else []
+    fresh = ((value, name) for value, name in renames if name not in known)
+    return sorted({name for value, name in fresh if any(v.entity in wanted for v in resolver.evaluate(file, value))})
+
+
+def _class_names(resolver: Resolver, target: Entity) -> Iterator[str]:
+    """A constructor is called by the name of its class, or of one that inherits it."""
+    declared = resolver.declaration(target)
+    if declared.flags & flags.CONSTRUCTOR and declared.holder >= 0:
+        pending = [(target[0], declared.holder)]
+        for made in pending:
+            yield resolver.declaration(made).name
+            heirs = (
+                subtypes_of(resolver, made) if len(pending) < _MOST_NAMES and not declared.flags & flags.APART else []
+            )
+            pending += [
+                h for h in heirs if (h[1], flags.NEW) not in resolver.files.facts(h[0]).members and h not in pending
+            ]
+
+
+def _forms(resolver: Resolver, targets: Iterable[Entity]) -> set[str]:
+    declared = map(resolver.declaration, targets)
+    return {"top" if each.holder == TOP else "member" for each in declared if each.holder != LOCAL}
+
+
+def _may_mean(resolver: Resolver, file: int, use: Use, meaning: Meaning, forms: set[str]) -> bool:
+    """A bare name is no member. A member of something unknown is top-level only if that is a module."""
+    if meaning.is_certain or meaning.entities or not forms:
+        return False
+    expressions = resolver.files.facts(file).expressions
+    expression = expressions[use.expression]
+    if expression[0] == Op.CALL and resolver.files.rules[file].overloads:
+        expression = expressions[expression[1]]
+    if expression[0] != Op.MEMBER:
+        return expression[0] == Op.GUESS or "top" in forms or resolver.files.rules[file].bare_members == "always"
+    if "member" in forms or use.kind == UseKind.IMPORT:
+        return True
+    receivers = resolver.typed(file, expression[1])
+    is_module = any(each.sort == Sort.MODULE for each in receivers)
+    return is_module or (use.kind == UseKind.CALL and not any(each.is_declared for each in receivers))
+
+
+def _kind(resolver: Resolver, use: Use, target: Entity) -> str:
+    if use.kind != UseKind.LOAD:
+        return UseKind(use.kind).name.lower()
+    declared = resolver.declaration(target)
+    return "read" if declared.kind == Kind.VARIABLE or declared.flags & flags.PROPERTY else "value"
+
+
+def calls_of(resolver: Resolver, target: Entity) -> list[Entity]:
+    """In the order of their first calls. A class stands for its constructor."""
+    file, declared = target[0], resolver.declaration(target)
+    facts = resolver.files.facts(file)
+    uses = (use for name in facts.uses for use in facts.uses_of(name) if use.kind == UseKind.CALL)
+    called: dict[Entity, None] = {}
+    for use in sorted((u for u in uses if declared.first_line <= u.line <= declared.end_line), key=lambda u: u.line):
+        meaning = resolver.meaning(file, use)
+        if meaning.is_certain and meaning.entities:
+            is_class = resolver.declaration(meaning.entities[0]).kind == Kind.CLASS
+            # Of overloads that are only signatures, the last is the implementation.
+            by_name = {(each[0], resolver.declaration(each).holder): each for each in meaning.entities}
+            called.update(dict.fromkeys(meaning.entities[:1] if is_class else by_name.values()))
+    return [*called]
+
+
+def supertypes_of(resolver: Resolver, target: Entity) -> list[Value]:
+    """Outside types are among them, by name."""
+    declared = resolver.declaration(target)
+    if declared.kind != Kind.CLASS or declared.flags & flags.TRANSPARENT:
+        return []
+    found = [each for each in resolver.supertypes(Value(Sort.DECLARED, *target)) if each.name]
+    if resolver.files.rules[target[0]].structural and not declared.flags & flags.INTERFACE:
+        related = _sharing_a_method(resolver, target, _methods(resolver, target))
+        interfaces = (each for each in related if resolver.declaration(each).flags & flags.INTERFACE)
+        found += [Value(Sort.DECLARED, *each) for each in interfaces if _implements(resolver, target, each)]
+    return found
+
+
+def subtypes_of(resolver: Resolver, target: Entity) -> list[Entity]:
+    """The direct ones."""
+    declared, files = resolver.declaration(target), resolver.files
+    if declared.kind != Kind.CLASS:
+        return []
+    found = []
+    for file in sorted({site.file for site in sites_of(resolver, [target]).certain if site.kind != "import"}):
+        for number, each in enumerate(files.facts(file).declarations):
+            is_type = each.kind in (Kind.CLASS, Kind.EXTENSION) and not each.flags & (
+                flags.TRANSPARENT | flags.ANONYMOUS
+            )
+            named = (v for e in each.supertypes for v in resolver.evaluate(file, e) + resolver.typed(file, e))
+            if is_type and (file, number) != target and any(value.entity == target for value in named):
+                found += _types(resolver, (file, number))
+    if files.rules[target[0]].structural and declared.flags & flags.INTERFACE:
+        related = _sharing_a_method(resolver, target, _methods(resolver, target))
+        concrete = (each for each in related if not resolver.declaration(each).flags & flags.INTERFACE)
+        found += [each for each in concrete if _implements(resolver, each, target)]
+    return [*dict.fromkeys(found)][:_MOST_SUBTYPES]
+
+
+def _types(resolver: Resolver, holder: Entity) -> list[Entity]:
+    if resolver.declaration(holder).kind != Kind.EXTENSION:
+        return [holder]
+    return [each.entity for each in resolver.extended(Value(Sort.DECLARED, *holder))]
+
+
+def _methods(resolver: Resolver, holder: Entity) -> set[str]:
+    numbers = defaultdict(set)
+    for each in resolver.ancestors(Value(Sort.DECLARED, *holder)):
+        if each.is_declared:
+            numbers[each.file].add(each.number)
+    declarations = ((d, held) for file, held in numbers.items() for d in resolver.files.facts(file).declarations)
+    return {each.name for each, held in declarations if each.holder in held and each.kind == Kind.FUNCTION}
+
+
+def _sharing_a_method(resolver: Resolver, target: Entity, names: Iterable[str]) -> list[Entity]:
+    methods = (each for name in sorted(names) for each in members_named(resolver, target[0], name))
+    holders = {(file, resolver.declaration((file, number)).holder) for file, number in methods}
+    return sorted({each for holder in holders for each in _types(resolver, holder)} - {target})
+
+
+def members_named(resolver: Resolver, asking: int, name: str) -> Iterator[Entity]:
+    files = resolver.files
+    for file in files.declaring(name):
+        facts = files.facts(file)
+        if files.rules[file].family == files.rules[asking].family:
+            yield from ((file, number) for number in facts.named(name) if facts.declarations[number].holder >= 0)
+
+
+def _implements(resolver: Resolver, concrete: Entity, interface: Entity) -> bool:
+    wanted = _methods(resolver, interface)
+    return bool(wanted) and wanted <= _methods(resolver, concrete)
+
+
+def overridden_by(resolver: Resolver, target: Entity) -> list[Entity]:
+    """The members of supertypes that a member stands in for."""
+    declared = resolver.declaration(target)
+    if declared.holder < 0 or declared.flags & flags.CONSTRUCTOR:
+        return []
+    key, found = method_key(declared.name) if declared.flags & flags.APART else declared.name, []
+    for holder in _types(resolver, (target[0], declared.holder)):
+        above = [each.entity for each in resolver.ancestors(Value(Sort.DECLARED, *holder))[1:] if each.is_declared]
+        if resolver.files.rules[target[0]].structural:
+            related = _sharing_a_method(resolver, holder, [declared.name])
+            interfaces = (each for each in related if resolver.declaration(each).flags & flags.INTERFACE)
+            above = [each for each in interfaces if _implements(resolver, holder, each)]
+        found += [
+            (file, n) for file, number in above for n in resolver.files.facts(file).members.get((number, key), ())
+        ]
+    is_apart = declared.flags & flags.APART
+    return [f for f in found if not is_apart or len(resolver.declaration(f).parameters) == len(declared.parameters)]
+
+
+def namesakes_beside(resolver: Resolver, target: Entity) -> list[Entity]:
+    """A definition with its overloads, its setter or its other clauses: all that one use would mean at once."""
+    file, declared = target[0], resolver.declaration(target)
+    if declared.holder == LOCAL or declared.kind > Kind.VARIABLE:
+        return [target]
+    key = method_key(declared.name) if declared.flags & flags.APART else declared.name
+    numbers = resolver.files.facts(file).members.get((declared.holder, key), [target[1]])
+    return [(file, number) for number in numbers if resolver.declaration((file, number)).kind != Kind.ALIAS]
