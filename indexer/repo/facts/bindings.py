@@ -10,7 +10,7 @@ from pgrecall.code.graph.facts import DEFAULT, Kind, method_key
 from pgrecall.code.graph.rules import Rules
 
 from ..symbols.assemble import MAX_NAME
-from .captures import Captures, Match, Regions, Scope, operands
+from .captures import Captures, Match, Regions, Scope, first, operands
 
 HOLDERS = ("module", "class", "object")
 """The scopes whose bindings other files can reach."""
@@ -166,9 +166,9 @@ class Bindings:
         if "import.all" in match:
             self.stars.append(module)
             return
-        named = (match.get("import.name") or match.get("import.default") or [None])[0]
+        named = first(match, "import.name", "import.default")
         wanted = DEFAULT if "import.default" in match else self.text(named) if named else ""
-        if alias := (match.get("import.alias") or [named])[0]:
+        if alias := first(match, "import.alias") or named:
             name = self.text(alias)
         elif self._rules.import_binds == "first":
             name = module = module.partition(".")[0]
@@ -205,9 +205,8 @@ class Bindings:
                         return scope, live
                 elif bare == "always" or "namespace" in scope.parts:
                     return scope, found
-                elif bare == "body" and self._captures.at(position) is scope:
-                    if live := [each for each in found if each.visible_from <= position]:
-                        return scope, live
+                elif bare == "body" and self._captures.at(position) is scope and found[0].visible_from <= position:
+                    return scope, [each for each in found if each.visible_from <= position]
             is_deferred = is_deferred or scope.kind in ("function", "class")
             scope = scope.parent
         return None, []
@@ -218,10 +217,10 @@ class Bindings:
         if not before:
             is_own_value = any(each.node.start_byte < position < each.visible_from for each in found)
             return found[:_MOST_VALUES] if is_deferred and not (is_own_value and self._rules.typed) else []
-        if typed := [each for each in before if each.is_typed and each.kind == Kind.VARIABLE]:
-            # An assignment narrows a declared type only where nothing checks it.
-            if not self._rules.fixtures or typed[-1] is before[-1]:
-                return typed[-1:]
+        typed = [each for each in before if each.is_typed and each.kind == Kind.VARIABLE]
+        # In Python a name may be bound again to something of another type.
+        if typed and (typed[-1] is before[-1] or before[-1].is_assigned or self._rules.typed):
+            return typed[-1:]
         if is_deferred:
             return found[:_MOST_VALUES]
         live = []

@@ -105,12 +105,12 @@ class Captures:
                 self.nodes[capture].append(node)
                 if capture == "name":
                     continue
-                if capture in _SHAPES or capture.startswith("literal."):
+                if capture in ("apply", "result") and self.shapes.get(node.id, ("",))[0] != "result":
+                    self.shapes[node.id] = (capture, match)
+                elif capture in _SHAPES or capture.startswith("literal."):
                     self.shapes.setdefault(node.id, (capture, match))
                 elif capture == "member.name":
                     self.shapes[node.id] = self.shapes[match.get("member", found)[0].id] = ("member", match)
-                elif capture == "result":
-                    self.shapes[node.id] = (capture, match)
                 elif capture == "generic":
                     self.type_arguments[node.id] = match["generic.arguments"][0]
                 elif capture == "same":
@@ -154,6 +154,10 @@ class Captures:
 
     def ids(self, *captures: str) -> set[int]:
         return {node.id for capture in captures for node in self.nodes.get(capture, ())}
+
+
+def first(match: Match, *captures: str) -> Node | None:
+    return next((match[capture][0] for capture in captures if capture in match), None)
 
 
 def operands(node: Node) -> list[Node]:

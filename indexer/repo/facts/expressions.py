@@ -9,7 +9,7 @@ from pgrecall.code.graph.facts import LIST, TUPLE, YIELDED, Kind, Op, method_key
 from pgrecall.code.graph.rules import Rules
 
 from .bindings import HOLDERS, Binding, Bindings
-from .captures import Captures, Match, Regions, Scope, operands
+from .captures import Captures, Match, Regions, Scope, first, operands
 
 _DEEPEST = 60
 _MOST_ALTERNATIVES, _MOST_ARGUMENTS, _SAMPLED_ELEMENTS = 8, 16, 3
@@ -66,7 +66,7 @@ class Expressions:
                 return match["member.name"][0]
             if capture == "apply" and "apply.base" in match:
                 node = match["apply.base"][0]
-            elif len(same := self._captures.same.get(node.id, ())) == 1:
+            elif len(same := self._captures.same.get(node.id, [])) == 1:
                 node = same[0]
             else:
                 break
@@ -121,7 +121,7 @@ class Expressions:
         if capture == "index" and node not in self.types:
             return self.add(Op.INDEXED, part("of"))
         if capture in ("apply", "index"):
-            base = (match.get("apply.base") or match.get("index.of") or [None])[0]
+            base = first(match, "apply.base", "index.of")
             given = [each for each in operands(match.get("apply.arguments", [node])[0]) if each != base]
             generic = self.of(base) if base else self.add(Op.BUILTIN, node.type)
             return self.add(Op.APPLY, generic, *map(self.of, given[:_MOST_ALTERNATIVES]))

@@ -23,7 +23,7 @@ def read_manifest(text: str) -> dict[str, Any]:
     if not any(key.startswith(".") for key in _table(exports)):
         exports = {".": exports}
     entries = _routes(exports)
-    entries["."] = entries.get(".", []) + [*_strings([given.get(key) for key in ("source", "types", "module", "main")])]
+    entries["."] = [*_strings([entries.get("."), *map(given.get, ("source", "types", "module", "main"))])]
     return {
         "name": next(_strings(given.get("name")), ""),
         "exports": entries,

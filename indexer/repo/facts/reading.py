@@ -93,7 +93,7 @@ class _Reader:
                 holder = holder.parent
             own = holder.parent and self._expressions.add(Op.SELF, self._declare(holder))
             if own and all(self._expressions.of(receiver) == own for receiver in match.get("field.object", ())):
-                sources = [(name, match[name][0]) for name in ("bind.type", "bind.value") if name in match]
+                sources = [(name, nodes[0]) for name, nodes in match.items() if name.startswith("bind.")]
                 binding = Binding(self._bindings.text(node), node, holder, visible_from=holder.end, sources=sources)
                 binding.is_assigned = True
                 self._bindings.add(binding)

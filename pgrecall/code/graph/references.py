@@ -34,9 +34,10 @@ def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
     families = {files.rules[file].family for file, _ in targets}
     is_local = all(resolver.declaration(target).holder == LOCAL for target in targets)
     forms = _forms(resolver, targets)
-    names = sorted(own | {name for target in targets for name in _class_names(resolver, target)})
-    for file in sorted({file for file, _ in targets}):
-        names += _aliases(resolver, file, wanted, names)
+    followed = wanted.union(*(_classes_made_by(resolver, target) for target in targets))
+    names = sorted({resolver.declaration(each).name for each in followed})
+    for file in sorted({file for file, _ in followed}):
+        names += _aliases(resolver, file, followed, names)
     found: tuple[dict[tuple[int, int], str], ...] = {}, {}, {}
     for name in names:
         for file in sorted({file for file, _ in targets}) if is_local else files.using(name):
@@ -45,9 +46,10 @@ def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
             facts, is_used = files.facts(file), False
             for use in facts.uses_of(name):
                 meaning = resolver.meaning(file, use)
+                is_used = is_used or not followed.isdisjoint(meaning.entities)
                 hit = next((entity for entity in meaning.entities if entity in wanted), None)
                 if hit and (meaning.is_certain or wanted.issuperset(meaning.entities)):
-                    degree, is_used = 0, True
+                    degree = 0
                 elif hit or overridden.intersection(meaning.entities):
                     degree = 1
                 elif name in own and _may_mean(resolver, file, use, meaning, forms):
@@ -58,7 +60,7 @@ def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
                 if kind == "call" or (file, use.line) not in found[degree]:
                     found[degree][file, use.line] = kind
             if is_used:
-                names += _aliases(resolver, file, wanted, names)
+                names += _aliases(resolver, file, followed, names)
     certain, dispatched, unresolved = found
     return Sites(_listed(certain), _listed(dispatched, certain), _listed(unresolved, certain, dispatched))
 
@@ -73,19 +75,16 @@ def _aliases(resolver: Resolver, file: int, wanted: set[Entity], known: list[str
     return sorted({name for value, name in fresh if any(v.entity in wanted for v in resolver.evaluate(file, value))})
 
 
-def _class_names(resolver: Resolver, target: Entity) -> Iterator[str]:
+def _classes_made_by(resolver: Resolver, target: Entity) -> list[Entity]:
     """A constructor is called by the name of its class, or of one that inherits it."""
     declared = resolver.declaration(target)
-    if declared.flags & flags.CONSTRUCTOR and declared.holder >= 0:
-        pending = [(target[0], declared.holder)]
-        for made in pending:
-            yield resolver.declaration(made).name
-            heirs = (
-                subtypes_of(resolver, made) if len(pending) < _MOST_NAMES and not declared.flags & flags.APART else []
-            )
-            pending += [
-                h for h in heirs if (h[1], flags.NEW) not in resolver.files.facts(h[0]).members and h not in pending
-            ]
+    classes = [(target[0], declared.holder)] if declared.flags & flags.CONSTRUCTOR and declared.holder >= 0 else []
+    for made in classes if not declared.flags & flags.APART else ():
+        heirs = subtypes_of(resolver, made) if len(classes) < _MOST_NAMES else []
+        classes += [
+            h for h in heirs if (h[1], flags.NEW) not in resolver.files.facts(h[0]).members and h not in classes
+        ]
+    return classes
 
 
 def _forms(resolver: Resolver, targets: Iterable[Entity]) -> set[str]:

@@ -54,7 +54,8 @@ COMMON_MEMBERS = _words(
     first flush format get has hash id index info init insert items iter join keys kind last len length list load lock
     log map match max merge message min name new next open parse path pop print push put read reduce release remove
     replace reset resolve reverse run search send set size slice sort split start status stop string sum test text then
-    trim type unlock update value values wait warn write toString hashCode forEach indexOf isEmpty startsWith endsWith"""
+    trim type unlock update value values wait warn write toString hashCode forEach indexOf isEmpty startsWith
+    endsWith"""
 )
 ELEMENT_METHODS = _words(
     """get getOrDefault getFirst getLast pop popleft poll peek take shift at find findLast first last next remove
@@ -102,8 +103,8 @@ _SCRIPT = Rules(
     | _words(
         """abort addEventListener removeEventListener dispatchEvent preventDefault stopPropagation appendChild catch
         finally every some includes findIndex flat flatMap shift unshift splice substring toLowerCase toUpperCase toJSON
-        valueOf hasOwnProperty json on once off pipe return throw getAttribute setAttribute querySelector getItem setItem
-        removeItem setHeader getHeader getTime focus blur click"""
+        valueOf hasOwnProperty json on once off pipe return throw getAttribute setAttribute querySelector getItem
+        setItem removeItem setHeader getHeader getTime focus blur click"""
     ),
 )
 _JAVA_RESULTS = {
