@@ -123,7 +123,7 @@ class ContentWriter:
             if isinstance(source, Skip):
                 self._outcomes[path] = source
                 continue
-            digest = content_hash(self._recipe, source.language, source.text.encode())
+            digest = content_hash(self._recipe, source.language, source.component, source.text.encode())
             self._outcomes[path] = digest
             if source.may_be_garbled:
                 self.may_be_garbled.add(path)

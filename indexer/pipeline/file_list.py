@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pgrecall.base.progress import Progress
-from pgrecall.code.languages import language_of
+from pgrecall.code.languages import component_name, language_of
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import UNTRUSTED
@@ -188,7 +188,7 @@ def same_as_in_sibling(
             data = read_inside(folder, path, rules.max_file_size)
         except OSError:
             continue  # the full reading gives the reason
-        if content_hash(recipe, language_of(path) or "text", data) == digest:
+        if content_hash(recipe, language_of(path) or "text", component_name(path), data) == digest:
             same[path] = digest
     return same
 

@@ -15,7 +15,7 @@ from pgrecall.search.terms import TERMS_VERSION
 from ..repo.listing import list_files
 from ..repo.selection import FileRules, skip_by_name
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise it with any change to what is read from a file or derived from it. Each checkout then rebuilds itself."""
 LONGEST_PATH = 2_000
 """Bytes. A path is part of an index key, which Postgres limits to about 2,700."""
@@ -35,8 +35,8 @@ def recipe_for(checkout: Checkout) -> str:
     return f"{versions}, windows {WINDOW_LINES}/{WINDOW_STRIDE}, generation {checkout.generation}"
 
 
-def content_hash(recipe: str, language: str, text: bytes) -> bytes:
-    digest = sha256(f"{recipe}\0{language}\0".encode())
+def content_hash(recipe: str, language: str, component: str, text: bytes) -> bytes:
+    digest = sha256(f"{recipe}\0{language}\0{component}\0".encode())
     digest.update(text)
     return digest.digest()[:20]
 

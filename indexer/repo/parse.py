@@ -30,10 +30,10 @@ class Parsed:
     entries: Entries
 
 
-def parse(text: str, language: str, use_grammar: bool = True) -> Parsed:
+def parse(text: str, language: str, component: str = "", use_grammar: bool = True) -> Parsed:
     text = redact(text)
     windows = cut_windows(text)
-    structure = extract(text, language, use_grammar=use_grammar)
+    structure = extract(text, language, component, use_grammar=use_grammar)
     description = leading_comment(text, language) or _main_type_doc(structure)
     cards = write_cards(windows, structure.symbols, description)
     terms = FileTerms(windows, structure, description)

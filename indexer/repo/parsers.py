@@ -68,7 +68,9 @@ class ParserPool:
             self._processes.append(process)
         assert process.stdin and process.stdout
         try:
-            pickle.dump([(source.text, source.language, use_grammar) for source in sources], process.stdin)
+            pickle.dump(
+                [(source.text, source.language, source.component, use_grammar) for source in sources], process.stdin
+            )
             process.stdin.flush()
             parsed: list[Parsed] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pgrecall.base.decoding import looks_binary, normalised, read_text
 from pgrecall.base.setting_values import LARGEST_FILE_SIZE
-from pgrecall.code.languages import language_of, language_of_shebang
+from pgrecall.code.languages import component_name, language_in, language_of, language_of_shebang
 from pgrecall.config import Settings
 
 from .ignore import Patterns
@@ -41,6 +41,7 @@ class SourceFile:
     language: str
     text: str  # decoded, but not yet redacted
     may_be_garbled: bool = False
+    component: str = ""
 
 
 @dataclass(frozen=True)
@@ -136,9 +137,9 @@ def read_source(folder: Path, path: str, rules: FileRules) -> SourceFile | Skip:
         return LIKELY_SECRET
     if named == "notebook" and text.strip():
         return _read_notebook(SourceFile("text", text, may_be_garbled), rules, forced)
-    language = named or language_of_shebang(text[:256].partition("\n")[0]) or "text"
+    language = language_in(named or language_of_shebang(text[:256].partition("\n")[0]) or "text", text)
     return (None if forced else _skip_by_content(path, text, language, rules)) or SourceFile(
-        language, text, may_be_garbled
+        language, text, may_be_garbled, component_name(path)
     )
 
 

@@ -20,11 +20,11 @@ def main() -> None:
     with open(os.devnull, "w") as nowhere, open(sys.stdin.fileno(), "rb", closefd=False) as requests:
         while requests.peek(1):
             results = []
-            for text, language, use_grammar in pickle.load(requests):
+            for text, language, component, use_grammar in pickle.load(requests):
                 # A grammar can hang in C with the GIL held; this watchdog needs neither Python nor the GIL.
                 seconds = BASE_SECONDS + len(text) / CHARACTERS_PER_SECOND
                 faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-                results.append(parse(text, language, use_grammar))
+                results.append(parse(text, language, component, use_grammar))
             faulthandler.cancel_dump_traceback_later()
             pickle.dump(results, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
             sys.stdout.buffer.flush()

@@ -85,6 +85,7 @@ LANGUAGES = (
     Language("julia", "code", "jl", interpreters="julia"),
     Language("lisp", "code", "lisp el scm rkt", interpreters="sbcl guile racket"),
     Language("m4", "code", "m4 ac"),
+    Language("matlab", "code", "", aliases="octave"),
     Language("nim", "code", "nim nims"),
     Language("objc", "code", "m mm", aliases="objective-c"),
     Language("ocaml", "code", "ml mli", interpreters="ocaml"),
@@ -94,6 +95,7 @@ LANGUAGES = (
     Language("prisma", "code", "prisma"),
     Language("protobuf", "code", "proto"),
     Language("r", "code", "r", interpreters="rscript"),
+    Language("razor", "code", "razor cshtml", aliases="blazor"),
     Language("shader", "code", "glsl hlsl wgsl vert frag metal"),
     Language("solidity", "code", "sol"),
     Language("tcl", "code", "tcl", interpreters="tclsh expect"),
@@ -111,7 +113,7 @@ LANGUAGES = (
         "template",
         "code",
         "j2 jinja jinja2 njk twig liquid hbs handlebars mustache ejs erb erubis haml slim pug eex heex leex tmpl tpl "
-        "gotmpl templ mako cshtml razor jsp ftl vm tt xsl xslt stub py-tpl",
+        "gotmpl templ mako jsp ftl vm tt xsl xslt stub py-tpl",
     ),
     Language("json", "config", "json jsonc json5 jsonnet libsonnet", ".babelrc .eslintrc .prettierrc .swcrc"),
     Language("yaml", "config", "yaml yml cff", ".clang-format .clang-tidy"),
@@ -167,6 +169,8 @@ _NOT_SOURCE = re.compile(
     r"[ct]sv|jsonl|ndjson|geojson|gpx|kml|wkt|svg|e?ps|map|pot?|xlf|xliff|crt|pem|eml|mhtml|ics|ldif|rss|aux|toc|gcode"
     r"|.*(?:objdump|session|console)|(?:pypy|weechat)?log"
 )
+_MATLAB = re.compile(r"^[ \t]*+(?:%|function\b|classdef\b|end\s*$)", re.MULTILINE)
+_OBJC = re.compile(r"^[ \t]*+(?:# *(?:import|include)|@(?:interface|implementation|import))\b", re.MULTILINE)
 
 
 @cache
@@ -198,6 +202,25 @@ def language_of(path: str) -> str | None:
         if stem and "." not in stem:
             return _BY_FILE.get(stem, "text")
         name = stem
+
+
+def language_in(named: str, text: str) -> str:
+    """`.m` is both Objective-C's and MATLAB's."""
+    return "matlab" if named == "objc" and _MATLAB.search(text) and not _OBJC.search(text) else named
+
+
+def component_name(path: str) -> str:
+    """What a file defines by being there: `PriceTag` for price-tag.vue, and for PriceTag/index.vue."""
+    if not path.endswith((".vue", ".svelte", ".razor")):
+        return ""
+    *folders, file = path.split("/")
+    stem = file.partition(".")[0]
+    name = pascal_case(folders[-1] if stem == "index" and folders else stem)
+    return name if name.isidentifier() else ""
+
+
+def pascal_case(name: str) -> str:
+    return "".join(part[:1].upper() + part[1:] for part in name.split("-"))
 
 
 def language_of_shebang(first_line: str) -> str | None:

@@ -45,9 +45,8 @@ def test_language_by_shebang(line, language):
 def test_no_row_is_shadowed_by_another(row):
     assert resolve_language(row.name) == row.name
     assert category_of(row.name) == row.category
-    assert {language_of(name) for name in [*row.files.split(), *(f"a.{e}" for e in row.extensions.split())]} == {
-        row.name
-    }
+    names = [*row.files.split(), *(f"a.{extension}" for extension in row.extensions.split())]
+    assert [language_of(name) for name in names] == [row.name] * len(names)
     assert all(language_of_shebang(f"#!/bin/{program}") == row.name for program in row.interpreters.split())
 
 

@@ -14,13 +14,14 @@ KEYWORDS = {
         "struct": "struct union message input table defrecord defstruct",
         "enum": "enum error",
         "trait": "trait",
-        "type": "type typealias newtype data scalar view index domain sequence deftype opaque typep",
-        "module": "module defmodule defimpl library schema",
+        "type": "type typealias newtype data scalar view index domain sequence deftype opaque typep "
+        "policy rule synonym",
+        "module": "module defmodule defimpl library schema package",
         "macro": "macro macro_rules! defmacro defmacrop defguard defguardp define",
         "function": "def defp defdelegate defn defn- defun defmulti defmethod fn fun func function sub proc procedure "
-        "rpc trigger callback macrocallback",
+        "rpc trigger event aggregate callback macrocallback",
         "constant": "const",
-        "variable": "var val let static defonce defvar variable output resource",
+        "variable": "var val let static defonce defvar",
     }.items()
     for word in words.split()
 }
@@ -60,7 +61,7 @@ _GENERAL = (
     ("function", r"func \((?:\w++ )?\*?(?P<owner>\w++)[^()]*+\) (?P<name>\w++)(?=\()"),
     ("struct", r"type (?P<name>\w++) (?P<keyword>struct|interface)\b"),
     ("", r"impl(?:<[^{]*?>)? (?:[^{]*? for )?(?P<owner>\w++)"),
-    ("", rf"{_MODIFIERS}extension (?:\w++ on )?(?P<owner>[\w.]++)"),
+    ("", rf"{_MODIFIERS}extension (?P<owner>[\w.]++)"),
     ("macro", r"# *define +(?P<name>\w++)"),
     (
         "function",
@@ -90,6 +91,10 @@ _CALLS_AND_TYPES = r"(?<![\w$])(?:[A-Za-z_$][\w$]*+[?!]?(?=\()|[A-Z]++[a-z]\w*+)
 # Where application is only juxtaposition, any word could be a call; the shortest are nearly always parameters.
 _ANY_WORD = r"(?<![\w'])(?:[A-Z][\w']++|[a-z_][\w']{3,}+)"
 _LISP_NAME = r"[^\s()\[\]{}]++"
+_TITLE = r"""(?P<name>"(?:[^"\\]|\\.)++"|'(?:[^'\\]|\\.)++')"""
+_QUOTED, _IN_QUOTES = r"[\"`\[]", r"[^\"`\]]++"
+_DART_MODIFIERS = r"(?:(?:@\w++|static|external|abstract|late|final|const|var|factory|covariant) )*+"
+_DART_TYPE = r"(?:[\w.]++(?:<[^=]*?>)?|\([^()]*+\))\??(?: Function\([^()]*+\)\??)?"
 _OPERATOR = r"(?<=\()[^\w\s()]++(?=\))"
 
 
@@ -99,8 +104,11 @@ class LanguagePatterns:
     """(kind, pattern); the first that matches wins."""
     imports: tuple[str, ...] = _IMPORTS
     references: str = _CALLS_AND_TYPES
+    """Its `name`, or else all that it matches."""
     continuation: str = r"[{}\])]|(?:end|rescue|ensure|catch|after|else|where|begin)\b|(?:public|private|protected):"
     """A line that belongs to the one before it, though it is not indented further."""
+    containers: str = r"(?:namespace|extern|if|else|unless)\b|#"
+    """A block that is no definition, but may hold some."""
     clauses: bool = False
     """Whether neighbouring definitions of one name are one definition."""
     docstring: str = ""
@@ -123,6 +131,8 @@ _ROWS = {
                 "function",
                 r"(?P<keyword>defp?|defmacrop?|defguardp?|defdelegate)[ (]++(?!unquote\b)(?P<name>\w++[?!]?)",
             ),
+            ("suite", rf"describe {_TITLE}"),
+            ("test", rf"(?:test|property) {_TITLE}"),
             ("type", r"@(?P<keyword>typep?|opaque|callback|macrocallback) (?P<name>\w++[?!]?)"),
             (
                 "constant",
@@ -158,6 +168,7 @@ _ROWS = {
                 "function",
                 r"(?:(?:pub|export|extern|inline|noinline) ++)*+fn (?P<name>\w++)",
             ),
+            ("test", rf"test {_TITLE}"),
             (
                 "struct",
                 r"(?:pub )?const (?P<name>\w++)(?:: type)? = (?:packed |extern )?"
@@ -173,17 +184,56 @@ _ROWS = {
         rf"(?<!@){_CALLS_AND_TYPES}",
     ),
     "sql": LanguagePatterns(
-        (
+        tuple(
             (
                 "struct",
-                r"(?i)create (?:or replace |unique |materialized |temp\w* |unlogged )*+"
-                r"(?P<keyword>table|view|index|function|procedure|trigger|type|domain|sequence|schema) "
-                r"(?:concurrently )?(?:if not exists )?(?:\S+\.)?[\"`\[]?(?!on\b)(?P<name>\w++)",
-            ),
+                r"(?i)create +(?:(?:or +replace|or +alter|unique|materialized|temp\w*|unlogged|global|local|foreign"
+                r"|virtual|recursive|constraint|event|public|(?:non)?clustered|(?:non)?editionable|sql +security +\w+"
+                r"|(?:definer|algorithm) *= *\S+) +)*"
+                r"(?P<keyword>table|view|index|function|aggregate|procedure|proc|trigger|event|policy|rule|type|domain"
+                r"|sequence|synonym|schema|package) +(?:body +|concurrently +)?(?:if +not +exists +)?"
+                rf"(?:(?:\w++|{_QUOTED}{_IN_QUOTES}.)\.)*+{name}",
+            )
+            for name in (rf"{_QUOTED}(?P<name>{_IN_QUOTES})", r"(?!on\b)(?P<name>\w++)")
         ),
         (),
-        r"(?i)(?<!\w)\w++(?=\()|(?:(?<=from )|(?<=join )|(?<=into )|(?<=update )|(?<=references )|(?<=\.))\w++(?!\.)",
-        continuation=r"(?i)(?!(?:create|alter|drop|grant|revoke|comment|insert|commit)\b)",
+        r"(?i)(?<!\w)\w++(?=[\]\"`]?\()|\b(?:from|join|into|update|references|table|exec|execute|call|perform|on"
+        r"|(?:drop|alter) \w++)\s++(?:if exists )?(?:[\w\[\]\"`]++\.)*+[\[\"`]?"
+        r"(?!(?:if|function|procedure|table|delete|update|conflict|set|cascade)\b)(?P<name>\w++)|(?<=\.)\w++(?!\.)",
+        continuation=r"(?i)(?!(?:create|alter|drop|grant|revoke|comment|insert|commit|go)\b|/ *$)",
+    ),
+    "dart": LanguagePatterns(
+        (
+            ("suite", rf"group\({_TITLE}"),
+            ("test", rf"test(?:Widgets)?\({_TITLE}"),
+            ("", r"extension on (?P<owner>\w++)"),
+            ("class", r"extension (?:type (?:const )?)?(?P<name>\w++)"),
+            (
+                "class",
+                r"(?:(?:abstract|base|final|interface|sealed|mixin(?= class)) )*+(?P<keyword>class|mixin|enum) "
+                r"(?P<name>\w++)",
+            ),
+            ("type", r"typedef (?P<name>\w++)(?:<[^=]*>)? ="),
+            ("function", r"(?:(?:const|factory|external) )*+_?[A-Z]\w*+\.(?P<name>\w++)\("),
+            ("function", rf"{_DART_MODIFIERS}(?:{_DART_TYPE} )?[gs]et (?P<name>\w++)"),
+            ("function", rf"{_DART_MODIFIERS}(?:{_DART_TYPE} )?(?!Function\b)(?P<name>\w++)(?:<[^()]*>)?\("),
+            (
+                "variable",
+                rf"(?!(?:part|library) ){_DART_MODIFIERS}(?:{_DART_TYPE} )?(?<= )(?P<name>\w++) *(?:=(?!>)|;)",
+            ),
+        ),
+        references=rf"{_CALLS_AND_TYPES}|(?<=[\w)!?]\.)[a-z_]\w*+",
+    ),
+    "matlab": LanguagePatterns(
+        (
+            ("class", r"classdef\b *(?:\([^()]*+\) *)?(?P<name>\w++)"),
+            ("function", r"function\b *(?:(?:\[[^\]]*+\]|\w++) *= *)?(?:[gs]et\.)?(?P<name>\w++)"),
+        ),
+        (r"import ++(?P<module>\w++(?:\.\w++)*+)",),
+        r"(?<!\w)[A-Za-z]\w*+(?=\()|(?<=@)\w++|(?<=< )\w++",
+        continuation=r"(?!(?:function|classdef|methods)\b)",
+        containers=r"methods\b",
+        docstring="%",
     ),
     "erlang": LanguagePatterns(
         (
@@ -242,17 +292,7 @@ _ROWS = {
             ("function", r"(?P<name>\w++)\((?:.*\):|$)"),
         )
     ),
-    "terraform hcl": LanguagePatterns(
-        (
-            (
-                "variable",
-                r"(?P<keyword>resource|data|module|variable|output) (?:\"(?P<owner>\w++)\" )?\"(?P<name>[\w-]++)",
-            ),
-        ),
-        (r"source *+= *+\"(?P<module>[^\"\n]++)",),
-        r"(?<=\w\.)[A-Za-z_][\w-]*+",
-    ),
-    "makefile": LanguagePatterns(
+    "make": LanguagePatterns(
         (
             ("macro", r"define (?P<name>[\w.-]++)"),
             ("variable", r"(?:export |override )?(?P<name>\w++) *(?:\?|::?)?="),
@@ -265,6 +305,8 @@ _ROWS = {
     "cmake": LanguagePatterns(
         (("function", r"(?i)(?P<keyword>function|macro) ?\((?P<name>\w++)"),), continuation=r"(?i)end|\)"
     ),
+    # These two are for what their grammars can't parse.
+    "objc": LanguagePatterns((("function", r"[-+] *\([^()]*+\) *(?P<name>\w++)"), *_GENERAL)),
     "powershell": LanguagePatterns(
         (("function", r"(?i)(?P<keyword>function|class|enum) (?:\w++:)?(?P<name>[\w-]++)"),)
     ),

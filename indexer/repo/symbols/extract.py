@@ -7,6 +7,7 @@ from itertools import accumulate
 from pgrecall.code.symbols import Structure
 
 from .assemble import VALUES, Findings, FoundDefinition, assemble
+from .components import HOSTS, as_code, with_component
 from .headings import DOCUMENTS, read_sections
 from .patterns import read_patterns
 from .syntax import blank, comments_and_strings
@@ -17,16 +18,17 @@ DEEPEST_BRACKETS = 2_000
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{}])"))
 _DEPTH_STEPS = bytes.maketrans(b"([{}])", b"\x01\x01\x01\xff\xff\xff")
 _DATA = frozenset({"json", "yaml", "toml", "html", "css", "xml", "ini", "csv"})
-_SCRIPT = re.compile(rb"^[ \t]*+<script\b(?:[^<>\"]|\"[^\"\n]*+\")*+>(.*?)(?:</script|\Z)", re.DOTALL | re.MULTILINE)
 _MAGIC = re.compile(rb"^[ \t]*+[%!][%a-zA-Z].*", re.MULTILINE)
 _JSX = re.compile(rb"</[\w.]*+>|/>")
 _CPP = re.compile(
     rb"^[ \t]*+(?:namespace\b[\w: ]*+\s*+\{|template ?<|class \w|using \w|(?:public|private):)|\w::\w", re.MULTILINE
 )
+_OBJC = re.compile(rb"^[ \t]*+@(?:interface|protocol)\b", re.MULTILINE)
+_SIBLINGS = {"typescript": ((_JSX, "tsx"),), "c": ((_OBJC, "objc"), (_CPP, "cpp"))}
 
 
-def extract(text: str, language: str, *, use_grammar: bool = True) -> Structure:
-    """Read `text`, whose lines end in `\\n`.
+def extract(text: str, language: str, component: str = "", *, use_grammar: bool = True) -> Structure:
+    """Read `text`, whose lines end in `\\n`. `component` is the name that the file itself defines, if any.
 
     A grammar can hang or crash: call this in a process that can be killed, and then retry without `use_grammar`.
     """
@@ -34,21 +36,23 @@ def extract(text: str, language: str, *, use_grammar: bool = True) -> Structure:
         return Structure()
     if language in DOCUMENTS:
         return read_sections(text, language)
-    source, language, grammar = prepared(text, language)
+    source, language, grammar = prepared(text, language, component)
     if use_grammar and grammar:
         found = read_tree(source, grammar)
         if found.errors:
             _repair(found, read_patterns(source, language).definitions)
-        return assemble(source, found)
-    return assemble(source, read_patterns(source, language))
+    else:
+        found = read_patterns(source, language)
+    structure = assemble(source, found)
+    return with_component(structure, component, text) if component else structure
 
 
-def prepared(text: str, language: str) -> tuple[bytes, str, str | None]:
-    """The code in a file, at its own offsets; the language of that; and the grammar that can read it, if any."""
+def prepared(text: str, language: str, component: str = "") -> tuple[bytes, str, str | None]:
+    """The code in a file, on its own lines; the language of that; and the grammar that can read it, if any."""
+    if language in HOSTS:
+        text, language = as_code(text, language, component), HOSTS[language]
     source = text.encode(errors="replace")
-    if language in ("vue", "svelte"):
-        source, language = _scripts(source), "typescript"
-    elif language == "notebook":
+    if language == "notebook":
         source, language = blank(source, [magic.span() for magic in _MAGIC.finditer(source)]), "python"
     has_grammar = language in GRAMMARS and not _nests_too_deep(source)
     return source, language, _grammar(source, language) if has_grammar else None
@@ -73,16 +77,11 @@ def _repair(found: Findings, by_pattern: list[FoundDefinition]) -> None:
                 found.definitions.append(definition)
 
 
-def _scripts(source: bytes) -> bytes:
-    edges = [0, *(edge for script in _SCRIPT.finditer(source) for edge in script.span(1)), len(source)]
-    return blank(source, list(zip(edges[::2], edges[1::2], strict=True)))
-
-
 def _grammar(source: bytes, language: str) -> str:
-    """`typescript` covers TSX and `c` covers C++ headers, and neither grammar can read the other's files."""
-    sign, grammar = {"typescript": (_JSX, "tsx"), "c": (_CPP, "cpp")}.get(language, (None, language))
-    if sign and sign.search(source):
-        comments, strings = comments_and_strings(source, language)
-        if sign.search(blank(source, comments + strings)):
-            return grammar
+    """`typescript` covers TSX, and `c` the headers of C++ and Objective-C, which its own grammar can't read."""
+    for sign, grammar in _SIBLINGS.get(language, ()):
+        if sign.search(source):
+            comments, strings = comments_and_strings(source, language)
+            if sign.search(blank(source, comments + strings)):
+                return grammar
     return language

@@ -29,6 +29,7 @@ _ANNOTATIONS = tuple(
         rb"[\w>*] [a-z]\w*+(\s++%s\([\w.>-]++\))(?=\s*+[;=])" % _MACRO,
     )
 )
+_OBJC_ENUM = re.compile(rb"typedef\s++(?:NS|CF)_\w*(?:ENUM|OPTIONS)\s*+\([^(),]{0,80}+,\s*+(\w++)\s*+\)")
 _RUST_ITEMS = re.compile(
     rb"^(?=[^\n{]{6})[ \t]*+[\w:]++![ \t]*+(?=\{(?:\s*+(?://.*+|#!?\[[^\]]{0,400}+\])){0,200}+\s*+"
     rb"(?:pub|fn|async|unsafe|impl|struct|enum|trait|type|mod|use|const|static|macro_rules|\w++! \{)(?!\w))",
@@ -46,6 +47,14 @@ def without_c_macros(source: bytes) -> bytes:
     code = blank(code, [directive.span() for directive in _DIRECTIVE.finditer(code)])
     hidden += [match.span(1) for pattern in _ANNOTATIONS for match in pattern.finditer(code)]
     return blank(source, hidden)
+
+
+def without_objc_macros(source: bytes) -> bytes:
+    def as_enum(macro: re.Match[bytes]) -> bytes:
+        start, end = (edge - macro.start() for edge in macro.span(1))
+        return b"enum" + blank(macro[0], [(0, start), (end, len(macro[0]))])[4:]
+
+    return without_c_macros(_OBJC_ENUM.sub(as_enum, source))
 
 
 def open_rust_macros(source: bytes) -> bytes:

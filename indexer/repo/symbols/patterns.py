@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pgrecall.code.symbols import TITLE_KINDS
+
 from .assemble import CALLABLE, VALUES, Findings, FoundDefinition, decode
 from .dialects import DIALECTS, KEYWORDS, NOT_NAMES, LanguagePatterns
 from .syntax import Span, blank, comments_and_strings
@@ -14,9 +16,9 @@ _MAX_LINE = 240
 _LINE = re.compile(rb"^([ \t]*+)(\S.*)", re.MULTILINE)
 # Bytes patterns know only ASCII letters; names are read back from the source.
 _ASCII = bytes(byte if byte < 128 else ord("x") for byte in range(256))
-_NAMESPACE = re.compile(rb"(?:namespace|extern|if|else|unless)\b|#")
 # Zig's generic types are functions that return one.
 _RETURNED_TYPE = re.compile(rb"return (?:\w++ )?(?:struct|union|enum)\b")
+_HOLD_ONLY_LOCALS = CALLABLE | VALUES | {"type", *TITLE_KINDS}
 
 
 @dataclass(slots=True)
@@ -42,20 +44,22 @@ def read_patterns(source: bytes, language: str) -> Findings:
     if dialect.docstring:
         _attach_docstrings(source, code, definitions, sorted(comments + strings), dialect)
         comments = sorted({*comments, *(definition.doc for definition in definitions if definition.doc)})
-    references = [
-        match.span()
-        for match in re.finditer(dialect.references.encode(), code)
-        if match[0].decode() not in NOT_NAMES and match.span() not in own_names
-    ]
+    used = (match.span(match.lastgroup or 0) for match in re.finditer(dialect.references.encode(), code))
+    references = [span for span in used if not _is_keyword(code, span) and span not in own_names]
     # Leaving out the quotes lets a digest ignore their style.
     literals = [(start + 1, end - 1) for start, end in strings]
     return Findings(definitions, list(_imports(uncommented, code, dialect)), references, comments, literals)
 
 
+def _is_keyword(code: bytes, word: Span) -> bool:
+    start, end = word
+    return code[start:end].decode() in NOT_NAMES and code[start - 1 : start] != b"."
+
+
 def _definitions(text: bytes, code: bytes, dialect: LanguagePatterns) -> Iterator[FoundDefinition]:
     """Each definition's end is filled in when its block closes, so exhaust this before using any."""
     rules = [(kind, re.compile(pattern.encode())) for kind, pattern in dialect.definitions]
-    continuation = re.compile(dialect.continuation.encode())
+    continuation, containers = re.compile(dialect.continuation.encode()), re.compile(dialect.containers.encode())
     blocks: list[_Block] = []
     end = 0
 
@@ -79,9 +83,9 @@ def _definitions(text: bytes, code: bytes, dialect: LanguagePatterns) -> Iterato
                     definition = None
                 if definition:
                     yield definition
-                    holds = definition.kind not in CALLABLE | VALUES and definition.kind != "type"
+                    holds = definition.kind not in _HOLD_ONLY_LOCALS
                 else:
-                    holds = bool((_NAMESPACE if at_top else _RETURNED_TYPE).match(code, start, limit))
+                    holds = bool((containers if at_top else _RETURNED_TYPE).match(code, start, limit))
                 blocks.append(_Block(indent, definition, holds))
         end = line.end()
     close(0)
@@ -92,9 +96,9 @@ def _match(rules: list[tuple[str, re.Pattern[bytes]]], text: bytes, start: int, 
         if match := rule.match(text, start, limit):
             groups = {key: value.decode() for key, value in match.groupdict(b"").items()}
             keyword = groups.get("keyword", "").lower()
-            if not keyword and groups.get("name") in NOT_NAMES:
-                return None
             name = match.span("name") if "name" in groups else None
+            if name and not keyword and _is_keyword(text, name):
+                return None
             return FoundDefinition(start, limit, name, KEYWORDS.get(keyword, kind), groups.get("owner", ""))
     return None
 
@@ -102,7 +106,7 @@ def _match(rules: list[tuple[str, re.Pattern[bytes]]], text: bytes, start: int, 
 def _stands_anywhere(definition: FoundDefinition, text: bytes) -> bool:
     """A keyword makes a nested function or class certain; a bare pattern there is more likely a statement."""
     words = text[definition.start : definition.name[0]].decode().split() if definition.name else []
-    return (
+    return definition.kind in TITLE_KINDS or (
         bool(words)
         and definition.kind not in VALUES
         and KEYWORDS.get(words[-1]) == definition.kind

@@ -8,6 +8,7 @@ The queries share these captures. A name, owner or doc belongs to the innermost 
     @suite, @test     the title of a group of tests, or of one
     @bindings         a destructuring pattern, each of whose names is a constant
     @signature        a definition without its body, such as an overload
+    @sigil            a name whose `$`, `:` or `global:` is no part of it
     @alias            a name that only stands for an import, and so defines nothing
     @owner            what it is attached to; a definition with no name lends this to its contents
     @doc              its docstring
@@ -30,7 +31,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 from pgrecall.code.symbols import TITLE_KINDS
 
 from .assemble import Findings, FoundDefinition, decode
-from .macros import open_rust_macros, without_c_macros, without_conditionals
+from .macros import open_rust_macros, without_c_macros, without_conditionals, without_objc_macros
 from .syntax import Span
 
 KINDS = (
@@ -40,6 +41,7 @@ KINDS = (
 
 _TYPE_ARGUMENTS = re.compile(r"[<\[][^<>\[\]]*+[>\]]")
 _QUALIFIER = re.compile(rb"(?:[\w$]++(?:<[^()]{0,200}?>)?\s*+(?:::|[.:]))++")
+_SIGIL = re.compile(rb"[$@:]*+(?:\w++:)?")
 _FILE_OR_CLASS = frozenset(
     {
         "translation_unit",
@@ -68,7 +70,7 @@ class Grammar:
 GRAMMARS = {
     **{
         name: Grammar(name, (name,))
-        for name in ("python", "go", "java", "ruby", "bash", "kotlin", "swift", "scala", "lua")
+        for name in ("python", "go", "java", "ruby", "bash", "kotlin", "swift", "scala", "lua", "powershell")
     },
     "javascript": Grammar("javascript", ("ecmascript", "javascript", "jsx")),
     "typescript": Grammar("typescript", ("ecmascript", "typescript"), "language_typescript"),
@@ -76,6 +78,8 @@ GRAMMARS = {
     "rust": Grammar("rust", ("rust",), prepare=open_rust_macros),
     "c": Grammar("c", ("c",), prepare=without_c_macros),
     "cpp": Grammar("cpp", ("c", "cpp"), prepare=without_c_macros),
+    "objc": Grammar("objc", ("c", "objc"), prepare=without_objc_macros),
+    "terraform": Grammar("hcl", ("hcl",)),
     "csharp": Grammar("c_sharp", ("csharp",), prepare=without_conditionals),
     "php": Grammar("php", ("php",), "language_php"),
 }
@@ -90,8 +94,11 @@ def read_tree(source: bytes, grammar: str) -> Findings:
     tree = parse_tree(source, grammar)
     nodes = QueryCursor(load(grammar)[1]).captures(tree.root_node)
 
+    bare = {node.byte_range: without_sigil(source, node) for node in nodes.get("sigil", ())}
+
     def spans(capture: str) -> list[Span]:
-        return [node.byte_range for node in nodes.get(capture, ())]
+        found = [node.byte_range for node in nodes.get(capture, ())]
+        return [bare.get(span, span) for span in found] if bare else found
 
     labels = {span: label for label in reversed(("alias", *KINDS, "owner", "doc")) for span in spans(label)}
     labels.update(declared for node in nodes.get("declarator", ()) if (declared := _declared(node)))
@@ -113,6 +120,11 @@ def read_tree(source: bytes, grammar: str) -> Findings:
         has_optional_semicolons="ecmascript" in GRAMMARS[grammar].queries,
         errors=_errors(tree.root_node),
     )
+
+
+def without_sigil(source: bytes, node: Node) -> Span:
+    sigil = _SIGIL.match(source, node.start_byte, node.end_byte - 1)
+    return sigil.end() if sigil else node.start_byte, node.end_byte
 
 
 def _errors(root: Node) -> list[Span]:

@@ -10,13 +10,13 @@ FAULTY_WORKER = """
 import ctypes, faulthandler, os
 from pgrecall.indexer.repo import worker
 
-def parse(text, language, use_grammar, real=worker.parse):
+def parse(text, language, component, use_grammar, real=worker.parse):
     if "{fault}" == "hang" and "faulty" in text and use_grammar:
         ctypes.PyDLL(None).pause()  # in C, holding the GIL
     if "{fault}" == "crash" and "faulty" in text:
         os._exit(1)
     faulthandler.cancel_dump_traceback_later()  # so that a slow machine can't fail the good file
-    return real(text, language, use_grammar)
+    return real(text, language, component, use_grammar)
 
 worker.parse, worker.BASE_SECONDS = parse, 0.3
 worker.main()

@@ -366,6 +366,39 @@ def area():
         "",
     ),
     Sample(
+        "objc",
+        "//",
+        """\
+#import "Base.h"
+@interface Shape : Base
+@end
+@implementation Shape
+/// Measures it.
+- (int)area {
+    int hidden = scale(42, @"a b");
+}
+@end
+""",
+        "class Shape 2-3, method Shape.area 6-8",
+        "Base.h",
+        "Base",
+    ),
+    Sample(
+        "powershell",
+        "#",
+        """\
+. ./base.ps1
+class Shape : Base { [int]$Sides }
+# Measures it.
+function area {
+    $hidden = scale 42 "a b"
+}
+""",
+        "class Shape 2-2, variable Shape.Sides 2-2, function area 4-6",
+        "./base.ps1",
+        "Base",
+    ),
+    Sample(
         "vue",
         "//",
         """\

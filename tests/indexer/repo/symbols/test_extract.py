@@ -20,7 +20,7 @@ def area(text, language, **options):
 
 
 def test_every_grammar_has_a_sample():
-    assert set(GRAMMARS) - {"tsx"} <= {sample.language for sample in SAMPLES}
+    assert set(GRAMMARS) - {"tsx", "terraform"} <= {sample.language for sample in SAMPLES}
 
 
 @every_language
@@ -145,7 +145,7 @@ def test_definitions_survive_a_parse_error():
         ("protobuf", "service S {\n  rpc Get(A) returns (B);\n}\n", "interface S 1-3, method S.Get 2-2"),
         ("graphql", "type Query {\n  user(id: ID): User\n}\n", "struct Query 1-3, method Query.user 2-2"),
         ("terraform", 'resource "bucket" "logs" {\n  a = 1\n}\n', "variable bucket.logs 1-3"),
-        ("makefile", "CC := cc\n.PHONY: all\nall: a\n\tX=1 go\n", "constant CC 1-1, function all 3-4"),
+        ("make", "CC := cc\n.PHONY: all\nall: a\n\tX=1 go\n", "constant CC 1-1, function all 3-4"),
         (
             "markdown",
             "---\na: b\n---\n# Top\n```sh\n# no\n```\n## [C#](url) ##\ntext\n\nNext\n====\n",
