@@ -15,7 +15,7 @@ import numpy as np
 
 from pgrecall.providers.local import LocalEmbedder
 from pgrecall.search.scoring import Weights, best_first, fuse
-from pgrecall.sessions.outline import current_outline
+from pgrecall.sessions.index import current_outline
 from pgrecall.sessions.query import parse_query
 from pgrecall.sessions.ranking import SET_WEIGHTS, WEIGHTS_FILE, gather, turn_weights
 from pgrecall.sessions.search import search_turns

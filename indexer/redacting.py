@@ -23,9 +23,8 @@ from pgrecall.memory.index.postings import add_documents, document_of, remove_do
 from pgrecall.memory.records import memory_from_json
 from pgrecall.memory.scopes import Scope, read_scopes, writing
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.sessions.index import TURN, rebuild_segments
 from pgrecall.sessions.keywords import Vocabulary
-from pgrecall.sessions.outline import TURN
-from pgrecall.sessions.segments import rebuild_segments
 from pgrecall.statements.sameness import restatement_digest
 
 from .pipeline.binding import Request

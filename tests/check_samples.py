@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pgrecall.errors import InputError
-from pgrecall.indexer.transcripts.agents import AGENTS, source_for_file
+from pgrecall.indexer.transcripts.agents import AGENTS
+from pgrecall.indexer.transcripts.exporting import source_for_file
 from pgrecall.indexer.transcripts.sources import Reading, Source
 from tests.support.archive import Archive
 

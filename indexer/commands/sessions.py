@@ -86,7 +86,7 @@ def export(source: str, agent: str | None, roles: tuple[str, ...], output: Path 
     from pgrecall.base.whole_files import output_file
     from pgrecall.ops.sessions import synced
     from pgrecall.sessions.browsing import find_session, read_page
-    from pgrecall.sessions.markdown import as_markdown
+    from pgrecall.sessions.rendering import as_markdown
     from pgrecall.sessions.scope import parse_roles
 
     from ..transcripts.exporting import is_file_name, markdown_of_file
@@ -116,7 +116,7 @@ def forget(session_id: str, agent: str | None, yes: bool, as_json: bool) -> None
     """Delete a session and its subagents for good. The agent's own files are left alone, and never read again."""
     from pgrecall.ops.sessions import synced
     from pgrecall.sessions.browsing import find_session
-    from pgrecall.sessions.forgetting import forget_session
+    from pgrecall.sessions.index import forget_session
     from pgrecall.sessions.rendering import heading
 
     with open_context(yes=yes) as context, synced(context):

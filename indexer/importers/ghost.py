@@ -11,8 +11,8 @@ from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import CATEGORIES, Decision, Event, Memory, utc_now
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 
-from ..transcripts.readers.database import Database
-from ..transcripts.readers.values import Json
+from ..transcripts.parsing.database import Database
+from ..transcripts.parsing.values import Json
 from .incoming import (
     GLOBAL,
     Bundle,

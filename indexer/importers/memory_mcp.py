@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pgrecall.base.text import plural
 from pgrecall.memory.records import Event, Memory, utc_now
 
-from ..transcripts.readers.database import Database
-from ..transcripts.readers.values import Json
+from ..transcripts.parsing.database import Database
+from ..transcripts.parsing.values import Json
 from .incoming import HERE, ImportSource, Incoming, digest_of, moment, parsed, share, text_of, texts
 
 KIND = "memory-mcp"

@@ -31,7 +31,7 @@ from pgrecall.memory.files.note_files import (
 from pgrecall.memory.records import CATEGORIES, Event, Memory, as_json
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.search.terms import STOP_WORDS, stem, words
-from pgrecall.sessions.projects import split_projects
+from pgrecall.sessions.scope import split_projects
 
 from .incoming import GLOBAL, HERE, Destination, ImportSource, Incoming, moment
 

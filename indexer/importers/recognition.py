@@ -12,7 +12,7 @@ from pgrecall.memory.files.exporting import MARKDOWN_START
 from pgrecall.memory.files.note_files import SUFFIXES, Skipped
 from pgrecall.projects.context import Context
 
-from ..transcripts.readers.database import opened
+from ..transcripts.parsing.database import opened
 from ..transcripts.sources import Unreadable
 from .ghost import read_ghost
 from .incoming import ImportSource

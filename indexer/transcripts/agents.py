@@ -15,8 +15,7 @@ from pgrecall.config import Settings
 from . import locations
 from .locations import Machine
 from .records import Session
-from .sources import Source
-from .stores import Store, list_sources
+from .sources import Source, Store, list_sources
 
 
 @dataclass(frozen=True)
@@ -109,13 +108,6 @@ def _find(agent: Agent, machine: Machine) -> Found | None:
         return None
     sources = list_sources(agent.name, stores, (*machine.folders, *machine.project_roots))
     return Found(agent.name, agent.title, "native", tuple(dict.fromkeys(s.root for s in stores)), tuple(sources))
-
-
-def source_for_file(path: Path) -> Source:
-    """A transcript or database anywhere, told by its content. Raises InputError for any other file."""
-    from .recognition import recognise
-
-    return recognise(path)
 
 
 def resume_command(session: Session, platform: str = sys.platform) -> str | None:

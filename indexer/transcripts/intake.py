@@ -15,9 +15,9 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import machine_id
 from pgrecall.projects.freshness import UNTRUSTED
+from pgrecall.sessions.index import SEGMENT_TEXT
 from pgrecall.sessions.keywords import Vocabulary
-from pgrecall.sessions.projects import project_of, split_projects
-from pgrecall.sessions.segments import SEGMENT_TEXT
+from pgrecall.sessions.scope import project_of, split_projects
 
 from .planning import Job, Tally, exclusions_of
 from .preparing import Prepared, prepare

@@ -11,7 +11,7 @@ from os.path import basename, dirname, join
 
 from pgrecall.base.environment import absolute_path, environment, expand_home
 
-from .stores import Store, entries
+from .sources import Store, entries
 
 AIDER_HISTORY = ".aider.chat.history.md"
 AIDER_DEPTH = 3
@@ -85,8 +85,8 @@ def codex(machine: Machine) -> Iterator[Store]:
 def _codex_titles(index: str) -> dict[str, str]:
     if not os.path.isfile(index):
         return {}
-    from .readers.files import records_in
-    from .readers.values import string
+    from .parsing.files import records_in
+    from .parsing.values import string
 
     with suppress(OSError):
         return {string(entry.get("id")): string(entry.get("thread_name")) for entry in records_in(index)}
@@ -106,15 +106,15 @@ def cursor(machine: Machine) -> Iterator[Store]:
     moved = (machine.variable("CURSOR_DATA_DIR"), machine.variable("CURSOR_CONFIG_DIR"))
     for root in filter(None, (*moved, machine.home(".cursor"), machine.variable("XDG_CONFIG_HOME", "cursor"))):
         patterns = ("*/agent-transcripts/**/*.jsonl", "*/agent-transcripts/**/*.txt")
-        yield Store(join(root, "projects"), patterns, "cursor_transcript")
-        yield _database(join(root, "chats"), "*/*/store.db", "cursor_cli")
+        yield Store(join(root, "projects"), patterns, "cursor_agent:read_transcript")
+        yield _database(join(root, "chats"), "*/*/store.db", "cursor_agent:read_store")
 
 
 def _tasks(root: str) -> Store:
     """A task is its folder, whichever of its files it has."""
     files = ("api_conversation_history.json", "ui_messages.json", "claude_messages.json")
     patterns = tuple(f"*/{name}" for name in files)
-    return Store(join(root, "tasks"), patterns, "cline_task", companions=_beside("history_item.json"), key=dirname)
+    return Store(join(root, "tasks"), patterns, "cline:read_task", companions=_beside("history_item.json"), key=dirname)
 
 
 def _editor_tasks(machine: Machine, extension: str, setting: str | None = None) -> Iterator[Store]:
@@ -148,7 +148,7 @@ def cline(machine: Machine) -> Iterator[Store]:
     yield Store(
         machine.variable("CLINE_SESSION_DATA_DIR") or join(data, "sessions"),
         ("*/*.messages.json",),
-        "cline_sdk",
+        "cline:read_sdk",
         companions=lambda path: [path.removesuffix(".messages.json") + ".json"],
     )
 
@@ -173,7 +173,7 @@ def _like_opencode(machine: Machine, name: str) -> Iterator[Store]:
         path = join(root, expand_home(given))
         yield _database(dirname(path), basename(path), "opencode")
     patterns = ("storage/message/*/*.json", "project/*/storage/session/message/*/*.json")
-    yield Store(root, patterns, "opencode_tree", companions=_opencode_companions, key=dirname)
+    yield Store(root, patterns, "opencode:read_tree", companions=_opencode_companions, key=dirname)
 
 
 def _opencode_companions(message: str) -> list[str]:
@@ -211,7 +211,7 @@ def _gemini_session(path: str) -> str:
 
 def qwen_code(machine: Machine) -> Iterator[Store]:
     root = machine.variable("QWEN_RUNTIME_DIR") or machine.variable("QWEN_HOME") or machine.home(".qwen")
-    yield Store(join(root, "projects"), ("*/chats/**/*.jsonl", "*/subagents/**/agent-*.jsonl"), "qwen")
+    yield Store(join(root, "projects"), ("*/chats/**/*.jsonl", "*/subagents/**/agent-*.jsonl"), "gemini:read_qwen")
     yield Store(join(root, "tmp"), ("*/chats/*.json",), "gemini", key=_gemini_session)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from pgrecall.base.redaction import REDACTED, redact_each
 from pgrecall.db.database import Database
 from pgrecall.search.scoring import Integers
-from pgrecall.sessions.outline import TURN, Turns
+from pgrecall.sessions.index import TURN, Turns
 from pgrecall.sessions.records import ROLES, SPOKEN, Turn
 
 from .preparing import Prepared

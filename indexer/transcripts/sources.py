@@ -1,4 +1,4 @@
-"""One file, database or ACP agent, and reading what is new in it.
+"""Listing the sources in an agent's store, and reading what is new in one: a file, a database or an ACP agent.
 
 if not source.is_unchanged(stored_stamp):
     reading = Reading(source, stored_bookmark)
@@ -7,11 +7,15 @@ if not source.is_unchanged(stored_stamp):
     # Now store reading.stamp, .bookmark, .damage and .status, under (source.agent, source.key).
 """
 
+import fnmatch
 import os
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
+from operator import attrgetter
 from typing import ClassVar
 
 from pgrecall.base.environment import environment
@@ -22,6 +26,8 @@ from .records import Batch, Damage, Status
 
 READER_VERSION = 1
 """Raising it voids every stamp and bookmark, so that all is read again."""
+MAX_DEPTH = 6
+"""How many folders `**` stands for at most, which also ends a loop of links."""
 
 
 class Unreadable(Exception):
@@ -46,7 +52,9 @@ class Source:
     """Unique within the agent. It outlasts a move or compression of the file, where the agent does such things."""
     path: str
     reader: str
-    """A module of `readers`, with a function `read`. Named, so that a sync with nothing to read imports none."""
+    """A module of `readers`, and after a colon its function unless that is `read`.
+
+    Named, so that a sync with nothing to read imports none."""
     stamp: str = UNTRUSTED
     earlier: tuple[str, ...] = ()
     """More files of the same session, to be read before `path`."""
@@ -54,6 +62,11 @@ class Source:
     """From an index that the agent keeps elsewhere."""
     folders: tuple[str, ...] = field(default=(), repr=False)
     """Known working folders, for agents that record only a digest of theirs."""
+
+    def read(self, reading: "Reading") -> Iterator[Batch]:
+        module, _, function = self.reader.partition(":")
+        read: Reader = getattr(import_module(f"{__package__}.readers.{module}"), function or "read")
+        return read(reading)
 
     def is_unchanged(self, stored_stamp: str | None) -> bool:
         return self.stamp != UNTRUSTED and self.stamp == stored_stamp
@@ -79,9 +92,8 @@ class Reading:
         return f"{READER_VERSION}:{self.place}"
 
     def __iter__(self) -> Iterator[Batch]:
-        read: Reader = import_module(f"{__package__}.readers.{self.source.reader}").read
         try:
-            yield from read(self)
+            yield from self.source.read(self)
         except FileNotFoundError:
             self.stamp = UNTRUSTED  # deleted or moved since it was listed
         except OSError as error:
@@ -143,3 +155,85 @@ def digest(*values: object) -> str:
     from hashlib import blake2b
 
     return blake2b(ascii(values).encode(), digest_size=8).hexdigest()
+
+
+@dataclass(frozen=True)
+class Store:
+    root: str
+    patterns: tuple[str, ...]
+    """Globs under the root."""
+    reader: str
+    companions: Callable[[str], Iterable[str]] = lambda path: ()
+    """Other files whose change is a change of the source."""
+    key: Callable[[str], str] = lambda path: path
+    """Files with one key are one source."""
+    titles: Callable[[], Mapping[str, str]] = dict
+    """By key."""
+
+
+def list_sources(agent: str, stores: Iterable[Store], folders: tuple[str, ...]) -> list[Source]:
+    groups: dict[str, tuple[Store, list[str]]] = {}
+    titles: dict[str, str] = {}
+    for store in stores:
+        titles.update(store.titles())
+        for pattern in store.patterns:
+            for path in matching(store.root, pattern.split("/")):
+                groups.setdefault(store.key(path), (store, []))[1].append(path)
+    sources = []
+    for key, (store, found) in groups.items():
+        paths = found if len(found) == 1 else _in_order(found)
+        stamp = stamp_for([*paths, *store.companions(paths[-1])])
+        if (title := titles.get(key)) and stamp != UNTRUSTED:
+            stamp += f"/{digest(title)}"
+        sources.append(Source(agent, _storable(key), paths[-1], store.reader, stamp, (*paths[:-1],), title, folders))
+    return sources
+
+
+def _in_order(paths: Sequence[str]) -> list[str]:
+    """Each once, and no compressed file that has a plain twin."""
+    twins = {f"{os.path.basename(path)}.zst" for path in paths}
+    return sorted((path for path in dict.fromkeys(paths) if os.path.basename(path) not in twins), key=os.path.basename)
+
+
+def _storable(key: str) -> str:
+    """A file's name need not be UTF-8."""
+    return key if key.isascii() else key.encode(errors="backslashreplace").decode()
+
+
+@cache
+def _matcher(glob: str) -> Callable[[str], object]:
+    return re.compile(fnmatch.translate(glob)).match
+
+
+def matching(folder: str, globs: Sequence[str], depth: int = MAX_DEPTH) -> Iterator[str]:
+    """Regular files only: opening a pipe would never return."""
+    glob, *rest = globs
+    if "*" not in glob:
+        path = os.path.join(folder, glob)
+        if rest:
+            yield from matching(path, rest)
+        elif os.path.isfile(path):
+            yield path
+        return
+    if glob == "**":
+        yield from matching(folder, rest)
+        rest, depth = list(globs), depth - 1
+    matches = _matcher(glob)
+    for entry in entries(folder) if depth >= 0 else ():
+        try:
+            if not matches(entry.name):
+                continue
+            if rest and entry.is_dir():
+                yield from matching(entry.path, rest, depth)
+            elif not rest and entry.is_file():
+                yield entry.path
+        except OSError:
+            continue  # a link to itself
+
+
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return sorted(found, key=attrgetter("name"))
+    except OSError:
+        return []

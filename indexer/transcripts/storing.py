@@ -12,8 +12,8 @@ import numpy as np
 
 from pgrecall.base.environment import expand_home
 from pgrecall.db.database import Database, Row
+from pgrecall.sessions.index import merge_small_segments, write_segment
 from pgrecall.sessions.keywords import Keywords
-from pgrecall.sessions.segments import merge_small_segments, write_segment
 
 from .agents import resume_command
 from .preparing import Prepared

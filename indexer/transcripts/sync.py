@@ -12,7 +12,7 @@ from pgrecall.db.database import Database
 from pgrecall.errors import SettingError
 from pgrecall.projects.checkouts import machine_id
 from pgrecall.sessions.consent import is_nested, refusal
-from pgrecall.sessions.projects import attach_projects
+from pgrecall.sessions.scope import attach_projects
 
 from .agents import Found, discover
 from .planning import Job, Tally, new_acp_agents, plan, record_agents
@@ -76,7 +76,7 @@ class Sync:
 
     def _rebuild(self) -> None:
         """Index the stored turns again, and have every source read again."""
-        from pgrecall.sessions.segments import rebuild_segments
+        from pgrecall.sessions.index import rebuild_segments
 
         with self._turn("native"), self.db.transaction():
             self.progress.stage("Rebuilding the keyword index")

@@ -30,7 +30,7 @@ from pgrecall.memory.store import all_memories, memories_with_ids
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.projects.context import Context
 from pgrecall.projects.identity import project_named
-from pgrecall.sessions.projects import project_of
+from pgrecall.sessions.scope import project_of
 
 EVERYWHERE = "*"
 

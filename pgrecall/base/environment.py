@@ -62,7 +62,7 @@ def existing_folder(path: str | Path) -> Path:
 
 def _from_working_folder(given: str | Path) -> str:
     asker = _asker.get()
-    return os.path.join(asker[1] if asker else "", os.path.expanduser(given))
+    return os.path.join(asker[1] if asker else "", expand_home(str(given)))
 
 
 @contextmanager

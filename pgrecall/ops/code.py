@@ -21,7 +21,7 @@ from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
 from pgrecall.projects.identity import list_projects, target_for
-from pgrecall.sessions.file_history import change_as_json, last_changes, render_changes
+from pgrecall.sessions.browsing import change_as_json, last_changes, render_changes
 
 
 def search(context: Context, request: SearchCode) -> Reply:

@@ -1,13 +1,25 @@
-"""Hits, lists and pages as text within a budget, and as JSON. History is other people's text, and is shown as such."""
+"""Hits, lists and pages as text within a budget, as JSON and as Markdown. History is shown as other people's text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
 
-from pgrecall.base.text import clip, cost, fit_lines, inert, inert_line, plural, shorten, total_cost
+from pgrecall.base.text import (
+    clip,
+    cost,
+    fit_lines,
+    inert,
+    inert_line,
+    one_line,
+    plural,
+    printable,
+    shorten,
+    total_cost,
+)
 from pgrecall.sessions.browsing import Listing, Page
-from pgrecall.sessions.excerpts import excerpt
 from pgrecall.sessions.records import Session, Turn
-from pgrecall.sessions.search import Hit
+from pgrecall.sessions.search import Hit, excerpt
 
 EXCERPT_WIDTH = 280
 JSON_TEXT_WIDTH = 2_000
@@ -15,6 +27,7 @@ _NARROWEST_EXCERPT = 100
 _SHORTEST_TURN = 600
 """Characters that a turn keeps, when a page has no room for all of it."""
 _FOOTER = 160
+_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)$", re.M)
 
 
 def render_hits(hits: Sequence[Hit], budget: int) -> str:
@@ -130,3 +143,51 @@ def page_as_json(page: Page) -> dict[str, object]:
 
 def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime) else value
+
+
+def as_markdown(session: Session, turns: Iterable[Turn]) -> str:
+    return "\n\n".join([*_front(session), *_sections(turns)]) + "\n"
+
+
+def _front(session: Session) -> Iterator[str]:
+    yield f"# {one_line(session.title or session.session_id)}"
+    facts = {
+        "Agent": session.agent,
+        "Session": session.session_id,
+        "Subagent of": session.parent_id,
+        "Folder": session.folder,
+        "Branch": session.branch,
+        "Started": f"{session.started_at.astimezone():%Y-%m-%d %H:%M %Z}",
+        "Turns": session.turns,
+    }
+    yield "\n".join(f"- {name}: {one_line(str(value))}" for name, value in facts.items() if value)
+
+
+def _sections(turns: Iterable[Turn]) -> Iterator[str]:
+    """What an agent does between two prompts is one section."""
+    for is_person, group in groupby(turns, lambda turn: turn.role == "user"):
+        run = list(group)
+        time = f", {run[0].at.astimezone():%Y-%m-%d %H:%M}" if run[0].at else ""
+        yield f"## {'User' if is_person else 'Agent'}{time}"
+        yield from map(_body, run)
+
+
+def _body(turn: Turn) -> str:
+    text = printable(turn.text.replace("\r\n", "\n"))
+    if turn.role in ("user", "agent"):
+        return _with_fences_closed(text)
+    if turn.role == "tool":
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return f"{fence}\n{text}\n{fence}"
+    return "\n".join(f"> {line}".rstrip() for line in f"*{turn.role.capitalize()}*\n\n{text}".split("\n"))
+
+
+def _with_fences_closed(text: str) -> str:
+    """An interrupted reply would otherwise turn the rest of the document into code."""
+    opened = ""
+    for fence, rest in _FENCE.findall(text):
+        if not opened:
+            opened = "" if "`" in rest else fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text}\n{opened}" if opened else text

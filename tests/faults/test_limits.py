@@ -13,7 +13,7 @@ from pgrecall.code.filters import MOST_PATTERNS
 from pgrecall.config import LARGEST_PROJECT_FILE, Settings
 from pgrecall.indexer.pipeline.scan import LONGEST_PATH
 from pgrecall.indexer.repo.symbols.extract import DEEPEST_BRACKETS
-from pgrecall.indexer.transcripts.readers import files as transcripts
+from pgrecall.indexer.transcripts.parsing import files as transcripts
 from pgrecall.memory import inputs
 from pgrecall.memory import records as memory_request
 from pgrecall.sessions import query as session_query

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pgrecall.indexer.transcripts import intake, preparing
-from pgrecall.indexer.transcripts.readers import logs
+from pgrecall.indexer.transcripts.parsing import logs
 from tests.support.history import agent, append, call, hits, places, result, stored_text, user
 
 ACP_AGENT = Path(__file__).parents[1] / "support" / "acp_agent.py"

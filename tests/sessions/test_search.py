@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from pgrecall.errors import InputError
 from pgrecall.search.terms import term_id, word_terms, words
-from pgrecall.sessions.excerpts import excerpt, find_marks
 from pgrecall.sessions.keywords import FIELD, Vocabulary, is_indexed
 from pgrecall.sessions.ranking import turn_weights
 from pgrecall.sessions.scope import parse_since
+from pgrecall.sessions.search import excerpt, find_marks
 from tests.support.history import agent, call, hits, listed, places, result, user
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)

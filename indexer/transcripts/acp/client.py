@@ -22,9 +22,9 @@ from acp.transports import DEFAULT_INHERITED_ENV_VARS
 from pgrecall.base.environment import environment
 from pgrecall.sessions.consent import RECURSION_GUARDS
 
-from ..readers.files import MAX_DOCUMENT, MAX_LINE, record_in
-from ..readers.markup import clean
-from ..readers.values import Json, mapping
+from ..parsing.files import MAX_DOCUMENT, MAX_LINE, record_in
+from ..parsing.markup import clean
+from ..parsing.values import Json, mapping
 from ..sources import Unavailable
 from .discovery import Launch
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -13,8 +13,9 @@ from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
 
 from ..agents import AGENTS, Found, canonical_name, options_of
-from ..sources import Source, digest, stamp_for
-from ..stores import entries as files_in
+from ..records import Batch
+from ..sources import Reading, Source, digest, stamp_for
+from ..sources import entries as files_in
 from .registry import Distribution, Entry, load_registry
 
 RUNNERS = ("npx", "uvx")
@@ -51,6 +52,11 @@ class AcpSource(Source):
     obstacle: str = ""
     """Why there is no launch."""
     cwds: tuple[str, ...] = ()
+
+    def read(self, reading: Reading) -> Iterator[Batch]:
+        from .history import read
+
+        return read(reading)
 
 
 def discover_acp(settings: Settings, folders: Iterable[str] = (), online: bool = True) -> list[Found]:
@@ -92,7 +98,7 @@ def _has_likely_agent() -> bool:
 def _found(
     name: str, given: AgentSettings, entry: Entry | None, launch: Launch | str, folders: tuple[str, ...]
 ) -> Found:
-    source = AcpSource(name, "acp", name, "acp_agent", folders=folders, cwds=tuple(map(str, given.cwds)))
+    source = AcpSource(name, "acp", name, "", folders=folders, cwds=tuple(map(str, given.cwds)))
     if isinstance(launch, str):
         source = replace(source, obstacle=launch)
     else:

@@ -12,8 +12,8 @@ from pgrecall import __version__
 from pgrecall.base.environment import expand_home
 from pgrecall.projects.freshness import UNTRUSTED
 
-from ..readers.draft import Draft
-from ..readers.values import Json, dig, identifier, mappings, moment, string
+from ..parsing.draft import Draft
+from ..parsing.values import Json, dig, identifier, mappings, moment, string
 from ..records import UNRANKED, Batch
 from ..sources import Reading, Unavailable, UnknownSchema, digest
 from .client import Client, started

@@ -12,8 +12,8 @@ from typing import Any
 from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 
-from ..readers.files import companion
-from ..readers.values import Json, dig, mapping, mappings, parse, sequence, string
+from ..parsing.files import companion
+from ..parsing.values import Json, dig, mapping, mappings, parse, sequence, string
 from ..sources import digest
 
 DEFAULT_URL = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json"

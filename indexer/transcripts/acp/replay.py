@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from ..parsing.draft import Draft
+from ..parsing.tools import touch
+from ..parsing.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
 from ..readers.claude_code import MARKUP
-from ..readers.draft import Draft
-from ..readers.tools import touch
-from ..readers.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
 from ..records import Batch, Role
 
 _CHUNKS: dict[str, Role] = {

@@ -1,1 +1,1 @@
-"""One reader for each format."""
+"""One reader for each agent's formats."""

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import IO, Literal
 
+from ..parsing.draft import PROMPT, Draft
+from ..parsing.files import MAX_DOCUMENT, as_text, lines_in, modified, open_log
+from ..parsing.logs import fingerprint
+from ..parsing.tools import runs_pgrecall, touch
+from ..parsing.values import moment
 from ..records import Batch
 from ..sources import Reading, Unreadable, digest
-from .draft import PROMPT, Draft
-from .files import MAX_DOCUMENT, as_text, lines_in, modified, open_log
-from .logs import fingerprint
-from .tools import runs_pgrecall, touch
-from .values import moment
 
 _Speaker = Literal["user", "agent", "tool"]
 

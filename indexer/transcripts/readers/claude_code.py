@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
+from ..parsing.anthropic import add_reply, add_request
+from ..parsing.draft import GENERATED, GIVEN, SUMMARY, Draft
+from ..parsing.files import companion, records_in
+from ..parsing.logs import Log
+from ..parsing.markup import Markup, elements, inside
+from ..parsing.tools import runs_pgrecall
+from ..parsing.values import Json, blocks_of, dig, mapping, moment, string, text_of
 from ..records import Batch, Role
 from ..sources import Reading
-from .anthropic import add_reply, add_request
-from .draft import GENERATED, GIVEN, SUMMARY, Draft
-from .files import companion, records_in
-from .logs import Log
-from .markup import Markup, elements, inside
-from .tools import runs_pgrecall
-from .values import Json, blocks_of, dig, mapping, moment, string, text_of
 
 MARKUP = Markup(
     injected=(

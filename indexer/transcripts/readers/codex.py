@@ -10,15 +10,14 @@ from typing import Any
 from zlib import crc32
 
 from ..locations import UUID
+from ..parsing.draft import GENERATED, SUMMARY
+from ..parsing.files import document, extension, until_changed
+from ..parsing.logs import Log
+from ..parsing.markup import Markup, Piece, inside
+from ..parsing.tools import runs_pgrecall, touch
+from ..parsing.values import Json, blocks_of, dig, mapping, mappings, moment, sequence, string, text_of, unpacked
 from ..records import Batch, Role, Touch
-from ..sources import Reading, UnknownSchema, Unreadable
-from ..stores import matching
-from .draft import GENERATED, SUMMARY
-from .files import document, extension, until_changed
-from .logs import Log
-from .markup import Markup, Piece, inside
-from .tools import runs_pgrecall, touch
-from .values import Json, blocks_of, dig, mapping, mappings, moment, sequence, string, text_of, unpacked
+from ..sources import Reading, UnknownSchema, Unreadable, matching
 
 _ITEM_MARKUP = Markup(
     injected=("skill", "subagent_notification", "goal_context", "codex_internal_context", "user_action"),
@@ -242,7 +241,7 @@ def _split(text: str, markup: Markup) -> list[Piece]:
 
 @until_changed
 def _thread_names(path: str) -> Json:
-    from .database import opened
+    from ..parsing.database import opened
 
     try:
         with opened(path) as database:

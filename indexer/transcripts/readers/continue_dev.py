@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
+from ..parsing.draft import Draft
+from ..parsing.files import companion, document, modified, stem, until_changed
+from ..parsing.values import Json, dig, identifier, local_path, mapping, mappings, moment, string, text_of
 from ..records import Batch
 from ..sources import Reading, UnknownSchema
-from .draft import Draft
-from .files import companion, document, modified, stem, until_changed
-from .values import Json, dig, identifier, local_path, mapping, mappings, moment, string, text_of
 
 _INDEX = "sessions.json"
 _UNTITLED = ("New Session", "Untitled Session")

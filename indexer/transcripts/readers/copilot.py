@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 from zlib import crc32
 
+from ..parsing.draft import Draft
+from ..parsing.files import document, extension, modified, small_text, stem
+from ..parsing.logs import Log
+from ..parsing.markup import Markup
+from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, string, text_of
 from ..records import Batch
 from ..sources import Reading, UnknownSchema
-from .draft import Draft
-from .files import document, extension, modified, small_text, stem
-from .logs import Log
-from .markup import Markup
-from .values import Json, dig, identifier, mapping, mappings, moment, string, text_of
 
 _MARKUP = Markup(
     injected=("system_notification",),

@@ -1,20 +1,24 @@
-"""Cursor's editor databases: the global one's chats, and the oldest chat panel's in each workspace."""
+"""Cursor's editor databases: the global one's chats, and the oldest chat panel's in each workspace.
+
+Each release records a chat's folder somewhere else.
+"""
 
 import os
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from zlib import crc32
 
+from ..parsing.database import Changes, Database, json_in, opened
+from ..parsing.draft import Draft
+from ..parsing.files import companion, modified
+from ..parsing.tools import touches
+from ..parsing.values import Json, dig, identifier, local_path, mapping, mappings, moment, sequence, string, unpacked
 from ..records import Batch
-from ..sources import Reading, UnknownSchema, digest
-from .cursor_workspaces import Workspaces, folder_of_workspace
-from .database import Changes, Database, json_in, opened
-from .draft import Draft
-from .files import modified
-from .tools import touches
-from .values import Json, dig, identifier, local_path, mapping, mappings, moment, sequence, string, unpacked
+from ..sources import Reading, UnknownSchema, Unreadable, digest, matching
 
 RANK = 3
 """Above Cursor's other stores, which lack times and tool results."""
@@ -48,7 +52,7 @@ def _panel_tabs(reading: Reading, database: Database) -> dict[str, Json]:
 
 def _read_tab(reading: Reading, name: str, tab: Json) -> Iterator[Batch]:
     draft = Draft(reading.source.agent, name, RANK - 1, resumable=False)
-    draft.folder = folder_of_workspace(os.path.dirname(reading.source.path))
+    draft.folder = _folder_of_workspace(os.path.dirname(reading.source.path))
     draft.entitle(tab.get("chatTitle"))
     for bubble in mappings(tab.get("bubbles")):
         draft.begin("", moment(tab.get("lastSendTime")))
@@ -61,7 +65,7 @@ def _read_tab(reading: Reading, name: str, tab: Json) -> Iterator[Batch]:
 class _Chats:
     def __init__(self, reading: Reading, database: Database) -> None:
         self._reading, self._database = reading, database
-        self._workspaces = Workspaces(reading.source.path, database)
+        self._workspaces = _Workspaces(reading.source.path, database)
 
     def fingerprints(self) -> dict[str, str]:
         marks: dict[str, list[Any]] = {}
@@ -155,3 +159,43 @@ def _add_bubble(draft: Draft, bubble: Json) -> None:
         draft.call(name, unpacked(tool.get("rawArgs")) or parameters, call_id, files)
         failed = tool.get("status") in ("error", "cancelled") or tool.get("userDecision") == "rejected"
         draft.result(unpacked(tool.get("result") or tool.get("error")), call_id, failed)
+
+
+def _folder_of_workspace(storage: str) -> str:
+    described = mapping(companion(os.path.join(storage, "workspace.json")))
+    return local_path(described.get("folder")) or os.path.dirname(local_path(described.get("workspace")))
+
+
+def _chats_listed(database: Database, key: str) -> dict[str, Json]:
+    listed = json_in(database.row("editor_item", key).get("value")) if "ItemTable" in database.tables else None
+    return {string(chat.get("composerId")): chat for chat in mappings(dig(listed, "allComposers"))}
+
+
+class _Workspaces:
+    def __init__(self, path: str, database: Database) -> None:
+        self._storage = os.path.join(os.path.dirname(os.path.dirname(path)), "workspaceStorage")
+        self._headers = _chats_listed(database, "composer.composerHeaders")
+        for row in database.rows("cursor_headers") if "composerHeaders" in database.tables else ():
+            self._headers[string(row.get("composerId"))] = mapping(json_in(row.pop("value", None))) | row
+
+    def header(self, chat_id: str) -> Json:
+        return self._headers.get(chat_id, {})
+
+    def folder(self, chat_id: str, chat: Json) -> str:
+        for record in (chat, self.header(chat_id)):
+            uri = dig(record, "workspaceIdentifier", "uri")
+            if folder := string(dig(uri, "fsPath") or dig(uri, "path")) or local_path(uri):
+                return folder
+            workspace = identifier(record.get("workspaceId") or dig(record, "workspaceIdentifier", "id"))
+            if workspace and (folder := _folder_of_workspace(os.path.join(self._storage, os.path.basename(workspace)))):
+                return folder
+        return _folder_of_workspace(storage) if (storage := self._storage_by_chat.get(chat_id)) else ""
+
+    @cached_property
+    def _storage_by_chat(self) -> dict[str, str]:
+        found = {}
+        for path in matching(self._storage, ["*", "state.vscdb"]):
+            # Each is a source too, and its damage is counted there.
+            with suppress(OSError, Unreadable), opened(path) as database:
+                found.update(dict.fromkeys(_chats_listed(database, "composer.composerData"), os.path.dirname(path)))
+        return found

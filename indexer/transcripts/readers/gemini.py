@@ -1,4 +1,7 @@
-"""Gemini CLI, and Qwen Code's first releases: a JSON document, or a JSONL log of changes to one."""
+"""Gemini CLI and its fork Qwen Code: a JSON document, or a JSONL log of changes to one.
+
+Later releases of Qwen Code put Claude Code's envelope around Gemini's parts.
+"""
 
 import os
 import re
@@ -7,13 +10,24 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
+from ..parsing.draft import Draft
+from ..parsing.files import (
+    companion,
+    document,
+    extension,
+    is_blank,
+    lines_in,
+    modified,
+    open_log,
+    record_in,
+    small_text,
+    stem,
+)
+from ..parsing.logs import BAD_LINE, Log
+from ..parsing.markup import Markup, Piece
+from ..parsing.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
 from ..records import Batch
 from ..sources import Reading, UnknownSchema, Unreadable
-from .draft import Draft
-from .files import companion, document, extension, is_blank, lines_in, modified, open_log, record_in, small_text, stem
-from .logs import BAD_LINE
-from .markup import Markup, Piece
-from .values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
 
 MARKUP = Markup(
     injected=("hook_context", "state_snapshot", "system-reminder", "qwen:user-prompt-submit-context"),
@@ -143,13 +157,13 @@ def _folder(project: PurePath, project_hash: str, known: tuple[str, ...]) -> str
 def _add_message(draft: Draft, message: Json) -> None:
     draft.begin(identifier(message.get("id")), moment(message.get("timestamp")))
     if message.get("type") == "user":
-        draft.add_pieces(prompt_pieces(message.get("displayContent") or message.get("content")))
+        draft.add_pieces(_prompt_pieces(message.get("displayContent") or message.get("content")))
     elif message.get("type") in ("gemini", "qwen"):
         draft.model = string(message.get("model")) or draft.model
         thoughts = [[each.get("subject"), each.get("description")] for each in mappings(message.get("thoughts"))]
         draft.add("thinking", text_of(thoughts))
         calls = mappings(message.get("toolCalls"))
-        add_parts(draft, [part for part in blocks_of(message.get("content")) if "text" in part or not calls])
+        _add_parts(draft, [part for part in blocks_of(message.get("content")) if "text" in part or not calls])
         for call in calls:
             draft.call(call.get("name"), call.get("args"), call.get("id"))
             outputs = [_output(part) for part in blocks_of(call.get("result"))]
@@ -158,14 +172,14 @@ def _add_message(draft: Draft, message: Json) -> None:
         draft.add("context", text_of(message.get("content")))
 
 
-def prompt_pieces(content: Any) -> list[Piece]:
+def _prompt_pieces(content: Any) -> list[Piece]:
     parts = "\n".join(string(part.get("text")) for part in blocks_of(content))
     typed, _, rest = parts.partition(_FILES_START)
     files, _, after = rest.partition(_FILES_END)
     return [*MARKUP.split(typed + after), ("context", files)]
 
 
-def add_parts(draft: Draft, parts: list[Json], failed: bool = False) -> None:
+def _add_parts(draft: Draft, parts: list[Json], failed: bool = False) -> None:
     """What the model said, or its tools. Streaming may have cut one text into several parts."""
     draft.add("thinking", "".join(string(part.get("text")) for part in parts if part.get("thought")))
     draft.add("agent", "".join(string(part.get("text")) for part in parts if not part.get("thought")))
@@ -179,3 +193,48 @@ def add_parts(draft: Draft, parts: list[Json], failed: bool = False) -> None:
 def _output(part: Json) -> Any:
     response = dig(part, "functionResponse", "response")
     return dig(response, "output") or dig(response, "error") or response or part.get("text")
+
+
+def read_qwen(reading: Reading) -> Iterator[Batch]:
+    return QwenLog(reading).batches()
+
+
+class QwenLog(Log):
+    def take(self, record: Json) -> bool:
+        kind, draft = record.get("type"), self.draft
+        if kind == "system":
+            draft.entitle(dig(record, "systemPayload", "customTitle"))
+            return True
+        if kind not in ("user", "assistant", "tool_result"):
+            return False
+        if "named" not in self.memo:
+            self.memo["named"] = True
+            self._name(string(record.get("sessionId")))
+        draft.folder = draft.folder or string(record.get("cwd"))
+        draft.branch = string(record.get("gitBranch")) or draft.branch
+        draft.model = string(record.get("model")) or draft.model
+        original = dig(record, "forkedFrom", "messageUuid")
+        draft.begin(string(original or record.get("uuid")), moment(record.get("timestamp")))
+        parts = mappings(dig(record, "message", "parts"))
+        if kind == "user":
+            pieces = _prompt_pieces(dig(record, "systemPayload", "displayText") or parts)
+            is_typed = record.get("subtype") in (None, "mid_turn_user_message")
+            draft.add_pieces(pieces if is_typed else [("context", text) for _, text in pieces])
+        elif kind == "assistant":
+            _add_parts(draft, parts)
+        else:
+            failed = dig(record, "toolCallResult", "status") in ("error", "cancelled")
+            _add_parts(draft, [part for part in parts if "functionResponse" in part], failed)
+        return True
+
+    def _name(self, recorded: str) -> None:
+        draft, path = self.draft, PurePath(self.source.path)
+        draft.rank = 2
+        if not draft.id.startswith("agent-"):
+            self.adopt_id(recorded)
+            return
+        meta = mapping(companion(str(path.with_suffix(".meta.json"))))
+        holder = path.parent.name if path.parent.parent.name == "subagents" else None
+        draft.is_subagent = True
+        draft.child_of(meta.get("parentSessionId") or holder or (recorded != draft.id and recorded))
+        draft.entitle(meta.get("description"))

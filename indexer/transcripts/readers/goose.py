@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from ..parsing.database import Changes, Database, is_database, json_in, opened
+from ..parsing.draft import Draft
+from ..parsing.logs import Log
+from ..parsing.markup import Markup, Piece
+from ..parsing.values import Json, blocks_of, dig, identifier, mapping, moment, string
 from ..records import Batch, Role
 from ..sources import Reading, digest
-from .database import Changes, Database, is_database, json_in, opened
-from .draft import Draft
-from .logs import Log
-from .markup import Markup, Piece
-from .values import Json, blocks_of, dig, identifier, mapping, moment, string
 
 _MARKUP = Markup(boilerplate=("info-msg", "turn-context"))
 

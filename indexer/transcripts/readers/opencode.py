@@ -1,14 +1,21 @@
-"""OpenCode's and Kilo Code's databases, in which two generations of tables may lie side by side."""
+"""OpenCode and Kilo Code: a database, in which two generations of tables may lie side by side.
 
-from collections.abc import Iterator
+The older store is a tree, with a JSON file for each session, message and part. Messages are alike in both.
+"""
+
+from collections.abc import Iterable, Iterator
+from os.path import basename, dirname
 from typing import Any
 
-from ..records import Batch
-from ..sources import Reading, digest
-from .database import Changes, Database, json_in, opened
-from .draft import Draft
-from .opencode_messages import add_message, add_typed_message, describe
-from .values import Json, dig, identifier, mapping, moment
+from ..parsing.database import Changes, Database, json_in, opened
+from ..parsing.draft import Draft
+from ..parsing.files import companion, document, stem
+from ..parsing.markup import Piece
+from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, string
+from ..records import Batch, Role
+from ..sources import Reading, UnknownSchema, Unreadable, digest, matching
+
+_UNTITLED = ("New session - ", "Child session - ")
 
 
 def read(reading: Reading) -> Iterator[Batch]:
@@ -56,7 +63,7 @@ class _Store:
         draft = Draft(self._reading.source.agent, name, rank=3 if is_newest else 2)
         for row in filter(None, (self._old.get(name), self._new.get(name))):
             times = (row.get("time_created"), row.get("time_updated"))
-            describe(draft, row.get("title"), row.get("directory"), row.get("parent_id"), times)
+            _describe(draft, row.get("title"), row.get("directory"), row.get("parent_id"), times)
         with self._database.snapshot():
             yield from self._read_typed(draft) if is_newest or typed >= max(untyped, 1) else self._read_parts(draft)
         yield from draft.flush()
@@ -67,7 +74,7 @@ class _Store:
         for position, row in enumerate(rows):
             message = self._record(row["data"])
             draft.begin_at(moment(dig(message, "time", "created")) or moment(row.get("time_created")), position)
-            add_typed_message(draft, row["type"], message)
+            _add_typed_message(draft, row["type"], message)
             yield from draft.overflow()
 
     def _read_parts(self, draft: Draft) -> Iterator[Batch]:
@@ -76,10 +83,89 @@ class _Store:
             message = self._record(row["data"])
             draft.begin_at(moment(dig(message, "time", "created")) or moment(row.get("time_created")), position)
             parts = [self._record(part["data"]) for part in self._database.rows("opencode_parts", row["id"])]
-            add_message(draft, message, parts)
+            _add_message(draft, message, parts)
             yield from draft.overflow()
 
     def _record(self, cell: Any) -> Json:
         if not isinstance(record := json_in(cell), dict):
             self._reading.skip("has a row that is not a JSON record")
         return mapping(record)
+
+
+def read_tree(reading: Reading) -> Iterator[Batch]:
+    folder = dirname(reading.source.path)
+    name, storage = basename(folder), dirname(dirname(folder))
+    is_oldest = basename(storage) == "session"
+    draft = Draft(reading.source.agent, name, rank=int(not is_oldest))
+    for path in matching(storage, ["info", f"{name}.json"] if is_oldest else ["session", "*", f"{name}.json"]):
+        session = mapping(companion(path))
+        times = mapping(session.get("time")).values()
+        _describe(draft, session.get("title"), session.get("directory"), session.get("parentID"), times)
+    messages = _documents(reading, matching(folder, ["*.json"]))
+    if messages and not any("role" in message for message in messages.values()):
+        raise UnknownSchema("has an unknown format, without `role`")
+    created = {key: moment(dig(message, "time", "created")) for key, message in messages.items()}
+    order = sorted(messages, key=lambda key: (time.timestamp() if (time := created[key]) else 0, key))
+    for position, key in enumerate(order):
+        parts = _documents(reading, matching(storage, ["part", *([name] if is_oldest else []), key, "*.json"]))
+        draft.begin_at(created[key], position)
+        _add_message(draft, messages[key], list(parts.values()) or mappings(messages[key].get("parts")))
+        yield from draft.overflow()
+    yield from draft.flush()
+
+
+def _documents(reading: Reading, paths: Iterable[str]) -> dict[str, Json]:
+    found = {}
+    for path in paths:
+        try:
+            found[stem(path)] = mapping(document(path))
+        except Unreadable as error:
+            reading.count(Unreadable(f"is part of a session whose {basename(path)} {error}"))
+    return found
+
+
+def _describe(draft: Draft, title: Any, folder: Any, parent_id: Any, times: Iterable[Any]) -> None:
+    draft.entitle(None if string(title).startswith(_UNTITLED) else title)
+    draft.folder = string(folder) or draft.folder
+    draft.child_of(parent_id)
+    for time in times:
+        draft.include(moment(time))
+
+
+def _add_message(draft: Draft, message: Json, parts: list[Json]) -> None:
+    """Before 2.0, the text is in parts."""
+    if message.get("role") == "user":
+        pieces: list[Piece] = [
+            ("context" if part.get("synthetic") or part.get("ignored") else "user", string(part.get("text")))
+            for part in parts
+            if part.get("type") == "text"
+        ]
+        draft.add_pieces(pieces)
+        return
+    draft.model = string(message.get("modelID") or dig(message, "model", "id")) or draft.model
+    draft.folder = draft.folder or string(dig(message, "path", "cwd"))
+    role: Role = "context" if message.get("summary") is True else "agent"
+    for part in parts:
+        match part.get("type"):
+            case "text":
+                draft.add("context" if part.get("synthetic") else role, string(part.get("text")))
+            case "reasoning":
+                draft.add("thinking", string(part.get("text")))
+            case "tool":
+                state, call_id = mapping(part.get("state")), part.get("callID") or part.get("id")
+                draft.call(part.get("tool") or part.get("name"), state.get("input"), call_id)
+                output = [state.get("output") or state.get("content"), state.get("error")]
+                draft.result(output, call_id, state.get("status") == "error")
+
+
+def _add_typed_message(draft: Draft, kind: Any, message: Json) -> None:
+    match kind:
+        case "user":
+            draft.add("user", string(message.get("text")))
+        case "assistant":
+            _add_message(draft, message, mappings(message.get("content")))
+        case "compaction":
+            draft.add("context", string(message.get("summary")))
+        case "shell":
+            draft.call("shell", {"command": message.get("command")})
+            draft.result(message.get("output"))

@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ..parsing.database import Changes, Database, json_in, opened
+from ..parsing.draft import Draft
+from ..parsing.files import MAX_DOCUMENT, ZSTD_MAGIC, unpack
+from ..parsing.tools import touches
+from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, sequence, string, text_of, unpacked
 from ..records import Batch
 from ..sources import Reading, UnknownSchema, Unreadable, digest
-from .database import Changes, Database, json_in, opened
-from .draft import Draft
-from .files import MAX_DOCUMENT, ZSTD_MAGIC, unpack
-from .tools import touches
-from .values import Json, dig, identifier, mapping, mappings, moment, sequence, string, text_of, unpacked
 
 
 def read(reading: Reading) -> Iterator[Batch]:

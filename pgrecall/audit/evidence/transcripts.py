@@ -14,9 +14,9 @@ from pgrecall.errors import NotFound
 from pgrecall.search.scoring import Integers
 from pgrecall.search.terms import piece_terms, words
 from pgrecall.sessions.browsing import sessions_by_id
+from pgrecall.sessions.index import current_outline
 from pgrecall.sessions.keywords import is_indexed
-from pgrecall.sessions.matches import Mask, Matches
-from pgrecall.sessions.outline import current_outline
+from pgrecall.sessions.ranking import Mask, Matches
 from pgrecall.sessions.records import ROLES, Session, Turn
 from pgrecall.sessions.scope import Scope, chosen_sessions
 from pgrecall.statements.claims import Claim, sentences_in

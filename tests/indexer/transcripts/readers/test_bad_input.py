@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgrecall.indexer.transcripts.readers import database, files
+from pgrecall.indexer.transcripts.parsing import database, files
 from tests.support import formats
 from tests.support.archive import Archive
 from tests.support.formats import FORMATS, ID, PROMPT, ROLLOUT, append, claude, lines, packed, write

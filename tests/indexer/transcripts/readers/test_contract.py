@@ -10,7 +10,8 @@ from pgrecall.base.environment import acting_for
 from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings, load_settings
 from pgrecall.errors import InputError
-from pgrecall.indexer.transcripts.agents import AGENTS, canonical_name, discover, resume_command, source_for_file
+from pgrecall.indexer.transcripts.agents import AGENTS, canonical_name, discover, resume_command
+from pgrecall.indexer.transcripts.exporting import source_for_file
 from pgrecall.indexer.transcripts.locations import Machine
 from pgrecall.indexer.transcripts.records import Session
 from pgrecall.projects import freshness

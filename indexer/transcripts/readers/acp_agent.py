@@ -1,5 +1,0 @@
-"""Any other agent, through the Agent Client Protocol."""
-
-from ..acp.history import read
-
-__all__ = ["read"]
