@@ -1,17 +1,25 @@
 """The code toolset."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from pgrecall.errors import InputError
 from pgrecall.ops import requests
 
-from .arguments import DescribedTokens, Joined, Project, Text
+from .arguments import DescribedTokens, Joined, Project, Text, standing_for
 from .tools import Toolset
+
+_MODES = {"ranked": ("", "semantic"), "literal": ("exact", "fixed", "text"), "regex": ("regexp", "grep")}
+Mode = Annotated[
+    Literal["ranked", "literal", "regex"],
+    standing_for({word: mode for mode, words in _MODES.items() for word in (mode, *words)}),
+]
 
 TOOLSET = Toolset("""\
 pgrecall searches this repository by meaning and by keyword, and keeps its index current by itself.
 Use search_code before grep or reading files at random: it returns the lines that matter, with their numbers.
+For every line that matches, as grep would list them, give it `mode` literal or regex.
 Use find_symbol for a name's definition and callers, get_codebase_map to get oriented, and get_file_summary for a \
 file's outline before reading it whole.
 Leave out `project` to use the current repository. After moving to a worktree or another repository, pass `cwd`.""")
@@ -21,13 +29,26 @@ Leave out `project` to use the current repository. After moving to a worktree or
 def search_code(
     query: Annotated[Text, Field(description='A question, a symbol, an "exact phrase", an issue or a trace.')] = "",
     project: Annotated[Joined, Field(description="Default: the current repository. Several: a,b. All: *.")] = (),
-    limit: int = 10,
+    limit: int | None = None,
     include: Annotated[Joined, Field(description="Path globs, such as src/**,*.ts,!tests/")] = (),
     language: Joined = (),
     like: Annotated[Text, Field(description="path:line, to find similar code in other files.")] = "",
+    mode: Mode = "ranked",
+    ignore_case: bool = False,
+    offset: int = 0,
     max_tokens: DescribedTokens = 0,
 ) -> requests.Request:
-    """Find code by meaning and keyword. Best hits first, each as path:start-end with its symbol and key lines."""
+    """Find code by meaning and keyword. Best hits first, each as path:start-end with its symbol and key lines.
+    Modes literal and regex (RE2) replace grep: every matching line with its symbol, a total, and pages by offset."""
+    if mode != "ranked":
+        if like:
+            raise InputError("`like` ranks similar code, so it takes no `mode`. Leave out one of them.")
+        return requests.MatchLines(
+            query, project, limit, include, language, mode == "regex", ignore_case, offset, max_tokens=max_tokens
+        )
+    if offset:
+        raise InputError("`offset` pages the modes literal and regex. For more ranked hits, raise `limit`.")
+    limit = requests.USUAL_HITS if limit is None else limit
     return requests.SearchCode(query, project, limit, include, language, like or None, max_tokens=max_tokens)
 
 

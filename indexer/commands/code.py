@@ -1,5 +1,6 @@
 """`search`, `symbol`, `summary`, `map`, `list` and `status`."""
 
+import os
 from typing import Any
 
 import click
@@ -14,19 +15,38 @@ from .options import json_option, project_option, projects_option, tokens_option
 @click.argument("query", nargs=-1)
 @projects_option
 @click.option("--all", "everywhere", is_flag=True, help="Search every project.")
-@click.option("-n", "--limit", type=click.IntRange(1, requests.MOST_HITS), default=10, help="Default: 10 hits.")
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Default: 10 hits, or the lines that fit.")
 @click.option("--include", metavar="GLOB", multiple=True, help="Only paths that match; a leading ! leaves them out.")
 @click.option("--language", "languages", metavar="L", multiple=True, help="Only files in this language.")
 @click.option("--like", metavar="PATH:LINE", help="Find code like this location, in other files.")
+@click.option("-F", "--literal", is_flag=True, help="List every line that holds QUERY as typed.")
+@click.option("-E", "--regex", is_flag=True, help="List every line that matches QUERY, in RE2's syntax.")
+@click.option("-i", "--ignore-case", is_flag=True, help="For --literal and --regex.")
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip this many matching lines.")
 @tokens_option
 @json_option
 def search(query: tuple[str, ...], projects: tuple[str, ...], everywhere: bool, as_json: bool, **rest: Any) -> None:
-    """Search by question, symbol, "exact phrase" or pasted issue. A QUERY of - reads stdin."""
+    """Search by question, symbol, "exact phrase" or pasted issue; or list every match. A QUERY of - reads stdin."""
     if not query and not rest["like"]:
         raise click.UsageError("Give a QUERY, or --like PATH:LINE.")
     if everywhere and projects:
         raise click.UsageError("Give --all or --project, not both.")
-    run(requests.SearchCode(text_of(query, 1 << 19), ("*",) if everywhere else projects, **rest), as_json)
+    text, projects = text_of(query, 1 << 19), ("*",) if everywhere else projects
+    literal, regex, ignore_case, offset = map(rest.pop, ("literal", "regex", "ignore_case", "offset"))
+    if literal or regex:
+        if literal + regex + bool(rest.pop("like")) > 1:
+            raise click.UsageError("Give only one of --literal, --regex and --like.")
+        if len(query) > 1 and os.path.exists(query[-1]):  # a habit from grep, which would match nothing
+            raise click.UsageError("Give a path as --include PATH, or quote a pattern of several words.")
+        if as_json and rest["limit"]:
+            rest["max_tokens"] = rest["max_tokens"] or requests.UNLIMITED
+        how = {"is_regex": regex, "ignore_case": ignore_case, "offset": offset}
+        return run(requests.MatchLines(text.rstrip("\r\n"), projects, **how, **rest), as_json)
+    if offset:
+        raise click.UsageError("--offset pages --literal and --regex. For more ranked hits, raise --limit.")
+    if (limit := rest.pop("limit") or requests.USUAL_HITS) > requests.MOST_HITS:
+        raise click.UsageError(f"--limit is {limit}; use 1 to {requests.MOST_HITS}.")
+    return run(requests.SearchCode(text, projects, limit, **rest), as_json)
 
 
 @click.command()

@@ -3,23 +3,26 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
 
 from pgrecall.base.text import CHARACTERS_PER_TOKEN, budget_for, cost, inert_line, plural, total_cost
 from pgrecall.code.codebase_map import draw_map
+from pgrecall.code.exact.matches import find_matches, grep_hints, matches_as_json, render_matches
+from pgrecall.code.exact.patterns import Pattern
 from pgrecall.code.lookup import BY_NAME, SymbolReport, find_symbol, render_symbol
 from pgrecall.code.results import SearchRequest, hit_as_json, render_hits, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.code.summaries import render_summary, summarise
-from pgrecall.errors import InputError
+from pgrecall.errors import InputError, NotFound
 from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
 from pgrecall.memory.rendering import hit_as_json as memory_as_json
-from pgrecall.ops.requests import MOST_HITS, DrawMap, FindSymbol, SearchCode, SummariseFile
+from pgrecall.ops.requests import MOST_HITS, UNLIMITED, DrawMap, FindSymbol, MatchLines, SearchCode, SummariseFile
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.projects.context import Context
+from pgrecall.projects.context import Context, Depth
 from pgrecall.projects.identity import list_projects, target_for
 from pgrecall.sessions.browsing import change_as_json, last_changes, render_changes
 
@@ -55,6 +58,21 @@ def search(context: Context, request: SearchCode) -> Reply:
         }
 
     return Reply(text, fields, holds_notes=context.source == "mcp")
+
+
+def match_lines(context: Context, request: MatchLines) -> Reply:
+    if request.offset < 0 or (request.limit is not None and request.limit < 1):
+        raise InputError("`offset` counts from 0, and `limit` from 1. Correct it, or leave it out.")
+    pattern, tokens = Pattern(request.pattern, request.is_regex, request.ignore_case), tokens_for(context, request)
+    checkouts = [*{each.id: each for each in _checkouts(context, request.projects, Depth.KEYWORDS)}.values()]
+    if not checkouts:
+        raise NotFound("No project is indexed yet. Run `pgrecall index` in a repository.")
+    limit, filters = request.limit or UNLIMITED, (request.include, request.languages)
+    asked = SearchRequest(request.pattern, limit, *filters, max_tokens=tokens, cwd=context.cwd)
+    found = find_matches(context.db, context.settings, checkouts, asked, pattern, request.offset)
+    context.notes += [*(grep_hints(request.pattern) if request.is_regex and not found.total else ()), *found.notes]
+    subject = plural(len(checkouts), "project") if found.several else checkouts[0].label
+    return Reply(partial(render_matches, found), lambda: matches_as_json(found, budget_for(tokens)), subject)
 
 
 def symbol(context: Context, request: FindSymbol) -> Reply:
@@ -133,11 +151,12 @@ def _base(context: Context, checkout: Checkout, path: str) -> Path | None:
     return None if is_from_root else context.cwd
 
 
-def _checkouts(context: Context, given: Sequence[str]) -> list[Checkout]:
+def _checkouts(context: Context, given: Sequence[str], depth: Depth = Depth.VECTORS) -> list[Checkout]:
     names = [name.strip(", ") for name in given]
     if any("," in name for name in names):  # an old project may have a comma in its name
         known = {name for (name,) in context.db.rows("checkouts.project_names")}
         names = [part.strip() for name in names for part in ([name] if name in known else name.split(","))]
     if "*" in names:
-        return [context.refreshed(target_for(c)) for c in list_projects(context.db, context.settings, context.cwd)]
-    return [context.current(name) for name in dict.fromkeys(filter(None, names))] or [context.current(None)]
+        listed = list_projects(context.db, context.settings, context.cwd)
+        return [context.refreshed(target_for(checkout), depth) for checkout in listed]
+    return [context.current(name, depth) for name in dict.fromkeys(filter(None, names)) or [None]]

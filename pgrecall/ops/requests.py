@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 UNLIMITED = 1 << 40
 """Tokens, for a person's listing."""
-MOST_HITS = 100
+USUAL_HITS, MOST_HITS = 10, 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,10 +94,23 @@ class SearchCode(Request, operation="code:search"):
     query: str
     projects: tuple[str, ...] = ()
     """Each a name, names with commas between them, or `*`."""
-    limit: int = 10
+    limit: int = USUAL_HITS
     include: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
     like: str | None = None
+
+
+@dataclass(frozen=True)
+class MatchLines(Request, operation="code:match_lines"):
+    pattern: str
+    projects: tuple[str, ...] = ()
+    limit: int | None = None
+    """None is as many as fit."""
+    include: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    is_regex: bool = False
+    ignore_case: bool = False
+    offset: int = 0
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,22 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
 
 import numpy as np
 
-from pgrecall.base.text import clip, cost, one_line, plural, printable, shorten, total_cost
-from pgrecall.code.exact.patterns import Pattern
-from pgrecall.code.exact.texts import Texts, around_match, innermost
+from pgrecall.base.text import budget_for, clip, cost, one_line, plural, printable, shorten, total_cost
+from pgrecall.code.exact.patterns import Line, Pattern
+from pgrecall.code.exact.texts import LONGEST_LINE, Texts, around_match, innermost
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.languages import language_of
 from pgrecall.code.results import NO_MATCH, SearchRequest
 from pgrecall.code.snapshot import snapshot_of
+from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.gate import outgoing_query
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import changed_notes
 
@@ -59,20 +61,51 @@ class _Unindexed:
     languages: Sequence[str]
 
 
+@dataclass
+class _Room:
+    """It counts less than a line will cost, so a page never falls short of its budget."""
+
+    lines: int
+    budget: int
+
+    @property
+    def is_left(self) -> bool:
+        return self.lines > 0 and self.budget > 0
+
+    def take(self, path: str, lines: Iterable[Line]) -> list[Line]:
+        taken, self.budget = [], self.budget - len(path)
+        for line in lines:
+            taken.append(line)
+            self.lines, self.budget = self.lines - 1, self.budget - min(len(line.text.strip()), LONGEST_LINE) - 2
+            if not self.is_left:
+                break
+        return taken
+
+
 def find_matches(
-    db: Database, checkouts: Sequence[Checkout], request: SearchRequest, pattern: Pattern, offset: int, may_send: bool
+    db: Database,
+    settings: Settings,
+    checkouts: Sequence[Checkout],
+    request: SearchRequest,
+    pattern: Pattern,
+    offset: int,
 ) -> Matches:
-    """Up to `request.limit` from `offset` on. Unless it `may_send` parts of the pattern, Postgres sees none of it."""
-    found, searched, redactions, seconds = Matches(offset, len(checkouts) > 1), 0, 0, 0.0
+    """The page starts at `offset`, and ends at the request's limit or soon after its budget."""
+    found, room = Matches(offset, len(checkouts) > 1), _Room(request.limit, budget_for(request.max_tokens))
+    # A pattern that holds a secret must not reach a shared database, which then sends every file.
+    narrowing = pattern if outgoing_query(settings, request.query) == request.query else None
+    searched, redactions, seconds = 0, 0, 0.0
     unindexed: list[str] = []
     for checkout in checkouts:
         texts = Texts(db, checkout, snapshot := snapshot_of(db, checkout))
         files = np.flatnonzero(allowed_files(snapshot, request, checkout.folder)).tolist()
         searched, unindexed = searched + len(files), unindexed + _unindexed(db, texts, request)
         texts.stock(files)
-        lines: dict[int, list[tuple[int, str, int]]] = {}
-        room = request.limit - len(found.page)
-        for file, text in texts.read(files, pattern if may_send else None):
+        lines: dict[int, list[Line]] = {}
+        for file, text in texts.read(files, narrowing):
+            redactions += text.redactions
+            if not pattern.may_match(text):
+                continue
             if seconds > LONGEST_SECONDS:
                 found.is_complete = False
                 found.notes.append(
@@ -80,14 +113,10 @@ def find_matches(
                     "missing. Use a simpler pattern, or a path filter."
                 )
                 break
-            redactions += text.redactions
-            if not pattern.may_match(text):
-                continue
             began, passed = time.thread_time(), max(offset - found.total, 0)
             count = pattern.count(text.data)
-            if room and count > passed:
-                lines[file] = list(islice(pattern.lines(text.data), passed, passed + room))
-                room -= len(lines[file])
+            if count > passed and room.is_left:
+                lines[file] = room.take(snapshot.paths[file], islice(pattern.lines(text.data), passed, None))
             found.total, found.files = found.total + count, found.files + bool(count)
             seconds += time.thread_time() - began
         found.page += _with_symbols(texts, lines)
@@ -105,7 +134,7 @@ def grep_hints(regex: str) -> list[str]:
     return [f"{escape[0][:2]} is a plain {escape[0][1]} here. Write a|b, (group), x{{2}} and \\b, as for grep -E."]
 
 
-def _with_symbols(texts: Texts, lines: dict[int, list[tuple[int, str, int]]]) -> list[Match]:
+def _with_symbols(texts: Texts, lines: dict[int, list[Line]]) -> list[Match]:
     outlines = texts.outlines({file: [number for number, *_ in found] for file, found in lines.items()})
     project, page = texts.checkout.project, []
     for file, found in lines.items():
@@ -134,7 +163,7 @@ def _left_out(unindexed: Sequence[str], redactions: int) -> list[str]:
     return [f"Not searched: {' and '.join(parts)}."] if parts else []
 
 
-def fitting(found: Matches, budget: int) -> list[Match]:
+def _fitting(found: Matches, budget: int) -> list[Match]:
     """As much of the page as its text has room for. That is at least one match, so that paging always moves on."""
     room, before = budget - cost(_summary(found, len(found.page), is_longest=True)), None
     for count, match in enumerate(found.page):
@@ -144,8 +173,20 @@ def fitting(found: Matches, budget: int) -> list[Match]:
     return found.page
 
 
+def matches_as_json(found: Matches, budget: int) -> dict[str, object]:
+    shown = _fitting(found, budget)
+    end = found.offset + len(shown)
+    return {
+        "matches": [{key: value for key, value in vars(match).items() if key != "column"} for match in shown],
+        "total": found.total,
+        "files": found.files,
+        "next_offset": end if end < found.total else None,
+        "complete": found.is_complete,
+    }
+
+
 def render_matches(found: Matches, budget: int) -> str:
-    shown = fitting(found, budget)
+    shown = _fitting(found, budget)
     lines = [line for pair in zip(shown, [None, *shown], strict=False) for line in _lines(*pair, found.several)]
     summary = _summary(found, len(shown))
     return "\n".join([clip("\n".join(lines), budget - cost(summary) - 1), summary] if lines else [summary])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,13 @@ _TOKEN = re.compile(
 _IGNORES_CASE = re.compile(r"\(\?[msU]*i")
 _LINE_ANCHORS = {r"\A": "^", r"\z": "$"}
 _NOT_LINEAR = re.compile(r"\(\?<?[=!]|\\[1-9]")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    column: int
+    """The characters before its first match."""
 
 
 class FileText:
@@ -88,14 +95,13 @@ class Pattern:
         # A match runs to its line's end, where an empty one may follow.
         return len(list(found) if self.needles else {match.span()[1] for match in found})
 
-    def lines(self, text: bytes) -> Iterator[tuple[int, str, int]]:
-        """Each matching line's number and text, and how many characters precede its first match."""
+    def lines(self, text: bytes) -> Iterator[Line]:
         number, counted = 1, 0
         for start in self._starts(self._folded(text) if self._is_plain else text):
             number, counted = number + text.count(b"\n", counted, start), start
             first, last = text.rfind(b"\n", 0, start) + 1, text.find(b"\n", start)
             line = text[first : last if last >= 0 else None]
-            yield number, line.decode(), len(line[: start - first].decode(errors="ignore"))
+            yield Line(number, line.decode(), len(line[: start - first].decode(errors="ignore")))
 
     def _starts(self, text: bytes) -> Iterator[int]:
         search, position = self._engine.search, 0
@@ -139,9 +145,9 @@ def _compile(given: str, tokens: list[str], ignore_case: bool) -> Any:
         return re2.compile(f"(?m:{source}{closing}).*".encode(), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        way_out = "RE2 has no look-around or back-references" if _NOT_LINEAR.search(reason) else "Correct it"
+        way_out = "RE2 has no look-around or back-references: rewrite" if _NOT_LINEAR.search(reason) else "Correct"
         raise InputError(
-            f"Not a valid regular expression ({one_line(shorten(reason, 100))}). {way_out}; or search for it literally."
+            f"Not a valid regular expression ({one_line(shorten(reason, 100))}). {way_out} it, or search literally."
         ) from None
 
 
