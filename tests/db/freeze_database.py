@@ -27,7 +27,7 @@ def add_histories(app):
     app.run("memory", "search", "pool")  # which embeds them
     History(Path(app.variables["HOME"])).claude("regretted", user("Never mind"), cwd=app.cwd)
     app.run("sessions", "sync")
-    app.run("sessions", "forget", "regretted")
+    app.run("sessions", "forget", "regretted", "--yes")
     (app.cwd / "draft.py").write_text("first = 1\n")
     app.run("index")
     (app.cwd / "draft.py").write_text("second = 2\n")

@@ -178,7 +178,7 @@ def test_a_forgotten_session_leaves_no_text_and_never_returns(me, history):
     history.claude("s1", user("walrus secret"))
     history.subagent("s1", "agent-a", agent("walrus again"))
     history.claude("s2", user("narwhal"))
-    assert me.json("sessions", "forget", "s1")["forgotten"] == 2
+    assert me.json("sessions", "forget", "s1", "--yes")["forgotten"] == 2
     assert "walrus" not in stored_text(me) and me.count("turn_postings") == 1
     history.claude("s1", agent("more walrus"))
     history.subagent("s1", "agent-b", agent("late walrus"))
@@ -222,8 +222,8 @@ def test_a_remote_database_gets_transcripts_only_when_allowed_and_keeps_them_pri
     assert "s1" not in stored_text(bob)
     for other in (bob, me.using(HOME=me.cwd)):
         assert hits(other, "walrus") == listed(other) == []
-        other.error("sessions", "forget", "s1")
-    assert alice.json("sessions", "forget", "s1")["forgotten"] == 1
+        other.error("sessions", "forget", "s1", "--yes")
+    assert alice.json("sessions", "forget", "s1", "--yes")["forgotten"] == 1
 
 
 @pytest.mark.parametrize(
@@ -260,7 +260,7 @@ def test_a_killed_sync_loses_nothing_and_holds_no_lock(me, history):
 
 
 def test_a_search_during_another_sync_answers_from_what_there_is_and_says_so(me, history, monkeypatch):
-    monkeypatch.setattr("pgrecall.indexer.commands.sessions.WAIT_SECONDS", 0)
+    monkeypatch.setattr("pgrecall.indexer.service.updating._OTHER_SYNC_SECONDS", 0)
     history.claude("s1", user("walrus"))
     synced(me)
     history.claude("s1", agent("walrus again"))
