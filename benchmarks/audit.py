@@ -13,7 +13,7 @@ from typing import Any
 
 from pgrecall.memory.files.claude_files import slug_of
 from pgrecall.memory.records import utc_now
-from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.projects.context import Context
 
 from .audit_plants import Plant, about_code, definitions_at, ghost_sets, singles, written_pairs
@@ -94,7 +94,7 @@ def save_at_each_commit(product: Product, tree: Path, plants: dict[str, Sequence
         product.run(tree, "index", "--background")
         for plant in planted:
             context = Context(product.db, product.settings, tree, now=plant.written)
-            saved[save_memory(context, Draft(plant.text)).memory.id] = plant
+            saved[save_memory(context, MemoryDraft(plant.text)).memory.id] = plant
     return saved
 
 

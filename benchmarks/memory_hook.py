@@ -9,7 +9,7 @@ from time import perf_counter
 
 from pgrecall.indexer.pipeline.binding import Request
 from pgrecall.indexer.pipeline.run import IndexRun
-from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.projects.context import Context
 
 from .measuring import timed
@@ -43,7 +43,7 @@ def main() -> None:
         symbols = [*definitions(folder, git(folder, "ls-files", "src/*.py").splitlines())]
         subjects = git(folder, "log", "--no-merges", "--format=%s", f"-{MEMORIES}").splitlines()
         for subject, (path, name) in zip(subjects, symbols, strict=False):
-            draft = Draft(f"{name}: {subject}", cite=(f"{path}:{name}",))
+            draft = MemoryDraft(f"{name}: {subject}", cite=(f"{path}:{name}",))
             save_memory(Context(product.db, product.settings, folder), draft)
         for name, command in [*COMMANDS.items()] * arguments.runs:
             before = clocks()

@@ -16,7 +16,7 @@ import numpy as np
 from pgrecall.memory.index import search
 from pgrecall.memory.index.vectors import Patience
 from pgrecall.memory.records import MemoryRequest, utc_now
-from pgrecall.memory.saving import Draft, Saved, save_memory
+from pgrecall.memory.saving import MemoryDraft, Saved, save_memory
 from pgrecall.projects.context import Context
 from pgrecall.search.scoring import Weights
 
@@ -41,7 +41,7 @@ class Store:
         return Context(self._product.db, settings, settings.data_dir, self._name, now=utc_now() - timedelta(days_ago))
 
     def save(self, text: str, days_ago: float = 0) -> Saved:
-        return save_memory(self.context(days_ago), Draft(text))
+        return save_memory(self.context(days_ago), MemoryDraft(text))
 
     def search(self, query: str, weights: Weights = search.WEIGHTS) -> list[str]:
         return [

@@ -21,7 +21,7 @@ from pgrecall.db.database import Database, Row
 from pgrecall.errors import DatabaseError
 from pgrecall.memory.index.postings import add_documents, document_of, remove_document
 from pgrecall.memory.records import memory_from_json
-from pgrecall.memory.scopes import Scope, read_scopes, writing
+from pgrecall.memory.scopes import MemoryScope, read_scopes, writing
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.sessions.index import TURN, rebuild_segments
 from pgrecall.sessions.keywords import Vocabulary
@@ -216,7 +216,7 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(inner)
 
 
-def _reindexed(db: Database, scope: Scope, old: dict[str, Any], new: dict[str, Any]) -> dict[str, object]:
+def _reindexed(db: Database, scope: MemoryScope, old: dict[str, Any], new: dict[str, Any]) -> dict[str, object]:
     """A new number drops the memory's terms and its vector, which the next search makes again."""
     if number := old["document"]:
         remove_document(db, scope, number, document_of(memory_from_json(old)))

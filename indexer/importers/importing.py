@@ -12,7 +12,7 @@ from pgrecall.memory.citations.citing import cite, cite_unindexed, mentioned_in,
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import Citation, Memory
-from pgrecall.memory.scopes import Scope, set_summary, writing
+from pgrecall.memory.scopes import MemoryScope, set_summary, writing
 from pgrecall.memory.store import add_events, add_memories, events_of, memories_with_ids, rewrite_memory
 from pgrecall.memory.tasks import put_task
 from pgrecall.projects.context import Context
@@ -134,7 +134,7 @@ def _indexed_code(context: Context, project: str | None) -> IndexedCode | None:
 def _store(
     context: Context,
     plan: ImportPlan,
-    locked: Mapping[str | None, Scope],
+    locked: Mapping[str | None, MemoryScope],
     ids: Mapping[str, str],
     code: IndexedCode | None,
     progress: Progress,

@@ -15,7 +15,15 @@ from pgrecall.base.decoding import garbled_note
 from pgrecall.base.text import one_line, split_sentences
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.memory.files.claude_files import INDEX, Index, MemoryFolder, Section, read_index, real_folder, slug_of
+from pgrecall.memory.files.claude_files import (
+    INDEX,
+    Index,
+    IndexSection,
+    MemoryFolder,
+    read_index,
+    real_folder,
+    slug_of,
+)
 from pgrecall.memory.files.exporting import MARKDOWN_START
 from pgrecall.memory.files.note_files import (
     RULE_SUFFIX,
@@ -169,7 +177,7 @@ def _index_notes(index: Index) -> Iterator[Incoming]:
     personal = [section for section in index.notes if _PERSONAL_HEADING.fullmatch(section.heading)]
     shared = [section for section in index.notes if section not in personal]
     if 0 < len(whole := "\n\n".join(section.text for section in shared)) <= LONGEST_UNSPLIT:
-        shared = [Section("", whole)]
+        shared = [IndexSection("", whole)]
     seen: Counter[str] = Counter()
     when = index.modified_at
     for place, section in enumerate([*shared, *personal]):

@@ -16,7 +16,7 @@ from pgrecall.memory.files.exporting import TASK_FIELDS, fingerprint
 from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.inputs import merged
 from pgrecall.memory.records import Decision, Event, Memory, as_json, new_id
-from pgrecall.memory.scopes import Scope, read_scopes
+from pgrecall.memory.scopes import MemoryScope, read_scopes
 from pgrecall.memory.store import events_of, memories_with_ids
 from pgrecall.memory.tasks import Task, tasks_of
 from pgrecall.projects.context import Context
@@ -54,7 +54,7 @@ class Trace(NamedTuple):
 
 
 class Traces:
-    def __init__(self, db: Database, items: Iterable[Incoming], scopes: Iterable[Scope] = ()) -> None:
+    def __init__(self, db: Database, items: Iterable[Incoming], scopes: Iterable[MemoryScope] = ()) -> None:
         self._role, given = db.role, list(items)
         rows = db.rows(
             "imports.traces",
@@ -148,7 +148,7 @@ def _project_by_name(context: Context, destination: Destination, taken: set[str 
 
 
 def plan_import(
-    context: Context, bundles: Mapping[str | None, Bundle], locked: Mapping[str | None, Scope]
+    context: Context, bundles: Mapping[str | None, Bundle], locked: Mapping[str | None, MemoryScope]
 ) -> list[ImportPlan]:
     """Nothing is written."""
     db, items = context.db, [item for bundle in bundles.values() for item in bundle.memories]
@@ -320,7 +320,7 @@ def _task_with_edits(here: Task, item: IncomingTask, now: datetime, refusals: li
     return here if task == here else replace(task, updated_at=now)
 
 
-def _plan_summary(plan: ImportPlan, summary: str, scope: Scope) -> None:
+def _plan_summary(plan: ImportPlan, summary: str, scope: MemoryScope) -> None:
     if plan.project and not scope.summary:
         plan.summary = summary
     elif summary and summary != scope.summary:

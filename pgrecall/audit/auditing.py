@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pgrecall.audit.evidence.code import code_findings, has_mentions
-from pgrecall.audit.evidence.history import History
+from pgrecall.audit.evidence.history import CodeHistory
 from pgrecall.audit.evidence.text import age_findings, text_findings
 from pgrecall.audit.evidence.transcripts import transcript_findings
 from pgrecall.audit.inventory import Inventory, take_inventory, without_secrets
 from pgrecall.audit.judge import SEVERITIES, Judge, Question, about_item, about_pair, most_pairs
 from pgrecall.audit.pairs import Meanings, find_pairs, pair_findings
-from pgrecall.audit.records import Finding, Item, Pair, Report, Shelf, Verdict, digest
+from pgrecall.audit.records import AuditFinding, AuditItem, AuditShelf, Pair, Report, Verdict, digest
 from pgrecall.audit.scoring import Scale, conclude, is_settled, worst_first
 from pgrecall.audit.wording import Wording, wording_for
 from pgrecall.base.progress import SILENT, Progress
@@ -52,9 +52,9 @@ def score_text(context: Context, text: str, kind: str, spending: Spending, progr
     kind = one_of(kind, "type", (*TYPES, *CATEGORIES)) if kind.strip() else ""
     document = split_frontmatter(text.lstrip("\ufeff").replace("\r\n", "\n"))
     inventory = take_inventory(context)
-    shelf = inventory.shelves[0] if inventory.subject and inventory.shelves else Shelf("", [], folder=context.cwd)
+    shelf = inventory.shelves[0] if inventory.subject and inventory.shelves else AuditShelf("", [], folder=context.cwd)
     shelf = replace(shelf, label=shelf.label or context.cwd.name)
-    item = Item(digest(text), shelf.label, document.body, kind or document.text("type").lower(), context.now)
+    item = AuditItem(digest(text), shelf.label, document.body, kind or document.text("type").lower(), context.now)
     item = without_secrets(replace(item, description=document.text("description")))
     return _Audit(context, progress).of_newcomer(item, shelf, spending)
 
@@ -73,7 +73,7 @@ class _Audit:
         self._judge = Judge(context.settings, model, self._say) if model else None
 
     def of(self, inventory: Inventory, spending: Spending) -> Report:
-        findings: dict[str, list[Finding]] = {}
+        findings: dict[str, list[AuditFinding]] = {}
         pairs: list[Pair] = []
         for shelf in inventory.shelves:
             self._progress.stage(f"Checking {shelf.label or 'the global memories'}")
@@ -84,14 +84,18 @@ class _Audit:
         indexes = [index for shelf in inventory.shelves for index in shelf.indexes]
         return replace(report, subject=inventory.subject, indexes=indexes)
 
-    def of_newcomer(self, item: Item, shelf: Shelf, spending: Spending) -> Report:
+    def of_newcomer(self, item: AuditItem, shelf: AuditShelf, spending: Spending) -> Report:
         findings = _findings_on(self._caller, replace(shelf, items=[item]), self._say)
         current = [other for other in shelf.items if not is_settled(other.findings)]
         pairs = [pair for pair in find_pairs([*current, item], self._meanings) if item in (pair.older, pair.newer)]
         return self._concluded([item], findings, pairs, spending)
 
     def _concluded(
-        self, items: Sequence[Item], findings: dict[str, list[Finding]], pairs: Sequence[Pair], spending: Spending
+        self,
+        items: Sequence[AuditItem],
+        findings: dict[str, list[AuditFinding]],
+        pairs: Sequence[Pair],
+        spending: Spending,
     ) -> Report:
         self._note_meanings()
         judge, duplicates = self._judge, [pair for pair in pairs if pair.kind == "duplicate"]
@@ -146,14 +150,14 @@ class _Audit:
         kind = pair.kind if pair.is_conflict else "judged"
         return replace(pair, kind=kind, reason=ruling["reason"], severity=ruling["severity"])
 
-    def _verdict(self, item: Item, findings: Sequence[Finding], asked: Question | None) -> Verdict:
+    def _verdict(self, item: AuditItem, findings: Sequence[AuditFinding], asked: Question | None) -> Verdict:
         if not (self._judge and asked):
             return conclude(item, findings, self._scale)
-        failed = [Finding("model_failed", {"problem": why})] if (why := self._judge.failure(asked)) else []
+        failed = [AuditFinding("model_failed", {"problem": why})] if (why := self._judge.failure(asked)) else []
         return conclude(item, [*findings, *failed], self._scale, self._judge.opinion(item, asked))
 
 
-def _findings_on(context: Context, shelf: Shelf, say: Wording) -> dict[str, list[Finding]]:
+def _findings_on(context: Context, shelf: AuditShelf, say: Wording) -> dict[str, list[AuditFinding]]:
     """All that is known without a chat model, by the memory's id. What could not be checked is noted."""
     found = {item.id: [*item.findings, *text_findings(item, context.now)] for item in shelf.items}
     for item, findings in _code_findings(context, shelf, say):
@@ -167,14 +171,16 @@ def _findings_on(context: Context, shelf: Shelf, say: Wording) -> dict[str, list
     return found
 
 
-def _code_findings(context: Context, shelf: Shelf, say: Wording) -> Iterator[tuple[Item, list[Finding]]]:
+def _code_findings(context: Context, shelf: AuditShelf, say: Wording) -> Iterator[tuple[AuditItem, list[AuditFinding]]]:
     if not shelf.label or not (items := [item for item in shelf.items if has_mentions(item)]):
         return
     code = _index(context, shelf, say)
     folder = (code and code.checkout.folder) or shelf.folder
     root = git.find_root(folder) if folder and os.path.isdir(folder) else None
     history = (
-        History(root, min(item.written_at for item in items), context.now, context.settings.encoding) if root else None
+        CodeHistory(root, min(item.written_at for item in items), context.now, context.settings.encoding)
+        if root
+        else None
     )
     if not history:
         context.notes.append(say("notes.no_history" if code else "notes.no_code", project=shelf.label))
@@ -188,7 +194,7 @@ def _code_findings(context: Context, shelf: Shelf, say: Wording) -> Iterator[tup
     yield from zip(items, found, strict=True)
 
 
-def _index(context: Context, shelf: Shelf, say: Wording) -> IndexedCode | None:
+def _index(context: Context, shelf: AuditShelf, say: Wording) -> IndexedCode | None:
     """An audit is no reason to index a repository."""
     try:
         if shelf.project and context.is_indexed(shelf.project):

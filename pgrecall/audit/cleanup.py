@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pgrecall.audit.inventory import fingerprint_of, take_inventory
-from pgrecall.audit.records import Item, Report, Verdict, audit_folder, digest
+from pgrecall.audit.records import AuditItem, Report, Verdict, audit_folder, digest
 from pgrecall.base.environment import absolute_path
 from pgrecall.base.locks import locked
 from pgrecall.base.whole_files import read_json, replacing, write_json
@@ -49,7 +49,7 @@ class Left(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CleanupOutcome:
     stamp: str | None
     """The name of the cleanup, and of its folders in the trash. None if there was nothing to do."""
     done: list[str] = field(default_factory=list)
@@ -94,7 +94,7 @@ def record_preview(context: Context, report: Report, shown: Sequence[Verdict], b
 
 
 def _previewed(
-    context: Context, subject: str | None, items: Sequence[Item], names: Sequence[str], channel: str
+    context: Context, subject: str | None, items: Sequence[AuditItem], names: Sequence[str], channel: str
 ) -> list[Previewed]:
     """All that the last preview showed, or the named ones of them."""
     stored = read_json(_preview_path(context, subject, channel))
@@ -118,7 +118,7 @@ def _is_valid(context: Context, stored: dict[str, Any]) -> bool:
     return bool(context.now.timestamp() - stored.get("at", 0) < PREVIEW_LIFE.total_seconds())
 
 
-def _named(given: str, items: Sequence[Item]) -> Item:
+def _named(given: str, items: Sequence[AuditItem]) -> AuditItem:
     """By file name, path or the start of an id."""
     name = given.strip()
     found = [item for item in items if item.path and (name == item.label or absolute_path(name) == item.path)]
@@ -132,12 +132,12 @@ def _named(given: str, items: Sequence[Item]) -> Item:
     return found[0]
 
 
-def _has_id(item: Item, prefix: str) -> bool:
+def _has_id(item: AuditItem, prefix: str) -> bool:
     """An imported file goes by its own id too."""
     return item.id.startswith(prefix) or (item.path is not None and digest(str(item.path)).startswith(prefix))
 
 
-def _removable(item: Item) -> Item:
+def _removable(item: AuditItem) -> AuditItem:
     if item.pinned:
         raise InputError(f"{item.label} is pinned, so a cleanup won't remove it. Unpin it first.")
     if item.label == INDEX or not item.fingerprint:
@@ -145,14 +145,14 @@ def _removable(item: Item) -> Item:
     return item
 
 
-def apply_cleanup(context: Context, names: Sequence[str], channel: str) -> Outcome:
+def apply_cleanup(context: Context, names: Sequence[str], channel: str) -> CleanupOutcome:
     with _one_at_a_time(context) as journals:
         inventory = take_inventory(context)
         items = {item.id: item for item in inventory.items}
         shown = _previewed(context, inventory.subject, inventory.items, names, channel)
         left = [Left(entry.label, why) for entry in shown if (why := _why_not(entry, items))]
         due = [items[entry.id] for entry in shown if not _why_not(entry, items)]
-        outcome = Outcome(_new_stamp(journals, context.now) if due else None, left=left)
+        outcome = CleanupOutcome(_new_stamp(journals, context.now) if due else None, left=left)
         if due:
             by_folder = defaultdict(list)
             for item in (item for item in due if item.folder):
@@ -165,7 +165,7 @@ def apply_cleanup(context: Context, names: Sequence[str], channel: str) -> Outco
         return outcome
 
 
-def restore_cleanup(context: Context, stamp: str | None = None) -> Outcome:
+def restore_cleanup(context: Context, stamp: str | None = None) -> CleanupOutcome:
     """The named cleanup, or else the last that has not been undone. Nothing that exists now is overwritten."""
     with _one_at_a_time(context) as journals:
         known = undoable(context)
@@ -173,7 +173,7 @@ def restore_cleanup(context: Context, stamp: str | None = None) -> Outcome:
             if not known:
                 raise NotFound("No cleanup is left to undo.")
             raise NotFound(f"No cleanup is called {stamp[:60]!r}. These can be undone: {', '.join([*known][:5])}.")
-        journal, outcome = read_json(journals / f"{stamp}.json"), Outcome(stamp)
+        journal, outcome = read_json(journals / f"{stamp}.json"), CleanupOutcome(stamp)
         for folder, entry in journal["folders"].items():
             _untrash(Path(folder), entry["files"], entry["index"], outcome)
         names = {stored: stored for stored in journal["memories"]} | journal.get("imports", {})
@@ -202,7 +202,7 @@ def _one_at_a_time(context: Context) -> Iterator[Path]:
         yield _journals(context)
 
 
-def _why_not(entry: Previewed, items: dict[str, Item]) -> str | None:
+def _why_not(entry: Previewed, items: dict[str, AuditItem]) -> str | None:
     if entry.id not in items:
         return "gone"
     if items[entry.id].fingerprint != entry.fingerprint:
@@ -216,7 +216,7 @@ def _new_stamp(journals: Path, now: datetime) -> str:
     return next(stamp for stamp in stamps if not (journals / f"{stamp}.json").exists())
 
 
-def _journal(context: Context, due: Sequence[Item], by_folder: dict[Path, list[Item]]) -> dict[str, Any]:
+def _journal(context: Context, due: Sequence[AuditItem], by_folder: dict[Path, list[AuditItem]]) -> dict[str, Any]:
     folders: dict[str, Any] = {}
     for folder, files in by_folder.items():
         names = [item.label for item in files]
@@ -228,7 +228,7 @@ def _journal(context: Context, due: Sequence[Item], by_folder: dict[Path, list[I
     return {"at": context.now.isoformat(), "folders": folders, "memories": stored, "imports": imports}
 
 
-def _trash(folder: Path, files: Sequence[Item], outcome: Outcome) -> None:
+def _trash(folder: Path, files: Sequence[AuditItem], outcome: CleanupOutcome) -> None:
     moved = []
     for item in files:
         source, target = folder / item.label, folder / TRASH / str(outcome.stamp) / item.label
@@ -248,7 +248,7 @@ def _trash(folder: Path, files: Sequence[Item], outcome: Outcome) -> None:
         IndexFile(folder / INDEX).remove(moved)
 
 
-def _untrash(folder: Path, names: Sequence[str], entries: Sequence[tuple[int, str]], outcome: Outcome) -> None:
+def _untrash(folder: Path, names: Sequence[str], entries: Sequence[tuple[int, str]], outcome: CleanupOutcome) -> None:
     trash = folder / TRASH / str(outcome.stamp)
     for name in names:
         try:
@@ -276,7 +276,7 @@ def _move(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _editing_index(outcome: Outcome) -> Iterator[None]:
+def _editing_index(outcome: CleanupOutcome) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
@@ -285,7 +285,7 @@ def _editing_index(outcome: Outcome) -> Iterator[None]:
         outcome.left.append(Left(INDEX, "failed", error.strerror or ""))
 
 
-def _forget(context: Context, items: Sequence[Item], outcome: Outcome) -> None:
+def _forget(context: Context, items: Sequence[AuditItem], outcome: CleanupOutcome) -> None:
     stored = [(item, item.memory) for item in items if item.memory]
     with writing(context.db, *(memory.project for _, memory in stored)) as scopes:
         latest = memories_with_ids(context.db, [item.id for item in items])
@@ -300,7 +300,7 @@ def _forget(context: Context, items: Sequence[Item], outcome: Outcome) -> None:
                 outcome.left.append(Left(shown.short_id, "changed"))
 
 
-def _recall(context: Context, names: Mapping[str, str], at: datetime, outcome: Outcome) -> None:
+def _recall(context: Context, names: Mapping[str, str], at: datetime, outcome: CleanupOutcome) -> None:
     """`names` gives what each id is reported as."""
     known = memories_with_ids(context.db, names)
     outcome.left.extend(Left(missing[:SHORT_ID], "elsewhere") for missing in names if missing not in known)

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from pgrecall.audit.pairs import pair_findings
-from pgrecall.audit.records import Finding, Item, Pair, Report, Verdict, audit_folder
+from pgrecall.audit.records import AuditFinding, AuditItem, Pair, Report, Verdict, audit_folder
 from pgrecall.audit.rendering import basis, conflict_summary, index_lines, needs_care
 from pgrecall.audit.scoring import EFFECTS, Scale, conclude, worst_first
 from pgrecall.audit.wording import Wording, asset
@@ -73,7 +73,7 @@ def _hash(source: str) -> str:
 
 
 def _data(report: Report, say: Wording) -> dict[str, Any]:
-    def side(item: Item, text: str) -> dict[str, Any]:
+    def side(item: AuditItem, text: str) -> dict[str, Any]:
         return {"id": item.id, "name": item.label, "days": item.age(report.at), "text": printable(text)}
 
     conflicts = [
@@ -117,11 +117,11 @@ def demo_report(settings: Settings, say: Wording, now: datetime) -> Report:
     for name, row in example["memories"].items():
         folder = Path("example", row["project"], "memory")
         written = now - timedelta(row["days"])
-        items[name] = Item(
+        items[name] = AuditItem(
             name, row["project"], row[say.language], row["type"], written, path=folder / name, folder=folder
         )
         given = ({"quote": row[say.language], **found} for found in row.get("evidence", ()))
-        findings[name] = [Finding(found["kind"], found) for found in given]
+        findings[name] = [AuditFinding(found["kind"], found) for found in given]
     pairs = []
     for row in example["pairs"]:
         older, newer = items[row["older"]], items[row["newer"]]

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from pgrecall.audit.evidence.text import secret_finding
-from pgrecall.audit.records import Finding, IndexUse, Item, Shelf, digest
+from pgrecall.audit.records import AuditFinding, AuditItem, AuditShelf, IndexUse, digest
 from pgrecall.base.environment import existing_folder
 from pgrecall.base.redaction import redact
 from pgrecall.errors import NotFound, did_you_mean
@@ -25,7 +25,7 @@ from pgrecall.memory.files.claude_files import (
 )
 from pgrecall.memory.inputs import cleaned
 from pgrecall.memory.records import Memory
-from pgrecall.memory.scopes import Scope, read_scopes
+from pgrecall.memory.scopes import MemoryScope, read_scopes
 from pgrecall.memory.store import all_memories, memories_with_ids
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.projects.context import Context
@@ -39,10 +39,10 @@ EVERYWHERE = "*"
 class Inventory:
     subject: str | None
     """None for all projects."""
-    shelves: Sequence[Shelf]
+    shelves: Sequence[AuditShelf]
 
     @property
-    def items(self) -> list[Item]:
+    def items(self) -> list[AuditItem]:
         return [item for shelf in self.shelves for item in shelf.items]
 
 
@@ -53,7 +53,7 @@ class _Place:
     label: str | None
     project: str | None = None
     folder: Path | None = None
-    scopes: list[Scope] = field(default_factory=list)
+    scopes: list[MemoryScope] = field(default_factory=list)
     memory_folders: list[MemoryFolder] = field(default_factory=list)
 
 
@@ -122,64 +122,66 @@ def _at(context: Context, folder: Path, places: Sequence[_Place]) -> list[_Place
     return found
 
 
-def _read(context: Context, place: _Place) -> Shelf:
+def _read(context: Context, place: _Place) -> AuditShelf:
     items, indexes = _stored_items(context, place.scopes) if place.scopes else [], []
     for folder in (memory_folder.path for memory_folder in place.memory_folders):
         contents = read_memory_folder(folder, context.settings.encoding)
         listed = {entry.target for entry in contents.index.entries} if contents.index else set()
         items += [_file_item(place, folder, file, file.relative in listed) for file in contents.files]
         for path, reason, _ in contents.unreadable:
-            problem = (Finding("unreadable", {"problem": reason}),)
+            problem = (AuditFinding("unreadable", {"problem": reason}),)
             items.append(
-                Item(digest(path), place.label, "", "", context.now, "", "", Path(path), folder, None, problem)
+                AuditItem(digest(path), place.label, "", "", context.now, "", "", Path(path), folder, None, problem)
             )
         if index := contents.index:
             items += _index_notes(place, index)
             dangling = tuple(sorted(target for target in listed if not os.path.lexists(folder / target)))
             indexes.append(IndexUse(index.path, index.lines, index.size, dangling))
-    return Shelf(place.label, items, place.project, place.folder, indexes)
+    return AuditShelf(place.label, items, place.project, place.folder, indexes)
 
 
-def _stored_items(context: Context, scopes: Sequence[Scope]) -> list[Item]:
+def _stored_items(context: Context, scopes: Sequence[MemoryScope]) -> list[AuditItem]:
     # A superseded decision is the record of why the choice changed.
     memories = [m for m in all_memories(context.db, scopes) if not (m.decision and m.superseded_by)]
     successors = memories_with_ids(context.db, {memory.superseded_by for memory in memories if memory.superseded_by})
     items = []
     for memory in memories:
-        findings = [Finding("pinned")] if memory.pinned else []
+        findings = [AuditFinding("pinned")] if memory.pinned else []
         if (successor := successors.get(memory.superseded_by or "")) and successor.is_current(context.now):
             details = {"other": successor.short_id, "other_id": successor.id, "quote": successor.content[:200]}
-            findings.append(Finding("superseded", details))
+            findings.append(AuditFinding("superseded", details))
         fields = memory.id, memory.project, memory.content, memory.category, memory.affirmed_at, fingerprint_of(memory)
-        items.append(Item(*fields, memory=memory, findings=tuple(findings)))
+        items.append(AuditItem(*fields, memory=memory, findings=tuple(findings)))
     return items
 
 
-def _file_item(place: _Place, folder: Path, file: MemoryFile, is_listed: bool) -> Item:
-    findings = [] if is_listed else [Finding("unlisted")]
+def _file_item(place: _Place, folder: Path, file: MemoryFile, is_listed: bool) -> AuditItem:
+    findings = [] if is_listed else [AuditFinding("unlisted")]
     if file.problem:
         findings.append(
-            Finding("bad_frontmatter", {"problem": file.problem}) if file.fields else Finding("no_frontmatter")
+            AuditFinding("bad_frontmatter", {"problem": file.problem})
+            if file.fields
+            else AuditFinding("no_frontmatter")
         )
     fields = digest(str(file.path)), place.label, file.body, file.type, file.modified_at, file.digest, file.description
-    return without_secrets(Item(*fields, file.path, folder, findings=tuple(findings), file_digest=file.digest))
+    return without_secrets(AuditItem(*fields, file.path, folder, findings=tuple(findings), file_digest=file.digest))
 
 
-def _index_notes(place: _Place, index: Index) -> Iterator[Item]:
+def _index_notes(place: _Place, index: Index) -> Iterator[AuditItem]:
     lines = [line for note in index.notes for line in (*note.text.split("\n"), "") if not index_entry(line)]
-    text, findings = "\n".join(lines).strip(), (Finding("index_notes"),)
-    item = Item(digest(str(index.path)), place.label, text, "", index.modified_at, digest(text), findings=findings)
+    text, findings = "\n".join(lines).strip(), (AuditFinding("index_notes"),)
+    item = AuditItem(digest(str(index.path)), place.label, text, "", index.modified_at, digest(text), findings=findings)
     if item.claims:
         yield without_secrets(replace(item, path=index.path, folder=index.path.parent))
 
 
-def _with_imports(shelves: Sequence[Shelf], role: str) -> list[Shelf]:
+def _with_imports(shelves: Sequence[AuditShelf], role: str) -> list[AuditShelf]:
     """A file and its import are one memory, on the file's shelf, until either is reworded."""
-    imports: dict[str, list[Item]] = defaultdict(list)
+    imports: dict[str, list[AuditItem]] = defaultdict(list)
     for item in (item for shelf in shelves for item in shelf.items):
         if item.memory and item.memory.author == role and _is_as_imported(item.memory):
             imports[_source_of(item.memory)].append(item)
-    joined: dict[str, Item | None] = {}
+    joined: dict[str, AuditItem | None] = {}
     for file in (item for shelf in shelves for item in shelf.items if item.path and item.fingerprint):
         found = imports.get(os.path.realpath(file.path or ""), [])
         # One that was also imported into another project is that project's to judge.
@@ -201,7 +203,7 @@ def _source_of(memory: Memory) -> str:
     return path + index.removesuffix("#")
 
 
-def _holds_the_same(file: Item, imports: Sequence[Item]) -> bool:
+def _holds_the_same(file: AuditItem, imports: Sequence[AuditItem]) -> bool:
     """An import adds the file's name and description, and the index's notes are read without its entries."""
     if file.label != INDEX:
         return len(imports) == 1 and cleaned(file.text, []) in imports[0].text
@@ -209,7 +211,7 @@ def _holds_the_same(file: Item, imports: Sequence[Item]) -> bool:
     return all(line.strip() in imported for line in cleaned(file.text, []).split("\n") if line.strip())
 
 
-def _joined(file: Item, stored: Item) -> Item:
+def _joined(file: AuditItem, stored: AuditItem) -> AuditItem:
     return replace(
         file,
         id=stored.id,
@@ -220,6 +222,6 @@ def _joined(file: Item, stored: Item) -> Item:
     )
 
 
-def without_secrets(item: Item) -> Item:
+def without_secrets(item: AuditItem) -> AuditItem:
     redacted = replace(item, text=redact(item.text), description=redact(item.description))
     return item if redacted == item else replace(redacted, findings=(*item.findings, secret_finding(redacted)))

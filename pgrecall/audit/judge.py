@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from pgrecall.audit.records import Finding, Item, Pair, Scores, audit_folder, digest
+from pgrecall.audit.records import AuditFinding, AuditItem, Pair, Scores, audit_folder, digest
 from pgrecall.audit.scoring import Opinion
 from pgrecall.audit.wording import Wording, asset, wording_in
 from pgrecall.base.progress import Progress
@@ -49,7 +49,7 @@ def _reason(entry: Mapping[str, Any]) -> str:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Errand:
     key: str
     """The list's name in the request and in the reply, and the prompt's in assets/."""
     batch: int
@@ -58,16 +58,16 @@ class _Job:
     checked: Callable[[Mapping[str, Any]], Answer]
 
 
-_SCORING, _RULING = _Job("memories", 10, 110, _checked_scores), _Job("pairs", 15, 70, _checked_ruling)
+_SCORING, _RULING = _Errand("memories", 10, 110, _checked_scores), _Errand("pairs", 15, 70, _checked_ruling)
 
 
 @dataclass(frozen=True)
 class Question:
-    job: _Job
+    job: _Errand
     data: Mapping[str, object]
 
 
-def about_item(item: Item, findings: Sequence[Finding]) -> Question:
+def about_item(item: AuditItem, findings: Sequence[AuditFinding]) -> Question:
     english = wording_in("en")
     evidence = [f.kind.replace("_", " ") if f.kind in _PASSING_EVIDENCE else english.finding(f) for f in findings]
     data = {"type": item.type, "text": clip(_whole(item), LONGEST_TEXT), "evidence": clip(" ".join(evidence), 400)}
@@ -88,7 +88,7 @@ def in_batches(questions: Sequence[Question]) -> list[list[Question]]:
     return [qs[start : start + job.batch] for job, qs in by_job.items() for start in range(0, len(qs), job.batch)]
 
 
-def _whole(item: Item) -> str:
+def _whole(item: AuditItem) -> str:
     return f"{item.description}\n\n{item.text}".strip()
 
 
@@ -111,7 +111,7 @@ class Judge:
     def failure(self, question: Question) -> str | None:
         return self._failures.get(self._key(question))
 
-    def opinion(self, item: Item, question: Question) -> Opinion | None:
+    def opinion(self, item: AuditItem, question: Question) -> Opinion | None:
         if not (answer := self.answer(question)):
             return None
         saw_all = cost(_whole(item)) <= LONGEST_TEXT

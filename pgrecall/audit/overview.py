@@ -7,7 +7,7 @@ from datetime import datetime
 from pgrecall.audit.evidence.text import is_old
 from pgrecall.audit.inventory import take_inventory
 from pgrecall.audit.judge import Judge, about_item, about_pair, in_batches, most_pairs
-from pgrecall.audit.records import IndexUse, Item, Pair, Shelf
+from pgrecall.audit.records import AuditItem, AuditShelf, IndexUse, Pair
 from pgrecall.audit.wording import wording_for
 from pgrecall.projects.context import Context
 from pgrecall.providers.chat_models import ChatModel, Usage, chosen_model
@@ -31,7 +31,7 @@ class Overview:
     subject: str | None
     tallies: Sequence[ProjectCount]
     indexes: Sequence[IndexUse]
-    oldest: Item | None
+    oldest: AuditItem | None
     model: ChatModel | None
     usage: Usage
     """The most that a report would take, if no answer were cached."""
@@ -50,7 +50,7 @@ def quick_check(context: Context) -> Overview:
     return Overview(context.now, inventory.subject, tallies, indexes, oldest, model, usage)
 
 
-def _tally(context: Context, shelf: Shelf) -> ProjectCount:
+def _tally(context: Context, shelf: AuditShelf) -> ProjectCount:
     stale = [item for item in shelf.items if is_old(item, context.settings, context.now)]
     stored = sum(item.path is None for item in shelf.items)
     unreadable = sum(finding.kind == "unreadable" for item in shelf.items for finding in item.findings)
@@ -58,7 +58,7 @@ def _tally(context: Context, shelf: Shelf) -> ProjectCount:
     return ProjectCount(shelf.label, len(shelf.items) - stored, stored, len(stale), state, unreadable)
 
 
-def _usage(judge: Judge, items: Sequence[Item]) -> Usage:
+def _usage(judge: Judge, items: Sequence[AuditItem]) -> Usage:
     """Which pairs there are is not known yet, so the memories' openings stand in for them."""
     pairs = [Pair("near", item, item, item.text[:150], item.text[:150]) for item in items[: most_pairs(len(items))]]
     return judge.usage(in_batches([*(about_item(item, item.findings) for item in items), *map(about_pair, pairs)]))

@@ -13,7 +13,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from pgrecall.audit.records import Finding, Item, Pair, PairKind, audit_folder
+from pgrecall.audit.records import AuditFinding, AuditItem, Pair, PairKind, audit_folder
 from pgrecall.base.progress import Progress
 from pgrecall.base.redaction import REDACTED
 from pgrecall.base.whole_files import write_private
@@ -123,7 +123,7 @@ class _Sentence:
     claim: Claim
 
 
-def find_pairs(items: Sequence[Item], meanings: Meanings) -> list[Pair]:
+def find_pairs(items: Sequence[AuditItem], meanings: Meanings) -> list[Pair]:
     """At most one for any two memories. Those of the kind `near` are only worth a closer look."""
     items = sorted(items, key=lambda item: (item.written_at, item.id))
     sentences = [_Sentence(place, claim) for place, item in enumerate(items) for claim in _compared(item)]
@@ -151,7 +151,7 @@ def find_pairs(items: Sequence[Item], meanings: Meanings) -> list[Pair]:
     return [pair for pair in pairs.values() if not _is_expected(pair)]
 
 
-def _compared(item: Item) -> list[Claim]:
+def _compared(item: AuditItem) -> list[Claim]:
     """One word says nothing, unless it is banned."""
     return [c for c in item.claims if c.role != "why" and len(c.statement.content) + c.statement.negations > 1]
 
@@ -163,7 +163,7 @@ def _kind(newer: Claim, older: Claim, similarity: float | None) -> PairKind:
     return "near" if is_apart and kind in ("differs", "updates") else kind
 
 
-def _as_wholes(older: Item, newer: Item, found: list[Pair]) -> list[Pair]:
+def _as_wholes(older: AuditItem, newer: AuditItem, found: list[Pair]) -> list[Pair]:
     """Two brief memories conflict just if a save of the newer would say so. A description is not part of that."""
     if not (older.is_brief and newer.is_brief) or len(older.claims) == len(newer.claims) == 1:
         return found
@@ -224,7 +224,7 @@ def _most_telling(found: Sequence[Pair]) -> Pair:
     return replace(best, kind="near" if is_partial else best.kind, severity=_SEVERITIES.get(best.kind, "low"))
 
 
-def _is_covered(item: Item, found: Sequence[Pair]) -> bool:
+def _is_covered(item: AuditItem, found: Sequence[Pair]) -> bool:
     repeated = {text for pair in found if pair.kind == "duplicate" for text in (pair.older_text, pair.newer_text)}
     claims = _compared(item)
     matched = [claim for claim in claims if claim.text in repeated]
@@ -232,9 +232,9 @@ def _is_covered(item: Item, found: Sequence[Pair]) -> bool:
     return (has_main and item.is_brief) or len(matched) > len(claims) / 2
 
 
-def _copies(items: Sequence[Item]) -> Iterator[Pair]:
+def _copies(items: Sequence[AuditItem]) -> Iterator[Pair]:
     """Each memory that repeats another word for word, with the one of them that is best kept."""
-    alike: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    alike: dict[tuple[str, str], list[AuditItem]] = defaultdict(list)
     for item in sorted((item for item in items if item.claims), key=_worth, reverse=True):
         originals = alike[restatement_digest(item.text), item.description]
         if kept := next((other for other in originals if restates(item.text, other.text)), None):
@@ -255,16 +255,16 @@ def _is_expected(pair: Pair) -> bool:
     return not differ and bool(file.path) and f"{_origin(stored)}#".startswith(f"{file.path}#")
 
 
-def _origin(item: Item) -> str:
+def _origin(item: AuditItem) -> str:
     """The file that it was imported from, with any heading after a #."""
     return str(item.memory.provenance.get("origin", "")) if item.memory else ""
 
 
-def _is_index(item: Item) -> bool:
+def _is_index(item: AuditItem) -> bool:
     return item.label == INDEX or f"{os.sep}{INDEX}#" in f"{_origin(item)}#"
 
 
-def _worth(item: Item) -> tuple[object, ...]:
+def _worth(item: AuditItem) -> tuple[object, ...]:
     # Of two alike, the one that MEMORY.md lists and that has its header.
     flaws = sum(finding.kind != "pinned" for finding in item.findings)
     citations = len(item.memory.citations) if item.memory else 0
@@ -272,7 +272,7 @@ def _worth(item: Item) -> tuple[object, ...]:
     return item.pinned, -flaws, is_served, citations, len(item.text), not item.text.islower(), item.written_at, item.id
 
 
-def is_copy(item: Item, kept: Item) -> bool:
+def is_copy(item: AuditItem, kept: AuditItem) -> bool:
     """Whether deleting it would lose nothing, for an agent that reads the files or for one that reads the database."""
     if item.folder != kept.folder or _outlives(item, kept):
         return False
@@ -286,15 +286,15 @@ def is_copy(item: Item, kept: Item) -> bool:
     return is_described and bool(item.text) and restates(item.text, kept.text)
 
 
-def _outlives(item: Item, other: Item) -> bool:
+def _outlives(item: AuditItem, other: AuditItem) -> bool:
     ours, theirs = (one.memory.expires_at if one.memory else None for one in (item, other))
     return theirs is not None and (ours is None or ours > theirs)
 
 
-def pair_findings(pair: Pair) -> Iterator[tuple[Item, Finding]]:
-    def about(kind: str, other: Item) -> Finding:
+def pair_findings(pair: Pair) -> Iterator[tuple[AuditItem, AuditFinding]]:
+    def about(kind: str, other: AuditItem) -> AuditFinding:
         quote = pair.older_text if other is pair.older else pair.newer_text
-        return Finding(kind, {"other": other.label, "other_id": other.id, "quote": quote})
+        return AuditFinding(kind, {"other": other.label, "other_id": other.id, "quote": quote})
 
     if pair.kind == "duplicate":
         lesser, kept = sorted((pair.older, pair.newer), key=_worth)

@@ -23,14 +23,14 @@ PERSONAL_TYPES = ("user", "feedback", "preference")
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     kind: str
     """A key of `scoring.EFFECTS`, and of the catalogues' `findings`."""
     details: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Item:
+class AuditItem:
     """One memory: a file, a stored one, or a file together with its import."""
 
     id: str
@@ -48,7 +48,7 @@ class Item:
     folder: Path | None = None
     """The memory folder that holds `path`."""
     memory: Memory | None = None
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[AuditFinding, ...] = ()
     """Those that reading it gave."""
     file_digest: str = ""
 
@@ -92,12 +92,12 @@ class IndexUse:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class AuditShelf:
     """One project's memories. Nothing is compared across shelves."""
 
     label: str | None
     """None for the global memories."""
-    items: Sequence[Item]
+    items: Sequence[AuditItem]
     project: str | None = None
     """Its name in the database, if it has one."""
     folder: Path | None = None
@@ -120,8 +120,8 @@ class Pair:
     """Two memories of one project, and the sentence of each that bears on the other."""
 
     kind: PairKind
-    older: Item
-    newer: Item
+    older: AuditItem
+    newer: AuditItem
     older_text: str
     newer_text: str
     closeness: float = 0
@@ -136,12 +136,12 @@ class Pair:
 
 @dataclass(frozen=True)
 class Verdict:
-    item: Item
+    item: AuditItem
     action: Action
     score: float | None
     """None for a file that can't be read."""
     scores: Scores | None
-    findings: Sequence[Finding]
+    findings: Sequence[AuditFinding]
     """The gravest first."""
     by_model: bool = False
 

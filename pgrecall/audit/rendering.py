@@ -6,9 +6,9 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
-from pgrecall.audit.cleanup import Outcome
+from pgrecall.audit.cleanup import CleanupOutcome
 from pgrecall.audit.overview import Overview
-from pgrecall.audit.records import IndexUse, Item, Pair, Report, Verdict
+from pgrecall.audit.records import AuditItem, IndexUse, Pair, Report, Verdict
 from pgrecall.audit.scoring import EFFECTS, Level
 from pgrecall.audit.wording import Wording
 from pgrecall.base.text import clip, cost, fit_lines, inert_line, total_cost
@@ -135,7 +135,7 @@ def fit_preview(
     return chosen[:count], "\n".join([head, *lines[:count], *rest])
 
 
-def render_outcome(outcome: Outcome, key: str, say: Wording, budget: int, undo: str = "") -> str:
+def render_outcome(outcome: CleanupOutcome, key: str, say: Wording, budget: int, undo: str = "") -> str:
     head = [say(f"cleanup.{key}", count=len(outcome.done), stamp=outcome.stamp, undo=undo)]
     left = [f"- {say(f'left.{left.why}', name=left.label, problem=left.problem)}" for left in outcome.left]
     head = head if outcome.done else [say("cleanup.nothing_done")]
@@ -166,7 +166,7 @@ def _title(subject: str | None, say: Wording) -> str:
     return f"[{subject or say('page.all_projects')}]"
 
 
-def _name(item: Item, subject: str | None) -> str:
+def _name(item: AuditItem, subject: str | None) -> str:
     return item.label if subject and item.project == subject else f"{item.project or 'global'}: {item.label}"
 
 
@@ -196,7 +196,7 @@ def _conflict_line(pair: Pair, subject: str | None, say: Wording) -> str:
     return say("report.conflict", severity=severity, older=older, newer=newer, why=say.conflict(pair))
 
 
-def _item_json(item: Item) -> dict[str, Any]:
+def _item_json(item: AuditItem) -> dict[str, Any]:
     return {"id": item.id, "path": item.path and str(item.path)}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from pgrecall.audit.records import ACTIONS, PERSONAL_TYPES, Action, Finding, Item, Scores, Verdict
+from pgrecall.audit.records import ACTIONS, PERSONAL_TYPES, Action, AuditFinding, AuditItem, Scores, Verdict
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError
 
@@ -113,16 +113,18 @@ class Scale:
         return "keep" if score > self.keep_above else "review" if score >= self.delete_below else "delete"
 
 
-def is_settled(findings: Sequence[Finding]) -> bool:
+def is_settled(findings: Sequence[AuditFinding]) -> bool:
     """Whether a model's view could change nothing."""
     return any(EFFECTS[f.kind].level is Level.HARD or f.kind == "unreadable" for f in findings)
 
 
-def conclude(item: Item, findings: Sequence[Finding], scale: Scale, opinion: Opinion | None = None) -> Verdict:
+def conclude(
+    item: AuditItem, findings: Sequence[AuditFinding], scale: Scale, opinion: Opinion | None = None
+) -> Verdict:
     if any(finding.kind == "unreadable" for finding in findings):
         return Verdict(item, "review", None, None, [finding for finding in findings if finding.kind == "unreadable"])
     if opinion:
-        said = Finding("model_flag" if opinion.is_flagged else "model_reason", {"reason": opinion.reason})
+        said = AuditFinding("model_flag" if opinion.is_flagged else "model_reason", {"reason": opinion.reason})
         findings = [*findings, said]
     findings = sorted(findings, key=lambda finding: _RANKS[finding.kind])
     effects = [EFFECTS[finding.kind] for finding in findings]
@@ -138,7 +140,7 @@ def worst_first(verdicts: Iterable[Verdict]) -> list[Verdict]:
     return sorted(verdicts, key=lambda v: (ACTIONS.index(v.action), v.score or 0, v.item.project or "", v.item.label))
 
 
-def _may_delete(item: Item, effects: Sequence[Effect], scale: Scale, opinion: Opinion | None) -> bool:
+def _may_delete(item: AuditItem, effects: Sequence[Effect], scale: Scale, opinion: Opinion | None) -> bool:
     if any(effect.protects for effect in effects):
         return False
     if any(effect.level is Level.HARD for effect in effects):
@@ -148,7 +150,7 @@ def _may_delete(item: Item, effects: Sequence[Effect], scale: Scale, opinion: Op
     return bool(is_condemned and opinion and opinion.saw_all and item.type != "user")
 
 
-def _presumed(item: Item) -> Scores:
+def _presumed(item: AuditItem) -> Scores:
     """What a memory scores while nothing speaks for or against it."""
     if item.memory:
         importance = 5 if item.pinned else round(min(3.25 + 1.5 * item.memory.importance, 5), 1)

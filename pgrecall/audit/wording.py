@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from pgrecall.audit.records import Finding, Pair
+from pgrecall.audit.records import AuditFinding, Pair
 from pgrecall.base.environment import environment
 from pgrecall.config import Settings
 
@@ -23,7 +23,7 @@ class Wording:
         table, _, name = key.partition(".")
         return self.tables[table][name].format_map(values)
 
-    def finding(self, finding: Finding) -> str:
+    def finding(self, finding: AuditFinding) -> str:
         return self(f"findings.{finding.kind}", **finding.details)
 
     def conflict(self, pair: Pair) -> str:

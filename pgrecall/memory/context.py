@@ -7,7 +7,7 @@ from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
 from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts
 from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
-from pgrecall.memory.scopes import Scope, scopes_of
+from pgrecall.memory.scopes import MemoryScope, scopes_of
 from pgrecall.memory.summary import standing_summary
 from pgrecall.memory.tasks import Task, list_tasks, render_tasks
 from pgrecall.projects.context import Context
@@ -43,7 +43,7 @@ def read_context(context: Context, limit: int = MOST_MEMORIES) -> StartContext:
     scopes = scopes_of(context)
     own = [scope for scope in scopes if scope.project]
 
-    def top(chosen: Sequence[Scope], most: int, decisions: bool | None) -> MemoryPage:
+    def top(chosen: Sequence[MemoryScope], most: int, decisions: bool | None) -> MemoryPage:
         return (
             ranked_page(context, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
         )

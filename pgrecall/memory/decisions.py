@@ -6,11 +6,11 @@ from dataclasses import replace
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
 from pgrecall.memory.editing import change_memory
-from pgrecall.memory.finding import Found, viewpoint_of
+from pgrecall.memory.finding import FoundMemories, viewpoint_of
 from pgrecall.memory.recall import Recalled, ranked_page
 from pgrecall.memory.records import DECISION_STATUSES, Decision, Memory, MemoryRequest
 from pgrecall.memory.rendering import hit_as_json
-from pgrecall.memory.saving import Draft, Saved, save_memory
+from pgrecall.memory.saving import MemoryDraft, Saved, save_memory
 from pgrecall.memory.scopes import scopes_of
 from pgrecall.projects.context import Context
 
@@ -26,17 +26,17 @@ def record_decision(
         inputs.checked_text(given.rationale, "rationale", context.notes, required=False),
         inputs.checked_list(given.alternatives, "alternative", context.notes, longest=inputs.LONGEST_TEXT),
     )
-    draft = Draft(str(decision), "decision", IMPORTANCE, tuple(tags), cite=tuple(cite), supersedes=supersedes)
+    draft = MemoryDraft(str(decision), "decision", IMPORTANCE, tuple(tags), cite=tuple(cite), supersedes=supersedes)
     return save_memory(context, replace(draft, decision=decision))
 
 
-def list_decisions(context: Context, status: str | None, limit: int) -> Found:
+def list_decisions(context: Context, status: str | None, limit: int) -> FoundMemories:
     """Newest first. By default all of them, with the superseded ones last."""
     status = inputs.one_of(status or "all", "decision status", (*DECISION_STATUSES, "current", "all"))
     state = {"all": None, "superseded": "superseded"}.get(status, "current")
     request = MemoryRequest(limit=inputs.checked_limit(limit), state=state)
     page = ranked_page(context, scopes_of(context), request, True, {"active": False, "revisit": True}.get(status))
-    return Found(page.hits, viewpoint_of(context), page.total)
+    return FoundMemories(page.hits, viewpoint_of(context), page.total)
 
 
 def decision_as_json(hit: Recalled) -> dict[str, object]:

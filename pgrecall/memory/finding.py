@@ -27,7 +27,7 @@ _LABELS = {"citing": "citing code"}
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundMemories:
     hits: list[Recalled]
     viewpoint: Viewpoint
     total: int = 0
@@ -40,7 +40,7 @@ class Found:
         return render_hits(self.hits, self.viewpoint, budget, self.total) or nothing
 
 
-def find_memories(context: Context, request: MemoryRequest, patience: "Patience") -> Found:
+def find_memories(context: Context, request: MemoryRequest, patience: "Patience") -> FoundMemories:
     request = _checked(request, context.settings)
     if re.fullmatch(f"[0-9a-f]{{{SHORT_ID},32}}", request.query):
         with suppress(inputs.UnknownId):  # it may be a commit that a memory names
@@ -48,20 +48,20 @@ def find_memories(context: Context, request: MemoryRequest, patience: "Patience"
     viewpoint = viewpoint_of(context, request.everywhere)
     if not request.query:
         page = ranked_page(context, scopes_of(context, request.everywhere), request)
-        return Found(page.hits, viewpoint, page.total)
+        return FoundMemories(page.hits, viewpoint, page.total)
     from pgrecall.memory.index.search import search_memories
 
-    return Found(search_memories(context, request, patience), viewpoint)
+    return FoundMemories(search_memories(context, request, patience), viewpoint)
 
 
-def show_memory(context: Context, given_id: str) -> Found:
+def show_memory(context: Context, given_id: str) -> FoundMemories:
     memory = known_memory(context, given_id)
-    return Found(recall(context, [(memory, 1)]), Viewpoint(""), history=events_of(context.db, [memory.id]))
+    return FoundMemories(recall(context, [(memory, 1)]), Viewpoint(""), history=events_of(context.db, [memory.id]))
 
 
-def global_memories(context: Context) -> Found:
+def global_memories(context: Context) -> FoundMemories:
     page = ranked_page(context, read_scopes(context.db), MemoryRequest(limit=50, state="current"))
-    return Found(page.hits, Viewpoint(None), page.total)
+    return FoundMemories(page.hits, Viewpoint(None), page.total)
 
 
 def viewpoint_of(context: Context, everywhere: bool = False) -> Viewpoint:

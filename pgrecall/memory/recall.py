@@ -13,7 +13,7 @@ from pgrecall.memory.index.postings import neighbours
 from pgrecall.memory.index.related import relate_memories
 from pgrecall.memory.inputs import UnknownId
 from pgrecall.memory.records import CATEGORIES, Memory, MemoryRequest, memory_from_json
-from pgrecall.memory.scopes import Scope, scopes_of
+from pgrecall.memory.scopes import MemoryScope, scopes_of
 from pgrecall.memory.store import find_memory, memories_with_ids
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
@@ -202,7 +202,7 @@ class MemoryPage:
 
 def ranked_page(
     context: Context,
-    scopes: Sequence[Scope],
+    scopes: Sequence[MemoryScope],
     request: MemoryRequest,
     decisions: bool | None = None,
     revisit: bool | None = None,
@@ -241,7 +241,11 @@ def known_memory(context: Context, given_id: str) -> Memory:
 
 
 def _top(
-    context: Context, scopes: Sequence[Scope], request: MemoryRequest, decisions: bool | None, revisit: bool | None
+    context: Context,
+    scopes: Sequence[MemoryScope],
+    request: MemoryRequest,
+    decisions: bool | None,
+    revisit: bool | None,
 ) -> tuple[list[Memory], int]:
     rows = context.db.rows(
         "memories.ranked",
@@ -262,7 +266,7 @@ def _top(
     return [memory_from_json(record) for record, _ in rows], rows[0][1] if rows else 0
 
 
-def with_all_doubts(context: Context, scopes: Sequence[Scope], hits: Sequence[Recalled]) -> list[Recalled]:
+def with_all_doubts(context: Context, scopes: Sequence[MemoryScope], hits: Sequence[Recalled]) -> list[Recalled]:
     """For what is volunteered: adds what contradicts a hit from outside the reply, and the removed files it names."""
     compared = [gist(hit.memory) for hit in hits]
     near = neighbours(context.db, scopes, [memory.content if memory else "" for memory in compared], context.now)

@@ -22,7 +22,7 @@ from pgrecall.memory.index.related import Related, related_to
 from pgrecall.memory.inputs import MOST_LABELS
 from pgrecall.memory.recall import folder_of, known_memory
 from pgrecall.memory.records import Citation, Decision, Memory
-from pgrecall.memory.scopes import Scope, scopes_of, writing
+from pgrecall.memory.scopes import MemoryScope, scopes_of, writing
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
 from pgrecall.projects.context import Context
 from pgrecall.statements.words import named_entities
@@ -33,7 +33,7 @@ MOST_RELATED = 3
 
 
 @dataclass(frozen=True)
-class Draft:
+class MemoryDraft:
     content: str
     category: str | None = None
     importance: float | None = None
@@ -58,7 +58,7 @@ class Saved:
     superseded: Memory | None
 
 
-def save_memory(context: Context, draft: Draft) -> Saved:
+def save_memory(context: Context, draft: MemoryDraft) -> Saved:
     memory = _checked(context, draft)
     replaced = known_memory(context, draft.supersedes) if draft.supersedes else None
     project = None if draft.is_global else context.ensure_project()
@@ -88,7 +88,7 @@ def save_memory(context: Context, draft: Draft) -> Saved:
     return Saved(memory, "strengthened" if earlier else "created", conflicts, duplicates, replaced)
 
 
-def supersede(context: Context, locked: Mapping[str | None, Scope], old_id: str, successor: Memory) -> Memory:
+def supersede(context: Context, locked: Mapping[str | None, MemoryScope], old_id: str, successor: Memory) -> Memory:
     old = find_memory(context.db, old_id)
     if old.id == successor.id:
         raise InputError(f"{old.short_id} can't supersede itself: the text says the same. Say what has changed.")
@@ -114,7 +114,7 @@ def supersede(context: Context, locked: Mapping[str | None, Scope], old_id: str,
     return rewrite_memory(context.db, locked, replace(old, superseded_by=successor.id), "superseded", context.now)
 
 
-def _checked(context: Context, draft: Draft) -> Memory:
+def _checked(context: Context, draft: MemoryDraft) -> Memory:
     notes, now = context.notes, context.now
     content = inputs.checked_text(draft.content, "memory", notes)
     origin = inputs.checked_text(draft.context, "context", notes, required=False)
@@ -136,7 +136,7 @@ def _checked(context: Context, draft: Draft) -> Memory:
     )
 
 
-def _strengthened(earlier: Memory, again: Memory, draft: Draft) -> Memory:
+def _strengthened(earlier: Memory, again: Memory, draft: MemoryDraft) -> Memory:
     importance = max(earlier.importance, draft.importance or 0)
     is_new_wording = again.content not in (earlier.content, *earlier.wordings)
     return replace(

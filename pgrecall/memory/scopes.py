@@ -11,7 +11,7 @@ from pgrecall.search.terms import TERMS_VERSION
 
 
 @dataclass(frozen=True)
-class Scope:
+class MemoryScope:
     id: int
     project: str | None
     summary: str
@@ -23,19 +23,19 @@ class Scope:
     terms_version: int
 
 
-def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = False) -> list[Scope]:
+def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = False) -> list[MemoryScope]:
     """Those that exist of the projects' scopes, by name and each shared one first, and then the global one."""
-    return [Scope(*row) for row in db.rows("memories.scopes", projects=list(projects), all=everywhere)]
+    return [MemoryScope(*row) for row in db.rows("memories.scopes", projects=list(projects), all=everywhere)]
 
 
-def scopes_of(context: Context, everywhere: bool = False) -> list[Scope]:
+def scopes_of(context: Context, everywhere: bool = False) -> list[MemoryScope]:
     """Those that a request reads."""
     project = None if everywhere else context.project()
     return read_scopes(context.db, [project] if project else [], everywhere)
 
 
 @contextmanager
-def writing(db: Database, *projects: str | None) -> Iterator[dict[str | None, Scope]]:
+def writing(db: Database, *projects: str | None) -> Iterator[dict[str | None, MemoryScope]]:
     """A transaction in which nobody else changes these projects' memories. It gives their shared scopes.
 
     None is the global one.
@@ -46,24 +46,24 @@ def writing(db: Database, *projects: str | None) -> Iterator[dict[str | None, Sc
         yield {project: _locked(db, project, shared=bool(project)) for project in ordered}
 
 
-def private_scope(db: Database, locked: Scope) -> Scope:
+def private_scope(db: Database, locked: MemoryScope) -> MemoryScope:
     """The writer's own counterpart of a scope from `writing`."""
     return _locked(db, locked.project, shared=False) if locked.is_shared else locked
 
 
-def _locked(db: Database, project: str | None, shared: bool) -> Scope:
+def _locked(db: Database, project: str | None, shared: bool) -> MemoryScope:
     if not (rows := db.rows("memories.lock_scope", project=project, shared=shared)):
         db.rows("memories.add_scope", project=project, shared=shared)
         if not (rows := db.rows("memories.lock_scope", project=project, shared=shared)):
             raise NotFound(f"The project {project!r} was renamed or removed in the meantime. Try again.")
-    if (scope := Scope(*rows[0])).terms_version >= TERMS_VERSION:
+    if (scope := MemoryScope(*rows[0])).terms_version >= TERMS_VERSION:
         return scope
     from pgrecall.memory.index.postings import rebuild_postings
 
     return rebuild_postings(db, scope)
 
 
-def searchable(db: Database, scope: Scope) -> Scope:
+def searchable(db: Database, scope: MemoryScope) -> MemoryScope:
     """The scope, with its keyword index rebuilt first if that was made with earlier terms."""
     if scope.terms_version >= TERMS_VERSION or not db.writable:
         return scope
@@ -71,5 +71,5 @@ def searchable(db: Database, scope: Scope) -> Scope:
         return _locked(db, scope.project, scope.is_shared)
 
 
-def set_summary(db: Database, scope: Scope, summary: str) -> None:
+def set_summary(db: Database, scope: MemoryScope, summary: str) -> None:
     db.rows("memories.set_summary", scope=scope.id, summary=summary)

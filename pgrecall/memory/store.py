@@ -10,7 +10,7 @@ from pgrecall.errors import InputError
 from pgrecall.memory.index.postings import add_documents, document_of, remove_document
 from pgrecall.memory.inputs import id_prefix, only_match
 from pgrecall.memory.records import Event, Memory, as_json, memory_from_json
-from pgrecall.memory.scopes import Scope, private_scope
+from pgrecall.memory.scopes import MemoryScope, private_scope
 from pgrecall.statements.sameness import restatement_digest, restates
 
 _BATCH = 2_048
@@ -27,13 +27,13 @@ def memories_with_ids(db: Database, ids: Iterable[str]) -> dict[str, Memory]:
     return {record["id"]: memory_from_json(record) for (record,) in db.rows("memories.with_ids", ids=list(ids))}
 
 
-def all_memories(db: Database, scopes: Iterable[Scope], forgotten: bool = False) -> list[Memory]:
+def all_memories(db: Database, scopes: Iterable[MemoryScope], forgotten: bool = False) -> list[Memory]:
     """Oldest first in each scope. Superseded and expired ones are included."""
     rows = db.rows("memories.in_scopes", scopes=[scope.id for scope in scopes], forgotten=forgotten)
     return [memory_from_json(record) for (record,) in rows]
 
 
-def restated_by(db: Database, scope: Scope, memory: Memory, now: datetime) -> Memory | None:
+def restated_by(db: Database, scope: MemoryScope, memory: Memory, now: datetime) -> Memory | None:
     """The current memory that says the same in the same words."""
     digest, is_decision = restatement_digest(memory.content), memory.decision is not None
     rows = db.rows("memories.restated", scope=scope.id, digest=digest, is_decision=is_decision, now=now)
@@ -48,7 +48,7 @@ def add_events(db: Database, events: Iterable[Event]) -> None:
     db.rows("memories.add_events", events=json.dumps([as_json(event) for event in events]))
 
 
-def add_memories(db: Database, scope: Scope, memories: Sequence[Memory]) -> list[Memory]:
+def add_memories(db: Database, scope: MemoryScope, memories: Sequence[Memory]) -> list[Memory]:
     """Store new memories unchecked and unmerged. The scope must be locked by `writing`."""
     stored = [replace(memory, project=scope.project, author=memory.author or db.role) for memory in memories]
     _insert(db, scope, [memory for memory in stored if not memory.private])
@@ -57,7 +57,7 @@ def add_memories(db: Database, scope: Scope, memories: Sequence[Memory]) -> list
     return stored
 
 
-def _insert(db: Database, scope: Scope, memories: Sequence[Memory]) -> None:
+def _insert(db: Database, scope: MemoryScope, memories: Sequence[Memory]) -> None:
     for start in range(0, len(memories), _BATCH):
         batch = memories[start : start + _BATCH]
         numbers = iter(add_documents(db, scope, [document_of(memory) for memory in batch if not memory.forgotten_at]))
@@ -66,7 +66,7 @@ def _insert(db: Database, scope: Scope, memories: Sequence[Memory]) -> None:
 
 
 def rewrite_memory(
-    db: Database, scopes: Mapping[str | None, Scope], memory: Memory, action: str, now: datetime, reason: str = ""
+    db: Database, scopes: Mapping[str | None, MemoryScope], memory: Memory, action: str, now: datetime, reason: str = ""
 ) -> Memory:
     """Replace the stored memory that has this id, and add what changed to its history.
 
@@ -100,11 +100,11 @@ def rewrite_memory(
     return memory
 
 
-def _scope_of(db: Database, locked: Mapping[str | None, Scope], memory: Memory) -> Scope:
+def _scope_of(db: Database, locked: Mapping[str | None, MemoryScope], memory: Memory) -> MemoryScope:
     return private_scope(db, locked[memory.project]) if memory.private else locked[memory.project]
 
 
-def _row(memory: Memory, scope: Scope, number: int | None, forgetter: str) -> dict[str, object]:
+def _row(memory: Memory, scope: MemoryScope, number: int | None, forgetter: str) -> dict[str, object]:
     return as_json(memory) | {
         "scope_id": scope.id,
         "document": number,

@@ -14,7 +14,7 @@ from pgrecall.memory.index.postings import neighbours
 from pgrecall.memory.index.related import relate_memories
 from pgrecall.memory.recall import Recalled, gist, recall, with_all_doubts
 from pgrecall.memory.records import Memory
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 from pgrecall.projects.context import Context
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
 from pgrecall.statements.claims import sentences_in
@@ -46,7 +46,7 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(term for word in words(text) if word.lower() not in _EMPTY_WORDS for term in word_terms(word))
 
 
-def standing_summary(context: Context, scope: Scope, seen: Sequence[Recalled] = ()) -> str:
+def standing_summary(context: Context, scope: MemoryScope, seen: Sequence[Recalled] = ()) -> str:
     """The stored summary without what no longer holds. `seen` are memories whose doubts are known already."""
     if not (sentences := _sentences(scope.summary)):
         return ""

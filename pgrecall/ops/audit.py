@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pgrecall.audit import rendering
-from pgrecall.audit.cleanup import Outcome, apply_cleanup, choose, record_preview, restore_cleanup, undoable
+from pgrecall.audit.cleanup import CleanupOutcome, apply_cleanup, choose, record_preview, restore_cleanup, undoable
 from pgrecall.audit.overview import quick_check
 from pgrecall.audit.records import Report
 from pgrecall.audit.wording import Wording, wording_for
@@ -119,7 +119,7 @@ def _audit(context: Context, may_call: bool = False) -> Report:
     return audit(context, _spending(context, may_call), context.progress)
 
 
-def _outcome(outcome: Outcome, key: str, say: Wording, undo: str = "") -> Reply:
+def _outcome(outcome: CleanupOutcome, key: str, say: Wording, undo: str = "") -> Reply:
     fields = {"stamp": outcome.stamp, key: outcome.done, "left": [left._asdict() for left in outcome.left]}
     return Reply(
         lambda budget: rendering.render_outcome(outcome, key, say, budget, undo),

@@ -10,10 +10,10 @@ from pgrecall.errors import InputError
 from pgrecall.memory import decisions, tasks
 from pgrecall.memory.context import context_as_json, hook_block, read_context, render_context
 from pgrecall.memory.editing import Edit, edit_memory, forget_memory, restore_memory
-from pgrecall.memory.finding import Found, find_memories, global_memories, memory_statistics, show_memory
+from pgrecall.memory.finding import FoundMemories, find_memories, global_memories, memory_statistics, show_memory
 from pgrecall.memory.records import Decision, Memory, MemoryRequest, as_json
 from pgrecall.memory.rendering import hit_as_json, render_change, render_saved, saved_as_json
-from pgrecall.memory.saving import Draft, Saved, save_memory
+from pgrecall.memory.saving import MemoryDraft, Saved, save_memory
 from pgrecall.ops import requests
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.context import Context
@@ -28,7 +28,7 @@ def save(context: Context, request: requests.SaveMemory) -> Reply:
         return _changed(request.done, edit_memory(context, request.id, Edit(**given)))
     if given.pop("confirm") or request.content is None:
         raise InputError("Give `content` to save a memory, or `id` to edit or confirm one.")
-    return _saved(context, save_memory(context, Draft(**given)))
+    return _saved(context, save_memory(context, MemoryDraft(**given)))
 
 
 def forget(context: Context, request: requests.ForgetMemory) -> Reply:
@@ -111,7 +111,7 @@ def _about(context: Context, text: Callable[[int], str], json: Callable[[], Mapp
     return Reply(text, json, (context.project() or "no project here yet") if context.source == "mcp" else "")
 
 
-def _found_as_json(found: Found, key: str, each_as_json: Callable[[Any], object]) -> dict[str, object]:
+def _found_as_json(found: FoundMemories, key: str, each_as_json: Callable[[Any], object]) -> dict[str, object]:
     return {key: list(map(each_as_json, found.hits)), "total": found.total or len(found.hits)}
 
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pgrecall.audit.dashboard import demo_report, write_dashboard
-from pgrecall.audit.records import Finding, Item, Pair, Report
+from pgrecall.audit.records import AuditFinding, AuditItem, Pair, Report
 from pgrecall.audit.scoring import Scale, conclude
 from pgrecall.audit.wording import wording_in
 from pgrecall.config import Settings
@@ -88,9 +88,11 @@ def test_it_is_dark_on_request_and_fits_a_phone_in_chinese(show):
 
 def test_memory_text_stays_text_and_a_long_list_is_drawn_a_page_at_a_time(show):
     now, scale = utc_now(), Scale.of(SETTINGS)
-    odd = Item("odd", MARKUP, f"{MARKUP}\n\nMore.", MARKUP, now, path=Path("m", "<i>.md"), folder=Path("m"))
-    verdicts = [conclude(odd, [Finding("momentary", {"quote": MARKUP})], scale)]
-    verdicts += [conclude(Item(f"{n:032x}", "shop", f"Fact number {n}.", "fact", now), [], scale) for n in range(5_000)]
+    odd = AuditItem("odd", MARKUP, f"{MARKUP}\n\nMore.", MARKUP, now, path=Path("m", "<i>.md"), folder=Path("m"))
+    verdicts = [conclude(odd, [AuditFinding("momentary", {"quote": MARKUP})], scale)]
+    verdicts += [
+        conclude(AuditItem(f"{n:032x}", "shop", f"Fact number {n}.", "fact", now), [], scale) for n in range(5_000)
+    ]
     page = show(
         Report(now, MARKUP, verdicts, [Pair("judged", odd, odd, MARKUP, MARKUP, reason=MARKUP)], notes=[MARKUP])
     )

@@ -7,7 +7,7 @@ from string import Formatter
 import pytest
 
 from pgrecall.audit.evidence.text import text_findings
-from pgrecall.audit.records import Finding, Item, Scores
+from pgrecall.audit.records import AuditFinding, AuditItem, Scores
 from pgrecall.audit.scoring import EFFECTS, Level, Opinion, Scale, conclude
 from pgrecall.audit.wording import wording_for, wording_in
 from pgrecall.base.environment import acting_for
@@ -21,7 +21,7 @@ SCALE = Scale.of(Settings(None, None))
 
 
 def item(text="Deploys use blue-green.", kind="project"):
-    return Item("id", "shop", text, kind, NOW - timedelta(100))
+    return AuditItem("id", "shop", text, kind, NOW - timedelta(100))
 
 
 def test_the_weights_and_thresholds():
@@ -39,12 +39,12 @@ def test_the_weights_and_thresholds():
 def test_only_hard_evidence_deletes_and_every_doubt_is_reviewed():
     by_level = {level: [k for k, e in EFFECTS.items() if e.level is level and k != "model_flag"] for level in Level}
     for kind, support, level in product(("user", "project"), ([], by_level[Level.SUPPORT]), (Level.HARD, Level.DOUBT)):
-        verdicts = [conclude(item(kind=kind), [*map(Finding, [one, *support])], SCALE) for one in by_level[level]]
+        verdicts = [conclude(item(kind=kind), [*map(AuditFinding, [one, *support])], SCALE) for one in by_level[level]]
         assert {verdict.action for verdict in verdicts} == {"delete" if level is Level.HARD else "review"}
-    doubts = [Finding(kind) for kind in ("code_gone", "conflict", "duplicate", "user_never_said")]
+    doubts = [AuditFinding(kind) for kind in ("code_gone", "conflict", "duplicate", "user_never_said")]
     assert conclude(item(), doubts, SCALE).score < 2.5 and conclude(item(), doubts, SCALE).action == "review"
     for protection in ("pinned", "no_frontmatter", "bad_frontmatter", "index_notes"):
-        assert conclude(item(), [Finding("copy"), Finding(protection)], SCALE).action == "review"
+        assert conclude(item(), [AuditFinding("copy"), AuditFinding(protection)], SCALE).action == "review"
 
 
 def test_a_model_may_delete_but_not_what_describes_the_user_or_was_cut_short():
@@ -52,7 +52,9 @@ def test_a_model_may_delete_but_not_what_describes_the_user_or_was_cut_short():
     assert conclude(item(), [], SCALE, Opinion(low, "", False)).action == "delete"
     assert conclude(item(kind="user"), [], SCALE, Opinion(low, "", True)).action == "review"
     assert conclude(item(), [], SCALE, Opinion(low, "", True, saw_all=False)).action == "review"
-    assert conclude(item(), [Finding("code_gone")], SCALE, Opinion(Scores(5, 5, 5, 5), "", False)).action == "review"
+    assert (
+        conclude(item(), [AuditFinding("code_gone")], SCALE, Opinion(Scores(5, 5, 5, 5), "", False)).action == "review"
+    )
 
 
 @pytest.mark.parametrize(

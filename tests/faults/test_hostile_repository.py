@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pgrecall.audit.evidence.history import History
+from pgrecall.audit.evidence.history import CodeHistory
 from pgrecall.memory.files.claude_files import find_memory_folders
 from pgrecall.memory.records import utc_now
 from tests.support.agent import eventually, serving
@@ -145,7 +145,7 @@ def test_no_command_springs_it(trap):
     for command in ((), ("report", "--verbose"), ("cleanup",), ("score", NAMES[2]), ("dashboard", "--no-open")):
         outputs.append(printed(app, "audit", *command))
     now = utc_now()
-    assert History(app.cwd, now, now).text_now("linked/secret.py") == ""
+    assert CodeHistory(app.cwd, now, now).text_now("linked/secret.py") == ""
     assert set(NAMES) <= set(app.paths("feed_walrus", "--max-tokens=9000"))
     trap.assert_unsprung(outputs)
 

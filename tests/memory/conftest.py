@@ -5,7 +5,7 @@ import pytest
 from pgrecall.memory.finding import find_memories
 from pgrecall.memory.index.vectors import Patience
 from pgrecall.memory.records import MemoryRequest, utc_now
-from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.projects.context import Context
 from tests.support.repositories import commit
 
@@ -20,7 +20,7 @@ class Notebook:
         return Context(self.db, self.product.settings, self.product.cwd, project, now=utc_now() - timedelta(days_ago))
 
     def save(self, text, project=None, days_ago=0, **fields):
-        return save_memory(self.context(project, days_ago), Draft(text, **fields))
+        return save_memory(self.context(project, days_ago), MemoryDraft(text, **fields))
 
     def find(self, query="", project=None, **options):
         return find_memories(self.context(project), MemoryRequest(query, **options), Patience(60, may_download=True))

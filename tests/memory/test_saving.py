@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pgrecall.memory.saving import Draft, save_memory
+from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.projects.context import Context
 from tests.support.databases import member
 from tests.support.repositories import commit, git
@@ -130,7 +130,7 @@ def test_bad_input_names_the_valid_values_and_saves_nothing(app, arguments, caus
 def test_racing_saves_of_one_text_make_one_memory(app):
     def save(_):
         with app.connect() as db:
-            return save_memory(Context(db, settings, app.cwd), Draft("The logo is blue")).outcome
+            return save_memory(Context(db, settings, app.cwd), MemoryDraft("The logo is blue")).outcome
 
     settings = app.settings
     with ThreadPoolExecutor(6) as pool:

@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from pgrecall.audit.evidence.definitions import bodies, defines, new_name
-from pgrecall.audit.evidence.history import FileChange, History
-from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
+from pgrecall.audit.evidence.history import CodeHistory, FileChange
+from pgrecall.audit.records import PERSONAL_TYPES, AuditFinding, AuditItem
 from pgrecall.base.text import shorten
 from pgrecall.memory.citations.checks import Check, check_citation
 from pgrecall.memory.citations.citing import folder_mentions, name_mentions, path_mentions
@@ -42,7 +42,7 @@ class Fate:
 
 @dataclass(frozen=True)
 class Mention:
-    item: Item
+    item: AuditItem
     claim: Claim
     name: str
     is_path: bool
@@ -76,12 +76,14 @@ class Mention:
         return Fate("code_removed", self.name, self.is_path, _when(removal), is_proof)
 
 
-def has_mentions(item: Item) -> bool:
+def has_mentions(item: AuditItem) -> bool:
     text = f"{item.description}\n{item.text}"
     return bool((item.memory and item.memory.citations) or "/" in text or path_mentions(text) or name_mentions(text))
 
 
-def code_findings(items: Sequence[Item], code: IndexedCode | None, history: History | None) -> list[list[Finding]]:
+def code_findings(
+    items: Sequence[AuditItem], code: IndexedCode | None, history: CodeHistory | None
+) -> list[list[AuditFinding]]:
     """For each item. Raises GitError."""
     checked = [
         [check_citation(code, c) for c in item.memory.citations] if code and item.memory else [] for item in items
@@ -97,7 +99,7 @@ def code_findings(items: Sequence[Item], code: IndexedCode | None, history: Hist
     lost = {_word(check.citation.symbol) for checks in checked for check in checks if check.state == "gone"} - {""}
     names = NameFates(code, history, [m for mentions in mentioned for m in mentions if not m.is_path], lost)
 
-    def fates(item: Item, checks: Sequence[Check], mentions: Sequence[Mention]) -> Iterator[Fate | None]:
+    def fates(item: AuditItem, checks: Sequence[Check], mentions: Sequence[Mention]) -> Iterator[Fate | None]:
         files = [path for mention in mentions if mention.is_path for path in history.files_ending(mention.name)]
         yield from (_traced(item, check, history, names) or _cited(item, check) for check in checks)
         yield from (_file_fate(m, history) if m.is_path else names.of(m, files) for m in mentions)
@@ -109,7 +111,7 @@ def _word(symbol: str | None) -> str:
     return (symbol or "").rpartition(".")[2]
 
 
-def _cited(item: Item, check: Check) -> Fate:
+def _cited(item: AuditItem, check: Check) -> Fate:
     cited = check.citation
     # A citation follows its code, but the text doesn't.
     moves = (cited.path, check.path or ""), (_word(cited.symbol), _word(check.symbol))
@@ -118,7 +120,7 @@ def _cited(item: Item, check: Check) -> Fate:
     return Fate(kind, str(cited), not cited.symbol, {"place": check.place} if check.place else {})
 
 
-def _traced(item: Item, check: Check, history: History, names: "NameFates") -> Fate | None:
+def _traced(item: AuditItem, check: Check, history: CodeHistory, names: "NameFates") -> Fate | None:
     """Gone from the index is no proof: the checkout may be on another branch, or the code moved and edited."""
     if check.state != "gone" or not item.claims:
         return None
@@ -131,7 +133,7 @@ def _traced(item: Item, check: Check, history: History, names: "NameFates") -> F
     return replace(fate, name=str(check.citation)) if fate and fate.kind != "code_intact" else None
 
 
-def _mentions(item: Item, checks: Sequence[Check], history: History) -> list[Mention]:
+def _mentions(item: AuditItem, checks: Sequence[Check], history: CodeHistory) -> list[Mention]:
     """Those that no citation covers, each with the first sentence that has it."""
     cited = [check.citation for check in checks]
     found: dict[str, Mention] = {}
@@ -147,7 +149,7 @@ def _mentions(item: Item, checks: Sequence[Check], history: History) -> list[Men
     return list(found.values())
 
 
-def _file_fate(mention: Mention, history: History) -> Fate | None:
+def _file_fate(mention: Mention, history: CodeHistory) -> Fate | None:
     name = mention.name
     if history.has(name):
         return mention.fate("code_intact")
@@ -163,17 +165,19 @@ def _file_fate(mention: Mention, history: History) -> Fate | None:
     return mention.gone(last, is_certain="/" in name or last.path == name)  # a bare `config.json` may be anybody's
 
 
-def _summed_up(item: Item, fates: Sequence[Fate]) -> list[Finding]:
-    findings = [Finding(fate.kind, {"name": fate.name, **fate.details}) for fate in fates if fate.kind != "code_intact"]
+def _summed_up(item: AuditItem, fates: Sequence[Fate]) -> list[AuditFinding]:
+    findings = [
+        AuditFinding(fate.kind, {"name": fate.name, **fate.details}) for fate in fates if fate.kind != "code_intact"
+    ]
     if fates and not findings:
-        return [Finding("code_intact", {"names": shorten(", ".join(fate.name for fate in fates), 160)})]
+        return [AuditFinding("code_intact", {"names": shorten(", ".join(fate.name for fate in fates), 160)})]
     # The file that held a lost function may well remain.
     has_name_gone = any(fate.is_proof and not fate.is_path for fate in fates)
     survivors = [
         f for f in fates if f.kind not in _GONE and not (has_name_gone and f.is_path and f.kind == "code_intact")
     ]
     if any(fate.is_proof for fate in fates) and item.is_brief and not survivors and item.type not in _LESSONS:
-        findings.insert(0, Finding("subject_gone"))
+        findings.insert(0, AuditFinding("subject_gone"))
     return findings
 
 
@@ -187,7 +191,7 @@ def _when(change: FileChange) -> dict[str, str]:
 
 class NameFates:
     def __init__(
-        self, code: IndexedCode | None, history: History, mentions: Sequence[Mention], lost: Collection[str]
+        self, code: IndexedCode | None, history: CodeHistory, mentions: Sequence[Mention], lost: Collection[str]
     ) -> None:
         """One search serves all the mentions, and the `lost` names that citations no longer find."""
         self._code, self._history = code, history

@@ -58,7 +58,7 @@ class FileChange:
         return _REMOVED_LINE.findall(self.hunks)
 
 
-class History:
+class CodeHistory:
     def __init__(self, root: Path, since: datetime, now: datetime, encoding: str | None = None) -> None:
         self.root, self._since, self._now, self._encoding = root, since, now, encoding
         self._blobs: dict[str, str] = {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item
+from pgrecall.audit.records import PERSONAL_TYPES, AuditFinding, AuditItem
 from pgrecall.base.redaction import REDACTED
 from pgrecall.config import Settings
 from pgrecall.statements.lapses import passed_date
@@ -27,41 +27,43 @@ _RELATIVE = re.compile(
 )
 
 
-def is_old(item: Item, settings: Settings, now: datetime) -> bool:
+def is_old(item: AuditItem, settings: Settings, now: datetime) -> bool:
     limits = {"project": settings.audit_stale_days_project, "user": settings.audit_stale_days_user}
     return item.age(now) > limits.get(item.type, settings.audit_stale_days)
 
 
-def age_findings(item: Item, settings: Settings, now: datetime) -> list[Finding]:
+def age_findings(item: AuditItem, settings: Settings, now: datetime) -> list[AuditFinding]:
     """Age alone casts doubt only on a note about a project's state."""
     if not is_old(item, settings, now):
         return []
-    return [Finding("old_state" if item.type == "project" else "old", {"days": str(item.age(now))})]
+    return [AuditFinding("old_state" if item.type == "project" else "old", {"days": str(item.age(now))})]
 
 
-def text_findings(item: Item, now: datetime) -> Iterator[Finding]:
+def text_findings(item: AuditItem, now: datetime) -> Iterator[AuditFinding]:
     if sum(len(claim.statement.content) for claim in item.claims[:3]) < 2 and len(item.text) < 50:
-        yield Finding("thin")
+        yield AuditFinding("thin")
     if item.memory and item.memory.importance <= MINOR_IMPORTANCE and not item.pinned:
-        yield Finding("minor", {"importance": f"{item.memory.importance:g}"})
+        yield AuditFinding("minor", {"importance": f"{item.memory.importance:g}"})
     if item.memory and item.memory.expires_at and item.memory.has_expired(now):
-        yield Finding("expired", {"date": f"{item.memory.expires_at:%Y-%m-%d}"})
+        yield AuditFinding("expired", {"date": f"{item.memory.expires_at:%Y-%m-%d}"})
     if passed := passed_date(item.claims, item.text, item.written_at.date(), now.date()):
         is_all = passed.ends_the_note and item.is_brief and item.type != "user"
-        yield Finding("lapsed" if is_all else "date_passed", {"date": passed.day.isoformat(), "quote": passed.quote})
+        yield AuditFinding(
+            "lapsed" if is_all else "date_passed", {"date": passed.day.isoformat(), "quote": passed.quote}
+        )
     elif item.claims and item.is_brief and _is_momentary(item, item.claims[0].text, now):
-        yield Finding("momentary", {"quote": item.claims[0].text})
+        yield AuditFinding("momentary", {"quote": item.claims[0].text})
 
 
-def secret_finding(redacted: Item) -> Finding:
+def secret_finding(redacted: AuditItem) -> AuditFinding:
     """For a memory from which a secret has been taken out. One that says more is worth editing, not deleting."""
     stated = [claim.text for claim in redacted.claims if claim.role != "description"]
     rest = read_statement(" ".join(word for text in stated for word in text.split() if REDACTED not in word))
     is_all = redacted.is_brief and all(REDACTED in text for text in stated) and len(rest.content) <= _LABEL_WORDS
-    return Finding("only_secret" if is_all else "secret")
+    return AuditFinding("only_secret" if is_all else "secret")
 
 
-def _is_momentary(item: Item, lead: str, now: datetime) -> bool:
+def _is_momentary(item: AuditItem, lead: str, now: datetime) -> bool:
     if item.type in PERSONAL_TYPES:
         return False
     return bool(_UNDER_WAY.search(lead) or (item.age(now) > RELATIVE_DAYS and _RELATIVE.search(lead)))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pgrecall.audit.records import PERSONAL_TYPES, Finding, Item, Shelf
+from pgrecall.audit.records import PERSONAL_TYPES, AuditFinding, AuditItem, AuditShelf
 from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
@@ -51,13 +51,15 @@ class _Echo:
     share: float
     claim: Claim
 
-    def finding(self, kind: str) -> Finding:
+    def finding(self, kind: str) -> AuditFinding:
         session, at = self.session, self.turn.at or self.session.started_at
         place = {"agent": session.agent, "session": session.session_id, "turn": str(self.turn.number)}
-        return Finding(kind, {**place, "date": f"{at:%Y-%m-%d}", "quote": shorten(self.passage, 200)})
+        return AuditFinding(kind, {**place, "date": f"{at:%Y-%m-%d}", "quote": shorten(self.passage, 200)})
 
 
-def transcript_findings(db: Database, settings: Settings, shelf: Shelf) -> Iterator[tuple[Item, Finding]]:
+def transcript_findings(
+    db: Database, settings: Settings, shelf: AuditShelf
+) -> Iterator[tuple[AuditItem, AuditFinding]]:
     """The index picks a few turns for each memory's main sentences, and then their text is read."""
     if not (sessions := _sessions_of(db, settings, shelf)):
         return
@@ -89,7 +91,7 @@ def transcript_findings(db: Database, settings: Settings, shelf: Shelf) -> Itera
             yield item, finding
 
 
-def _sessions_of(db: Database, settings: Settings, shelf: Shelf) -> list[int]:
+def _sessions_of(db: Database, settings: Settings, shelf: AuditShelf) -> list[int]:
     places = tuple(str(place) for place in (shelf.project, shelf.folder) if place)
     try:
         return chosen_sessions(db, settings, Scope(projects=places)) if places or shelf.label is None else []
@@ -127,7 +129,7 @@ class _Passages:
         return _Echo(self._session, self._turn, passage, len(held & terms) / len(terms), claim)
 
 
-def _weighed(item: Item, echoes: Sequence[_Echo]) -> Finding | None:
+def _weighed(item: AuditItem, echoes: Sequence[_Echo]) -> AuditFinding | None:
     person = [echo for echo in echoes if echo.turn.role == "user" and echo.share >= TOUCHES]
     stated = [echo for echo in person if echo.share >= SAYS and not echo.passage.endswith(("?", "？"))]
     opposed = [echo for echo in stated if relate(echo.passage, echo.claim.text) in _OPPOSED]

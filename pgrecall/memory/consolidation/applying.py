@@ -7,14 +7,14 @@ from datetime import datetime
 from typing import Any
 
 from pgrecall.errors import NotFound
-from pgrecall.memory.consolidation.plan import Plan, close_preview, without_removed
+from pgrecall.memory.consolidation.plan import ReflectionPlan, close_preview, without_removed
 from pgrecall.memory.records import SHORT_ID, Memory, as_json, memory_from_json
-from pgrecall.memory.scopes import Scope, set_summary, writing
+from pgrecall.memory.scopes import MemoryScope, set_summary, writing
 from pgrecall.memory.store import all_memories, memories_with_ids, rewrite_memory
 from pgrecall.projects.context import Context
 
 
-def apply_plan(context: Context, plan: Plan) -> Plan:
+def apply_plan(context: Context, plan: ReflectionPlan) -> ReflectionPlan:
     """Returns what was done: a step is left out if one of its memories has changed since the plan was made."""
     db = context.db
     with writing(db, plan.project, None) as locked:
@@ -38,7 +38,7 @@ def apply_plan(context: Context, plan: Plan) -> Plan:
     return plan
 
 
-def _steps(plan: Plan, now: datetime) -> Iterator[tuple[Memory, str, str]]:
+def _steps(plan: ReflectionPlan, now: datetime) -> Iterator[tuple[Memory, str, str]]:
     """Each memory as it will be, with the action and the reason for its history."""
     for merge in plan.merges:
         yield merge.result, "absorbed", ", ".join(memory.short_id for memory in merge.absorbed)
@@ -50,7 +50,7 @@ def _steps(plan: Plan, now: datetime) -> Iterator[tuple[Memory, str, str]]:
         yield replace(step.memory, project=None), "made global", step.reason
 
 
-def _still_valid(context: Context, plan: Plan, stored: dict[str, Memory]) -> Plan:
+def _still_valid(context: Context, plan: ReflectionPlan, stored: dict[str, Memory]) -> ReflectionPlan:
     changed = {memory.id for memory in plan.memories if stored.get(memory.id, memory) != memory}
     changed |= {memory.id for memory, _, _ in _steps(plan, context.now) if memory.id not in stored}
     context.notes += [
@@ -85,7 +85,7 @@ class Undone:
     summary: str
 
 
-def restore_latest(context: Context, own: Scope) -> Undone:
+def restore_latest(context: Context, own: MemoryScope) -> Undone:
     db, project = context.db, str(own.project)
     with writing(db, project, None) as locked:
         scope = locked[project]

@@ -12,9 +12,9 @@ from pgrecall.gate import Chat, estimate
 from pgrecall.memory import inputs
 from pgrecall.memory.consolidation.plan import (
     Merge,
-    Plan,
+    PlannedStep,
     PreviewReplies,
-    Step,
+    ReflectionPlan,
     by_topic,
     is_protected,
     without_removed,
@@ -60,7 +60,7 @@ _LONGEST_REASON = 300
 @dataclass
 class Proposals:
     merges: list[Merge] = field(default_factory=list)
-    prunes: list[Step] = field(default_factory=list)
+    prunes: list[PlannedStep] = field(default_factory=list)
     promotions: set[str] = field(default_factory=set)
     summary: str = ""
     notes: list[str] = field(default_factory=list)
@@ -88,7 +88,9 @@ def expected_usage(batches: Sequence[Sequence[Memory]]) -> Usage:
     return sum((estimate(INSTRUCTIONS, question_data(batch, ""), _USUAL_REPLY_TOKENS) for batch in batches), Usage())
 
 
-def plan_by_model(context: Context, blank: Plan, chat: Chat, batches: list[list[Memory]], progress: Progress) -> Plan:
+def plan_by_model(
+    context: Context, blank: ReflectionPlan, chat: Chat, batches: list[list[Memory]], progress: Progress
+) -> ReflectionPlan:
     """Raises LlmError, and then none of the model's proposals counts."""
     replies = PreviewReplies(context.settings, blank.project)
     progress.stage(f"Asking {chat.model}", len(blank.memories), "memories")
@@ -109,7 +111,7 @@ def plan_by_model(context: Context, blank: Plan, chat: Chat, batches: list[list[
         )
     context.notes += proposals.notes
     chosen = [memory for memory in plan.survivors if memory.id in proposals.promotions]
-    steps = [Step(memory, "the model finds that it holds in every project") for memory in chosen]
+    steps = [PlannedStep(memory, "the model finds that it holds in every project") for memory in chosen]
     plan = replace(plan, promotions=permitted(context, plan, steps))
     return replace(plan, summary=without_removed(plan))
 
@@ -168,7 +170,7 @@ def add_reply(proposals: Proposals, batch: Sequence[Memory], reply: dict[str, An
         if is_fixed(memory):
             proposals.notes.append(f"{memory.short_id} is not pruned: it is pinned, a decision, or too long to judge.")
         else:
-            proposals.prunes.append(Step(memory, reason))
+            proposals.prunes.append(PlannedStep(memory, reason))
     proposals.promotions |= {memory.id for given in promotions if not is_fixed(memory := _memory(batch, given))}
     if _typed(reply, "summary", str).strip():
         proposals.summary = _text(reply, "summary", _LONGEST_SUMMARY)

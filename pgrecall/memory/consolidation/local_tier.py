@@ -8,11 +8,11 @@ from datetime import datetime
 from functools import partial
 
 from pgrecall.base.text import cost, split_sentences
-from pgrecall.memory.consolidation.plan import Plan, Step, find_merges, is_protected, without_removed
+from pgrecall.memory.consolidation.plan import PlannedStep, ReflectionPlan, find_merges, is_protected, without_removed
 from pgrecall.memory.consolidation.promotion import permitted, proposed_locally
 from pgrecall.memory.recall import recall, with_all_doubts
 from pgrecall.memory.records import Memory
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 from pgrecall.projects.context import Context
 from pgrecall.statements.words import word_set
 
@@ -38,13 +38,13 @@ _SHARES = {"architecture": 4, "decision": 3, "convention": 3, "preference": 2, "
 """The most sentences from each category, in the order in which they are given."""
 
 
-def plan_locally(context: Context, scope: Scope, blank: Plan) -> Plan:
+def plan_locally(context: Context, scope: MemoryScope, blank: ReflectionPlan) -> ReflectionPlan:
     loose = [memory for memory in blank.memories if not is_protected(memory)]
     reasons = {memory.id: why_noise(memory, context.now) for memory in loose}
     plan = replace(
         blank,
         tier="local",
-        prunes=tuple(Step(memory, reason) for memory in loose if (reason := reasons[memory.id])),
+        prunes=tuple(PlannedStep(memory, reason) for memory in loose if (reason := reasons[memory.id])),
         merges=tuple(find_merges([memory for memory in loose if not reasons[memory.id]])),
     )
     survivors = plan.survivors
@@ -56,7 +56,7 @@ def plan_locally(context: Context, scope: Scope, blank: Plan) -> Plan:
     return replace(plan, summary=summary or without_removed(plan))
 
 
-def _doubted(context: Context, scope: Scope, memories: list[Memory]) -> set[str]:
+def _doubted(context: Context, scope: MemoryScope, memories: list[Memory]) -> set[str]:
     hits = with_all_doubts(context, [scope], recall(context, [(memory, 0) for memory in memories]))
     return {hit.memory.id for hit in hits if hit.is_doubted}
 

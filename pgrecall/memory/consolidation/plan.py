@@ -61,20 +61,20 @@ class Merge:
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedStep:
     memory: Memory
     reason: str
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReflectionPlan:
     project: str
     tier: str
     memories: tuple[Memory, ...]
     """All the project's current ones, as they were read."""
     merges: tuple[Merge, ...] = ()
-    prunes: tuple[Step, ...] = ()
-    promotions: tuple[Step, ...] = ()
+    prunes: tuple[PlannedStep, ...] = ()
+    promotions: tuple[PlannedStep, ...] = ()
     summary: str = ""
 
     @property
@@ -94,7 +94,7 @@ def is_protected(memory: Memory) -> bool:
     return memory.pinned or memory.decision is not None
 
 
-def without_removed(plan: Plan, others: Iterable[Memory] = ()) -> str:
+def without_removed(plan: ReflectionPlan, others: Iterable[Memory] = ()) -> str:
     """The plan's summary, without what came from the memories that it prunes or makes global, or from `others`."""
     gone = {memory.id: memory for memory in (*(v.memory for v in (*plan.prunes, *plan.promotions)), *others)}
     if not gone:
@@ -125,11 +125,11 @@ class PreviewReplies:
         self._path.unlink(missing_ok=True)
 
 
-def record_preview(context: Context, plan: Plan) -> None:
+def record_preview(context: Context, plan: ReflectionPlan) -> None:
     write_json(_shown_path(context, plan), {"steps": _steps(plan)})
 
 
-def close_preview(context: Context, applied: Plan) -> None:
+def close_preview(context: Context, applied: ReflectionPlan) -> None:
     """A save since the preview, or a model that has come back, makes another plan."""
     done, path = _steps(applied), _shown_path(context, applied)
     previewed = read_json(path).get("steps", done)
@@ -139,14 +139,14 @@ def close_preview(context: Context, applied: Plan) -> None:
     PreviewReplies(context.settings, applied.project).discard()
 
 
-def _steps(plan: Plan) -> dict[str, str]:
+def _steps(plan: ReflectionPlan) -> dict[str, str]:
     """For each memory that leaves the project, where it goes."""
     steps = {memory.id: _key(merge.content) for merge in plan.merges for memory in merge.absorbed}
     steps |= {step.memory.id: "pruned" for step in plan.prunes}
     return steps | {step.memory.id: "global" for step in plan.promotions}
 
 
-def _shown_path(context: Context, plan: Plan) -> Path:
+def _shown_path(context: Context, plan: ReflectionPlan) -> Path:
     return context.settings.data_dir / f"reflect-shown-{_key([context.db.label, plan.project])}.json"
 
 

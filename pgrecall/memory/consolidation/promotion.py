@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from pgrecall.base.redaction import REDACTED
 from pgrecall.memory.citations.citing import path_mentions
-from pgrecall.memory.consolidation.plan import Plan, Step, is_protected
+from pgrecall.memory.consolidation.plan import PlannedStep, ReflectionPlan, is_protected
 from pgrecall.memory.index.related import related_to
 from pgrecall.memory.records import Memory
-from pgrecall.memory.scopes import Scope, scopes_of
+from pgrecall.memory.scopes import MemoryScope, scopes_of
 from pgrecall.projects.context import Context
 from pgrecall.statements.sameness import restatement_digest, restates
 from pgrecall.statements.words import read_statement
@@ -33,7 +33,7 @@ _LOCAL = re.compile(
 _HABITS = ("preference", "convention")
 
 
-def proposed_locally(context: Context, scope: Scope, memories: Sequence[Memory]) -> list[Step]:
+def proposed_locally(context: Context, scope: MemoryScope, memories: Sequence[Memory]) -> list[PlannedStep]:
     """Those that say so, and habits that the user has also saved in other projects."""
     habits = {memory.id: restatement_digest(memory.content) for memory in memories if memory.category in _HABITS}
     held = context.db.rows("reflections.held_elsewhere", scope=scope.id, digests=[*habits.values()], now=context.now)
@@ -42,13 +42,13 @@ def proposed_locally(context: Context, scope: Scope, memories: Sequence[Memory])
         alike = ((other, text) for digest, other, text in held if digest == habits.get(memory.id))
         holders = {other for other, text in alike if restates(text, memory.content)}
         if _speaks_of_all(memory.content):
-            proposals.append(Step(memory, "it says that it holds in every project"))
+            proposals.append(PlannedStep(memory, "it says that it holds in every project"))
         elif len(holders) >= (1 if memory.category == "preference" else 2):
-            proposals.append(Step(memory, "you have saved the same in other projects"))
+            proposals.append(PlannedStep(memory, "you have saved the same in other projects"))
     return [proposal for proposal in proposals if not is_protected(proposal.memory)]
 
 
-def permitted(context: Context, plan: Plan, proposals: Iterable[Step]) -> tuple[Step, ...]:
+def permitted(context: Context, plan: ReflectionPlan, proposals: Iterable[PlannedStep]) -> tuple[PlannedStep, ...]:
     """A note gives the reason for each that is refused."""
     is_shared = any(memory.author != context.db.role for memory in plan.memories)
     global_scopes = [scope for scope in scopes_of(context) if not scope.project]

@@ -12,10 +12,10 @@ from pgrecall.memory import inputs
 from pgrecall.memory.consolidation.applying import Undone
 from pgrecall.memory.consolidation.llm_tier import expected_usage, make_batches, plan_by_model
 from pgrecall.memory.consolidation.local_tier import plan_locally
-from pgrecall.memory.consolidation.plan import Plan, Step, is_protected, without_removed
+from pgrecall.memory.consolidation.plan import PlannedStep, ReflectionPlan, is_protected, without_removed
 from pgrecall.memory.records import Memory
 from pgrecall.memory.rendering import summary_of
-from pgrecall.memory.scopes import Scope, scopes_of
+from pgrecall.memory.scopes import MemoryScope, scopes_of
 from pgrecall.memory.store import all_memories
 from pgrecall.memory.summary import standing_summary
 from pgrecall.projects.context import Context
@@ -26,17 +26,19 @@ TIERS = {"auto": "auto", "llm": "llm", "local": "local", "haiku": "llm", "sqlite
 """With Ghost's names for them."""
 
 
-def own_scope(context: Context) -> Scope:
+def own_scope(context: Context) -> MemoryScope:
     if not (scope := next((scope for scope in scopes_of(context) if scope.is_shared), None)):
         raise NotFound(f"{context.project() or 'This folder'} has no memories. Name a project that has.")
     return scope
 
 
-def make_plan(context: Context, tier: str, agrees: Callable[[str], bool], progress: Progress = SILENT) -> Plan:
+def make_plan(
+    context: Context, tier: str, agrees: Callable[[str], bool], progress: Progress = SILENT
+) -> ReflectionPlan:
     """Changes nothing. `agrees` puts a question to the user. Only `auto` falls back to the local tier."""
     tier, scope = TIERS[inputs.one_of(tier, "tier", TIERS)], own_scope(context)
     memories = tuple(memory for memory in all_memories(context.db, [scope]) if memory.is_current(context.now))
-    blank = Plan(str(scope.project), tier, memories, summary=standing_summary(context, scope))
+    blank = ReflectionPlan(str(scope.project), tier, memories, summary=standing_summary(context, scope))
     model = None if tier == "local" else chosen_model(context.settings)
     if tier == "llm" and not model:
         raise LlmUnavailable("No chat model is set. Set PGRECALL_LLM and its key, or use --tier local.")
@@ -56,8 +58,8 @@ def make_plan(context: Context, tier: str, agrees: Callable[[str], bool], progre
 
 
 def _plan_if_allowed(
-    context: Context, blank: Plan, model: ChatModel, agrees: Callable[[str], bool], progress: Progress
-) -> Plan:
+    context: Context, blank: ReflectionPlan, model: ChatModel, agrees: Callable[[str], bool], progress: Progress
+) -> ReflectionPlan:
     batches = make_batches(model, blank.memories)
     if not may_chat(context.settings, model):
         usage = expected_usage(batches)
@@ -70,7 +72,7 @@ def _plan_if_allowed(
     return plan_by_model(context, blank, Chat(context.settings, model), batches, progress)
 
 
-def render_plan(plan: Plan, is_applied: bool) -> str:
+def render_plan(plan: ReflectionPlan, is_applied: bool) -> str:
     lines = []
     for merge in plan.merges:
         lines.append(f"Merge into {merge.kept.short_id}: {summary_of(merge.content, 400)}")
@@ -89,7 +91,7 @@ def render_plan(plan: Plan, is_applied: bool) -> str:
     return "\n".join([*lines, f"{plan.project}, {plan.tier} tier: {counts}.", ending])
 
 
-def plan_as_json(plan: Plan, is_applied: bool) -> dict[str, object]:
+def plan_as_json(plan: ReflectionPlan, is_applied: bool) -> dict[str, object]:
     return {
         "project": plan.project,
         "tier": plan.tier,
@@ -117,7 +119,7 @@ def restored_as_json(restored: Undone) -> dict[str, object]:
     return {"project": restored.project, "restored": list(map(_brief, restored.memories)), "summary": restored.summary}
 
 
-def _staying(plan: Plan) -> list[Memory]:
+def _staying(plan: ReflectionPlan) -> list[Memory]:
     leaving = {step.memory.id for step in plan.promotions}
     return [memory for memory in plan.survivors if memory.id not in leaving]
 
@@ -130,5 +132,5 @@ def _brief(memory: Memory) -> dict[str, str]:
     return {"id": memory.id, "content": memory.content}
 
 
-def _with_reason(step: Step) -> dict[str, str]:
+def _with_reason(step: PlannedStep) -> dict[str, str]:
     return _brief(step.memory) | {"reason": step.reason}

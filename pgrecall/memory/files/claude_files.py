@@ -78,7 +78,7 @@ class IndexEntry:
 
 
 @dataclass(frozen=True)
-class Section:
+class IndexSection:
     heading: str
     text: str
     """With its heading."""
@@ -91,7 +91,7 @@ class Index:
     size: int
     modified_at: datetime
     entries: list[IndexEntry]
-    notes: list[Section]
+    notes: list[IndexSection]
     """All that is not an entry for a file that is there. Some folders keep every memory here."""
     is_redirect: bool
 
@@ -159,7 +159,7 @@ def index_entry(line: str, number: int = 0) -> IndexEntry | None:
     return IndexEntry(number, posixpath.normpath(unquote(found[2]).replace("\\", "/")), found[1], found[3].strip())
 
 
-def _sections(lines: list[str]) -> list[Section]:
+def _sections(lines: list[str]) -> list[IndexSection]:
     """Split at the first two levels of heading, outside code. A heading with nothing under it is no note."""
     groups: list[tuple[str, list[str]]] = [("", [])]
     is_code = False
@@ -169,7 +169,7 @@ def _sections(lines: list[str]) -> list[Section]:
             groups.append((heading[2].strip(), []))
         groups[-1][1].append(line)
     return [
-        Section(heading, "\n".join(group).strip())
+        IndexSection(heading, "\n".join(group).strip())
         for heading, group in groups
         if any(re.search(r"\w", line) and not _HEADING.match(line) for line in group)
     ]

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from pgrecall.base.text import one_line
 from pgrecall.db.database import Database
 from pgrecall.memory.records import SHORT_ID, as_json
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 from pgrecall.memory.store import all_memories, events_of
 from pgrecall.memory.tasks import tasks_of
 
@@ -36,7 +36,7 @@ _FENCED = re.compile(r"(`{3,})text\n(.*)\n\1", re.DOTALL)
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, *range(0x2028, 0x202F), *range(0x2066, 0x206A))}
 
 
-def export_records(db: Database, scopes: Sequence[Scope], projects: Iterable[str]) -> Iterator[Record]:
+def export_records(db: Database, scopes: Sequence[MemoryScope], projects: Iterable[str]) -> Iterator[Record]:
     """Project by project, then the global memories. A project may have tasks and no scope."""
     for project in (*projects, None):
         for scope in scopes:
@@ -50,7 +50,7 @@ def fingerprint(value: object) -> str:
     return sha256(json.dumps(value).encode()).hexdigest()[:8]
 
 
-def _scope_records(db: Database, scope: Scope) -> Iterator[Record]:
+def _scope_records(db: Database, scope: MemoryScope) -> Iterator[Record]:
     if scope.summary:
         yield {"kind": "summary", "project": scope.project, "content": scope.summary}
     memories, history = all_memories(db, [scope], forgotten=True), defaultdict(list)

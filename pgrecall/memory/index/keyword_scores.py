@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pgrecall.db.database import Database
 from pgrecall.memory.index.postings import DEAD
 from pgrecall.memory.records import Memory, memory_from_json
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 from pgrecall.search.postings import ENTRY
 from pgrecall.search.scoring import Floats, Integers, idf, saturate
 
@@ -37,7 +37,7 @@ class Term:
 class Documents:
     """The scopes' document numbers, laid end to end as positions."""
 
-    def __init__(self, scopes: Sequence[Scope]) -> None:
+    def __init__(self, scopes: Sequence[MemoryScope]) -> None:
         self.scopes = scopes
         self.starts = np.cumsum([0, *(scope.last_document + 1 for scope in scopes)])
         self.size = int(self.starts[-1])

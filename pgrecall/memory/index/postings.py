@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pgrecall.db.database import Database
 from pgrecall.memory.records import Memory, memory_from_json
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, TERMS_VERSION, word_terms, words
 
 BLOCK_DOCUMENTS = 512
@@ -49,7 +49,7 @@ def document_of(memory: Memory) -> Document:
     return Document(terms, length)
 
 
-def add_documents(db: Database, scope: Scope, documents: Sequence[Document]) -> range:
+def add_documents(db: Database, scope: MemoryScope, documents: Sequence[Document]) -> range:
     """Returns their numbers. The scope must be locked."""
     total = sum(document.length for document in documents)
     last = db.value("memories.count_documents", scope=scope.id, added=len(documents), removed=0, terms=total)
@@ -58,7 +58,7 @@ def add_documents(db: Database, scope: Scope, documents: Sequence[Document]) -> 
     return numbers
 
 
-def rebuild_postings(db: Database, scope: Scope) -> Scope:
+def rebuild_postings(db: Database, scope: MemoryScope) -> MemoryScope:
     """With today's terms. Documents keep their numbers, and so their vectors. The scope must be locked."""
     db.rows("memory_index.clear_postings", scope=scope.id, kept=DEAD)
     total = last = 0
@@ -70,7 +70,7 @@ def rebuild_postings(db: Database, scope: Scope) -> Scope:
     return replace(scope, terms=total, terms_version=TERMS_VERSION)
 
 
-def _write(db: Database, scope: Scope, numbers: Sequence[int], documents: Sequence[Document]) -> None:
+def _write(db: Database, scope: MemoryScope, numbers: Sequence[int], documents: Sequence[Document]) -> None:
     blocks: dict[tuple[str, int], bytes] = defaultdict(bytes)
     for number, (terms, length) in zip(numbers, documents, strict=True):
         for term, count in terms.items():
@@ -78,7 +78,7 @@ def _write(db: Database, scope: Scope, numbers: Sequence[int], documents: Sequen
     _append(db, scope, blocks)
 
 
-def remove_document(db: Database, scope: Scope, number: int, document: Document) -> None:
+def remove_document(db: Database, scope: MemoryScope, number: int, document: Document) -> None:
     db.rows("memories.count_documents", scope=scope.id, added=0, removed=1, terms=-document.length)
     db.rows("memory_index.erase_postings", scope=scope.id, document=number, terms=[*document.terms])
     db.rows("memory_index.drop_vectors", scope=scope.id, document=number)
@@ -90,12 +90,12 @@ def _entry(number: int, length: int, count: int) -> bytes:
     return struct.pack("<IHH", number, min(length, _LARGEST), min(count, _LARGEST))
 
 
-def _append(db: Database, scope: Scope, blocks: dict[tuple[str, int], bytes]) -> None:
+def _append(db: Database, scope: MemoryScope, blocks: dict[tuple[str, int], bytes]) -> None:
     terms, numbers = [term for term, _ in blocks], [block for _, block in blocks]
     db.rows("memory_index.append_postings", scope=scope.id, terms=terms, blocks=numbers, entries=[*blocks.values()])
 
 
-def neighbours(db: Database, scopes: Sequence[Scope], texts: Sequence[str], now: datetime) -> list[list[Memory]]:
+def neighbours(db: Database, scopes: Sequence[MemoryScope], texts: Sequence[str], now: datetime) -> list[list[Memory]]:
     """For each text, the current memories that share its rarest words.
 
     Cruder than a search, but any number of texts take two round trips and no numpy, as the start hook needs.

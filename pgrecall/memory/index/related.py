@@ -7,7 +7,7 @@ from datetime import datetime
 from pgrecall.db.database import Database
 from pgrecall.memory.index.postings import text_terms
 from pgrecall.memory.records import Decision, Memory
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.sameness import restates
 from pgrecall.statements.words import COMPARED_CHARACTERS
@@ -32,7 +32,7 @@ def relate_memories(newer: Memory, older: Memory) -> Relation | None:
 
 
 def related_to(
-    db: Database, scopes: Sequence[Scope], text: str, now: datetime, decision: Decision | None = None
+    db: Database, scopes: Sequence[MemoryScope], text: str, now: datetime, decision: Decision | None = None
 ) -> list[Related]:
     """Closest first."""
     import numpy as np  # not at the top, because the start hook compares memories too

@@ -13,7 +13,7 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.gate import GatedEmbedder, memory_embedder
-from pgrecall.memory.scopes import Scope
+from pgrecall.memory.scopes import MemoryScope
 
 EXACT_DOCUMENTS = 1_000
 """Above this many memories in a scope, HNSW is faster than comparing with each."""
@@ -36,7 +36,7 @@ class QueryVector:
 
 
 def query_vector(
-    db: Database, settings: Settings, scopes: Sequence[Scope], query: str, patience: Patience, notes: list[str]
+    db: Database, settings: Settings, scopes: Sequence[MemoryScope], query: str, patience: Patience, notes: list[str]
 ) -> QueryVector | None:
     """After making the vectors that are pending, for as long as patience lasts."""
     try:
@@ -55,7 +55,7 @@ def query_vector(
     return QueryVector(model_id, HalfVector(vector).to_text()) if model_id else None
 
 
-def embed_pending(db: Database, settings: Settings, scopes: Sequence[Scope], progress: Progress = SILENT) -> None:
+def embed_pending(db: Database, settings: Settings, scopes: Sequence[MemoryScope], progress: Progress = SILENT) -> None:
     """All of them, and the HNSW index once a scope is large. Raises EmbedderUnavailable."""
     if not (embedder := memory_embedder(settings, may_download=True, progress=progress)):
         return
@@ -83,7 +83,7 @@ def _model_id(db: Database, embedder: GatedEmbedder, dimensions: int) -> int | N
 
 
 def _fill(
-    db: Database, embedder: GatedEmbedder, model_id: int, scopes: Sequence[Scope], deadline: float | None
+    db: Database, embedder: GatedEmbedder, model_id: int, scopes: Sequence[MemoryScope], deadline: float | None
 ) -> bool:
     """Whether none is left."""
     ids = [scope.id for scope in scopes]
