@@ -47,7 +47,7 @@ def memory_save(
 ) -> requests.Request:
     """Save a lasting fact, or edit, pin or confirm one by id. Reports conflicts and likely duplicates."""
     if (scope := scope.strip().lower()) not in ("", "project", "global"):
-        raise InputError(f"{scope[:60]!r} is not a scope. Use project or global.")
+        raise InputError(f"{scope[:60]!r} is not a scope. Use one of: project, global.")
     return requests.SaveMemory(
         content or None,
         id or None,

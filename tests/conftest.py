@@ -13,7 +13,7 @@ from tests.support.databases import clone_template, keep_as_template, migrate_af
 from tests.support.embedding_server import KEY, EmbeddingServer
 from tests.support.in_process import InProcess
 from tests.support.product import Product
-from tests.support.service import end_services
+from tests.support.service import end_services, wait_for_background_work
 from tests.support.supabase import stand_in
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
@@ -39,10 +39,7 @@ def scratch_home(tmp_path_factory):
         patch.setenv("HOME", str(home))
         patch.setenv("PGRECALL_CACHE_DIR", str(DOWNLOADS))
         patch.setenv("PGRECALL_ISOLATED", "1")  # a developer's `.env` may name a real database and key
-        # Background work would race with what a test counts. The tests of each turn it on.
-        patch.setenv("PGRECALL_WATCH", "false")
-        patch.setenv("PGRECALL_POLL_INTERVAL_SECONDS", "0")
-        patch.setenv("PGRECALL_AUTO_DISCOVER", "false")
+        patch.setenv("PGRECALL_AUTO_DISCOVER", "false")  # it would fetch the public registry of agents
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         (home / ".gitconfig").write_text(
             "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
@@ -86,7 +83,7 @@ def running(scratch_home, tmp_path_factory, request):
     keep_as_template(product)
     yield product
     try:
-        end_services(product)
+        end_services(product.settings.data_dir)
     finally:
         EmbeddedServer(product.settings).stop()
 
@@ -101,7 +98,17 @@ def empty_database(running, request):
 def product(running, empty_database, tmp_path):
     """The commands on an empty database, with embedding off, in an empty folder."""
     empty_database()
-    return running.at(tmp_path)
+    yield running.at(tmp_path)
+    wait_for_background_work(running)
+
+
+@pytest.fixture(autouse=True)
+def own_services_ended(tmp_path):
+    """A test with a data folder of its own gets a service of its own."""
+    yield
+    for pattern in ("*", "*/*", "*/.local/share/*"):
+        for folder in tmp_path.glob(f"{pattern}/service"):
+            end_services(folder.parent)
 
 
 @pytest.fixture(scope="session")

@@ -152,7 +152,7 @@ def test_no_command_springs_it(trap):
 
 def test_no_tool_springs_it_and_nor_does_the_watcher(trap):
     trap.app.run("index")
-    with serving(trap.app.using(PGRECALL_WATCH=True)) as agent:
+    with serving(trap.app) as agent:
         outputs = [agent.ask("search_code", query="walrus", max_tokens=9000)]
         for tool in agent.tools():
             required = tool.input_schema.get("required", ())
@@ -175,7 +175,7 @@ def test_no_tool_springs_it_and_nor_does_the_watcher(trap):
 @pytest.mark.own_server
 def test_neither_the_service_nor_the_hook_springs_it(trap, product, tmp_path):
     app = product.at(trap.app.cwd).using(**trap.app.variables)
-    app = app.using(PGRECALL_DATABASE_URL=url_of(product), PGRECALL_HOME=tmp_path / "data", PGRECALL_WATCH=True)
+    app = app.using(PGRECALL_DATABASE_URL=url_of(product), PGRECALL_HOME=tmp_path / "data")
     try:
         app.run("index")
         app.run("memory", "save", f"Walrus {RETITLE}", f"--cite={NAMES[2]}")

@@ -143,7 +143,7 @@ def test_a_full_disk_is_named_loses_nothing_and_needs_only_space(small_disk, tmp
 
 
 def test_a_provider_that_fails_on_its_nth_call_is_named_and_the_same_server_recovers(app, mistral):
-    app = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_WATCH="true")
+    app = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
     app.run("index")
     with serving(app) as agent:
         agent.ask("search_code", query="walrus")

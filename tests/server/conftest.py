@@ -17,7 +17,7 @@ def shop(tmp_path):
 
 @pytest.fixture(scope="module")
 def shared_agent(running):
-    with serving(running.using(PGRECALL_WATCH="true")) as agent:
+    with serving(running) as agent:
         yield agent
 
 

@@ -13,7 +13,6 @@ from tests.support.service import services, wait_for_background_work, workers
 
 @pytest.fixture(autouse=True)
 def with_the_service(monkeypatch):
-    monkeypatch.setenv("PGRECALL_WATCH", "true")
 
 
 def reply_with(agent, text):

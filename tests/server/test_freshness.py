@@ -164,7 +164,7 @@ def test_a_search_of_all_projects_sees_each_as_it_is_now(agent, shop, tmp_path):
 
 
 def test_no_listing_outlives_its_command(cli, shop, tmp_path):
-    app, bank = cli.at(shop).using(PGRECALL_WATCH="true"), commit(tmp_path / "bank", {"fees.py": "fee = 1\n"})
+    app, bank = cli.at(shop), commit(tmp_path / "bank", {"fees.py": "fee = 1\n"})
     app.run("index", bank)
     for project in ((), (), ("-p", "bank")):
         app.run("search", "refund", *project)

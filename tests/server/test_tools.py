@@ -126,4 +126,4 @@ def test_every_tool_takes_cwd(agent, shop):
     assert [tool.name for tool in agent.tools() if "cwd" not in tool.input_schema["properties"]] == []
     agent.ask("memory_save", content="The logo is blue", cwd=shop)
     assert "Memories: 1" in agent.ask("memory_audit", cwd=shop)
-    assert "total=0" in agent.ask("list_sessions", project=".", cwd=shop)
+    assert "No session matches" in agent.ask("list_sessions", project=".", cwd=shop)

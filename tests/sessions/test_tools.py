@@ -75,7 +75,7 @@ def test_transcripts_are_synced_on_a_timer_while_a_server_is_open(product, histo
 
 
 def test_a_sync_ends_with_the_service_that_started_it(product, history):
-    served = product.using(PGRECALL_WATCH=True)
+    served = product
     history.claude("s1", user("walrus"))
     with product.connect() as db, db.transaction(), serving(served) as client:
         db.connection.execute("LOCK pgrecall.turns IN EXCLUSIVE MODE")
@@ -89,7 +89,7 @@ def test_a_sync_ends_with_the_service_that_started_it(product, history):
 
 
 def test_a_turn_is_found_as_soon_as_it_is_written(product, history):
-    with serving(product.using(PGRECALL_WATCH=True)) as client:
+    with serving(product) as client:
         for word in ("walrus", "narwhal"):
             history.claude("s1", user(word))
             assert f"«{word}»" in settled(client, "search_sessions", query=word)
@@ -115,4 +115,4 @@ def test_refresh_syncs_unless_the_server_is_nested(product, history, guard):
     for is_served in (False, True):
         nested = product.using(PGRECALL_WATCH=is_served, **{guard: "1"})
         assert "not synced by this server" in refreshed(nested) and product.count("turns") == 0
-    assert "Transcripts: Synced 2 turns in 1 session." in refreshed(product.using(PGRECALL_WATCH=True))
+    assert "Transcripts: Synced 2 turns in 1 session." in refreshed(product)

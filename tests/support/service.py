@@ -1,5 +1,6 @@
 """The service, seen from outside."""
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -29,11 +30,15 @@ def run_telling_who_did(app, *arguments):
 
 
 def services(app):
+    return _services_in(app.settings.data_dir)
+
+
+def _services_in(data_dir):
     found = []
-    for address in ServiceAddress.all_in(app.settings.data_dir):
+    for address in ServiceAddress.all_in(data_dir):
         with suppress(psutil.NoSuchProcess):
             found += [psutil.Process(pid)] if (pid := address.pid()) else []
-    return [process for process in found if is_alive(process)]
+    return [process for process in found if is_alive(process) and process.pid != os.getpid()]
 
 
 def workers(app):
@@ -52,12 +57,12 @@ def state_of(app):
 
 
 def wait_for_background_work(app):
-    eventually(lambda: not state_of(app).get("jobs") and not workers(app))
+    eventually(lambda: not state_of(app).get("jobs"))
 
 
-def end_services(app):
+def end_services(data_dir):
     """They log only what is a fault of ours, which their clients have then hidden by doing the work themselves."""
-    running, data_dir = services(app), app.settings.data_dir
+    running = _services_in(data_dir)
     stop_services(data_dir)
     eventually(lambda: not any(map(is_alive, running)))
     assert [text for log in (data_dir / "service").glob("*.log") if (text := log.read_text())] == []

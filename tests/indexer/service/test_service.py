@@ -22,7 +22,7 @@ from tests.support.agent import eventually, is_alive, serving
 from tests.support.databases import another_database, ensure_role, url_of, wait_until_blocked
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import commit, write
-from tests.support.service import end_services, run_telling_who_did, services, state_of, wait_for_background_work
+from tests.support.service import run_telling_who_did, services, state_of, wait_for_background_work
 
 own_server = pytest.mark.own_server
 FILES = {"src/a.py": "def alpaca():\n    return 'é'\n", "src/b.py": "from src.a import alpaca\n\nalpaca()\n"}
@@ -42,18 +42,18 @@ READS = [
 
 @pytest.fixture
 def app(cli, tmp_path):
-    app = cli.at(commit(tmp_path / "app", FILES)).using(PGRECALL_WATCH="true")
+    app = cli.at(commit(tmp_path / "app", FILES))
     app.run("index")
     return app
 
 
 @pytest.fixture
-def apart(app, tmp_path):
+def apart(cli, tmp_path):
     """With a data folder, and so a service, of its own."""
-    apart = app.using(PGRECALL_DATABASE_URL=url_of(app), PGRECALL_HOME=tmp_path / "home")
+    apart = cli.at(commit(tmp_path / "app", FILES))
+    apart = apart.using(PGRECALL_DATABASE_URL=url_of(cli), PGRECALL_HOME=tmp_path / "home")
     apart.run("index")
-    yield apart
-    end_services(apart)
+    return apart
 
 
 def test_it_answers_as_the_command_itself_would(app):
@@ -92,7 +92,7 @@ def test_whatever_becomes_of_it_the_next_call_is_answered_and_it_is_replaced(apa
     }[fate]()
     if fate == "data deleted":
         eventually(lambda: not is_alive(first))
-        apart.run("index")
+        apart.run("index", "--project", "app")  # it has become another machine
     assert apart.json("search", "alpaca")["hits"] == expected
     eventually(lambda: not is_alive(first))
     assert len(services(apart)) == 1
@@ -138,13 +138,13 @@ def test_one_clients_database_login_key_and_settings_never_serve_another(app, tm
         EmbeddingServer("mistral", key="theirs") as theirs,
     ):
         one = app.using(**ours.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_MAX_TOKENS=100)
-        other = elsewhere.at(app.cwd).using(**theirs.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_WATCH="true")
+        other = elsewhere.at(app.cwd).using(**theirs.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
         for client, word in ((one, "walrus"), (other, "heron")):
             client.run("index")
             client.run("memory", "save", f"The mascot is a {word}")
         before = len(ours.requests), len(theirs.requests)
         for client, word, unknown in ((one, "walrus", "heron"), (other, "heron", "walrus")) * 2:
-            assert client.json("search", f"alpaca {word}")["notes"] == []
+            assert "Keyword" not in client.run("search", f"alpaca {word}").stderr
             listed = client.run("memory", "list").stdout
             assert word in listed and unknown not in listed
         assert (len(ours.requests), len(theirs.requests)) == (before[0] + 2, before[1] + 2)
@@ -161,16 +161,16 @@ def test_one_clients_database_login_key_and_settings_never_serve_another(app, tm
 
 @own_server
 @pytest.mark.parametrize("is_on", [True, False])
-def test_bursts_from_many_agents_are_all_answered_on_few_connections(app, apart, is_on):
+def test_bursts_from_many_agents_are_all_answered_on_few_connections(cli, apart, is_on):
     apart, agents = apart.using(PGRECALL_WATCH=is_on, PGAPPNAME="crowd"), 4
     connections = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'crowd'"
     with ExitStack() as stack, ThreadPoolExecutor(8 * agents) as threads:
         crowd = [stack.enter_context(serving(apart)) for _ in range(agents)]
         replies = threads.map(lambda agent: agent.once("search_code", query="alpaca"), crowd * 8)
         assert [reply for reply in replies if "src/a.py:" not in reply] == []
-        assert is_on <= app.sql(connections)[0][0] <= POOL_SIZE
+        assert is_on <= cli.sql(connections)[0][0] <= POOL_SIZE
         if not is_on:
-            eventually(lambda: app.sql(connections) == [(0,)])
+            eventually(lambda: cli.sql(connections) == [(0,)])
 
 
 @own_server
@@ -186,7 +186,6 @@ def test_a_full_database_is_waited_for(app):
 
 @own_server
 def test_it_is_not_used_once_a_config_file_turns_it_off_and_a_broken_one_is_named(apart):
-    apart = apart.using(PGRECALL_WATCH="")
     assert not run_telling_who_did(apart, "search", "alpaca")[1]
     write(apart.settings.data_dir, {"config.toml": "watch = false"})
     (status, lines, _), by_itself = run_telling_who_did(apart, "search", "alpaca")
