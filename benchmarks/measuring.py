@@ -5,7 +5,7 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -48,6 +48,26 @@ def call_times(server: StdioServerParameters, tool: str, calls: Sequence[dict[st
     return asyncio.run(run())
 
 
+def process_ids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def folder_of(pid: int) -> str | None:
+    """None for a process that has ended, or is another user's."""
+    with suppress(OSError):
+        return os.readlink(f"/proc/{pid}/cwd")
+    return None
+
+
+def megabytes_of(pids: Iterable[int]) -> float:
+    """Their total proportional set size."""
+    total = 0
+    for pid in pids:
+        with suppress(OSError, IndexError):
+            total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return total * 1024 / 1e6
+
+
 class PeakMemory:
     """The highest total proportional set size of the processes that work in some folders."""
 
@@ -67,9 +87,5 @@ class PeakMemory:
 
     def _watch(self) -> None:
         while not self._stop.wait(_SAMPLE_SECONDS):
-            total = 0
-            for pid in filter(str.isdigit, os.listdir("/proc")):
-                with suppress(OSError, IndexError):
-                    if os.readlink(f"/proc/{pid}/cwd") in self._folders:
-                        total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
-            self.megabytes = max(self.megabytes, total * 1024 / 1e6)
+            working = [pid for pid in process_ids() if folder_of(pid) in self._folders]
+            self.megabytes = max(self.megabytes, megabytes_of(working))
