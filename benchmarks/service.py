@@ -138,7 +138,7 @@ class Installation:
 
     def processes(self) -> list[int]:
         """The servers and all their helpers, detached ones too, but not Postgres."""
-        mark = os.fsencode(f"PGRECALL_HOME={self.root / 'data'}")
+        mark = os.fsencode(f"HOME={self.root / 'user'}")  # the service keeps no other variable of its starter's
         postgres = self.postgres()
         return [pid for pid in process_ids() if mark in _about(pid, "environ").split(b"\0") and pid not in postgres]
 

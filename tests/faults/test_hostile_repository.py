@@ -17,7 +17,7 @@ from tests.support.databases import url_of
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.history import stored_text
 from tests.support.repositories import commit, git, write
-from tests.support.service import end_services, run_telling_who_did
+from tests.support.service import run_telling_who_did
 
 SECRET = "outsidecanary"
 RETITLE = "\x1b]0;owned\x07"  # click strips colours by itself, but not this
@@ -176,13 +176,10 @@ def test_no_tool_springs_it_and_nor_does_the_watcher(trap):
 def test_neither_the_service_nor_the_hook_springs_it(trap, product, tmp_path):
     app = product.at(trap.app.cwd).using(**trap.app.variables)
     app = app.using(PGRECALL_DATABASE_URL=url_of(product), PGRECALL_HOME=tmp_path / "data")
-    try:
-        app.run("index")
-        app.run("memory", "save", f"Walrus {RETITLE}", f"--cite={NAMES[2]}")
-        answer, _ = eventually(lambda: run_telling_who_did(app, "search", "walrus"), lambda result: not result[1])
-        context = eventually(lambda: printed(app, "hook", "session-start"), lambda text: "Walrus" in text)
-    finally:
-        end_services(app)
+    app.run("index")
+    app.run("memory", "save", f"Walrus {RETITLE}", f"--cite={NAMES[2]}")
+    answer, _ = eventually(lambda: run_telling_who_did(app, "search", "walrus"), lambda result: not result[1])
+    context = eventually(lambda: printed(app, "hook", "session-start"), lambda text: "Walrus" in text)
     trap.assert_unsprung([*answer[1], answer[2], context])
 
 

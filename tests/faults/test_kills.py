@@ -24,9 +24,10 @@ from tests.support.agent import eventually, is_alive, serving
 from tests.support.product import BIN
 from tests.support.relay import relaying
 from tests.support.repositories import commit
+from tests.support.service import services
 
 ROUNDS, SEED = int(os.environ.get("SOAK_ROUNDS", 5)), int(os.environ.get("SOAK_SEED", 1))
-VICTIMS = ("indexer", "server", "postgres", "indexer", "postmaster")
+VICTIMS = ("indexer", "server", "service", "postgres", "postmaster")
 FILES = {f"{folder}/{name}.py": f"def {folder}_{name}(value):\n    pass\n" for folder in "abc" for name in "xyz"}
 
 
@@ -83,6 +84,8 @@ def assert_true_to_the_disk(app, rows):
 def processes_of(victim, app, indexer, saver):
     if victim in ("indexer", "server"):
         return [indexer if victim == "indexer" else saver.agent.process]
+    if victim == "service":
+        return services(app)
     postmaster = psutil.Process(pidfile.read(EmbeddedServer(app.settings).data_dir).pid)
     return [postmaster, *(postmaster.children() if victim == "postgres" else ())]
 
@@ -114,6 +117,7 @@ def index_and_kill(app, relay, saver, victim, step, flags):
     if indexer.returncode > 0:
         assert victim.startswith("post") and complaint.splitlines()[-1].startswith(("Error: Lost the", "Error: Can't"))
         assert all(line.startswith(("Error: ", "Embedding")) for line in complaint.splitlines()), complaint
+    assert killed
     eventually(lambda: not any(map(is_alive, killed)))
     return relay.steps
 
@@ -122,7 +126,9 @@ def index_and_kill(app, relay, saver, victim, step, flags):
 def test_a_kill_loses_no_save_tears_no_index_and_a_rerun_finishes(cli, mistral, tmp_path):
     agents_folder = cli.at(commit(tmp_path / "app", FILES))
     app = agents_folder.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
-    chance, changer, saver, outcomes = random.Random(SEED), Changer(app.cwd, SEED), Saver(agents_folder), Counter()
+    # With no code tools the agent's folder is not watched, so each round's changes are indexed in one run.
+    saver = Saver(agents_folder.using(PGRECALL_HIDDEN_TOOLSETS="code"))
+    chance, changer, outcomes = random.Random(SEED), Changer(app.cwd, SEED), Counter()
     app.run("index")
     with relaying(app) as relay, ExitStack() as stack:
         stack.callback(saver.close)

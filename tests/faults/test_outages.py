@@ -113,7 +113,7 @@ def test_a_full_disk_is_named_loses_nothing_and_needs_only_space(small_disk, tmp
     app = Product(commit(tmp_path / "app", {"zoo.py": "walrus = 1\n"}))
     app = app.using(PGRECALL_HOME=small_disk / "home", PGRECALL_EMBEDDER="none")
     request.addfinalizer(EmbeddedServer(app.settings).stop)
-    request.addfinalizer(lambda: end_services(app))
+    request.addfinalizer(lambda: end_services(app.settings.data_dir))
     chance, full, acknowledged = random.Random(1), ("Free some disk space", "free disk space"), ["Parcel"]
     with serving(app) as agent:
         agent.ask("memory_save", content="Parcel")

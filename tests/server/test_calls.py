@@ -11,10 +11,6 @@ from tests.support.repositories import write
 from tests.support.service import services, wait_for_background_work, workers
 
 
-@pytest.fixture(autouse=True)
-def with_the_service(monkeypatch):
-
-
 def reply_with(agent, text):
     return eventually(lambda: agent.once("search_code", query="refund"), lambda reply: text in reply)
 
