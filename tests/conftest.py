@@ -103,11 +103,12 @@ def product(running, empty_database, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def own_services_ended(tmp_path):
+def own_services_ended(request):
     """A test with a data folder of its own gets a service of its own."""
+    scratch = request.getfixturevalue("tmp_path") if "tmp_path" in request.fixturenames else None
     yield
-    for pattern in ("*", "*/*", "*/.local/share/*"):
-        for folder in tmp_path.glob(f"{pattern}/service"):
+    for pattern in ("*", "*/*", "*/.local/share/*") if scratch else ():
+        for folder in scratch.glob(f"{pattern}/service"):
             end_services(folder.parent)
 
 

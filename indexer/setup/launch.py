@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from pgrecall.base.environment import absolute_path
+from pgrecall.base.environment import absolute_path, environment
 from pgrecall.errors import NotFound
 
 COMMAND, SERVER = "pgrecall", "pgrecall-mcp"
@@ -84,7 +84,7 @@ class Launch:
 
 
 def variables_in_force() -> dict[str, str]:
-    given = {name: value for name in PASSED_ON if (value := os.environ.get(name, "").strip())}
+    given = {name: value for name in PASSED_ON if (value := environment().get(name, "").strip())}
     return {
         name: str(absolute_path(value)) if name in _FOLDERS else value
         for name, value in given.items()

@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from pgrecall import __version__
+from pgrecall.base.environment import environment
 from pgrecall.base.processes import module_command
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
@@ -43,7 +44,7 @@ class Command:
         """Its output goes to stderr, with the other progress."""
         if not shutil.which(self.words[0]):
             raise NotFound(f"{self.words[0]} is needed for this, but is not on PATH. Put it there, then try again.")
-        if status := subprocess.run(self.words, env={**os.environ, **self.variables}, stdout=2).returncode:
+        if status := subprocess.run(self.words, env={**environment(), **self.variables}, stdout=2).returncode:
             name = "pip" if self.words[0] == sys.executable else self.words[0]
             raise PgrecallError(f"{name} failed with exit status {status}. Fix what it reports above, then try again.")
 

@@ -42,4 +42,4 @@ def collect_garbage_rarely() -> None:
 
 def limit_blas_threads() -> None:
     """Call before numpy is imported. Our arrays are small, and idle BLAS threads spin."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # noqa: TID251 - the library reads the process's own

@@ -71,7 +71,7 @@ def preload(cache_dir: Path) -> None:
 
 
 def _import_runtime() -> tuple[Any, Any]:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # noqa: TID251 - the library reads the process's own
     import onnxruntime
     from tokenizers import Tokenizer
 

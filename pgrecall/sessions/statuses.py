@@ -69,7 +69,7 @@ def render_statuses(statuses: Sequence[AgentStatus]) -> list[str]:
         lines.append(
             one_line(f"{each.agent}: {each.status}{way}, {amount}{f'; {each.problem}' if each.problem else ''}")
         )
-    return lines or ["No agent's history was found on this machine." if statuses else "Transcripts are not synced yet."]
+    return lines or ["No agent's history was found on this machine." if statuses else "No history has been synced yet."]
 
 
 def status_as_json(status: AgentStatus) -> dict[str, object]:

@@ -1,10 +1,10 @@
 """Where each setting came from, and which are misspelt or will not reach a client."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
+from pgrecall.base.environment import environment
 from pgrecall.base.own_folders import config_folder
 from pgrecall.config import PARSERS, VARIABLES, Settings, variable_for
 from pgrecall.errors import did_you_mean
@@ -39,7 +39,7 @@ def check_settings(settings: Settings) -> Iterator[Finding]:
 
 def unknown_variables() -> Iterator[Finding]:
     known = [*map(variable_for, VARIABLES), *_ENVIRONMENT_ONLY]
-    for name in sorted(os.environ):
+    for name in sorted(environment()):
         if name.upper().startswith("PGRECALL_") and name not in known:
             hint = did_you_mean(name.upper(), known, cutoff=0.8)
             yield Finding("settings", "warning", f"Ignored the unknown variable {name}.{hint}", "Correct or unset it.")
