@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.binding import IndexChoice
 from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.projects.checkouts import Checkout, find_checkouts
 
@@ -28,7 +28,7 @@ def index_all(
         label = Path(corpus.repository, corpus.revision, corpus.subfolder)
         if not (kept := find_checkouts(db, _KEPT, folders=[label])):
             print(f"indexing {done + 1}/{len(ordered)}: {label}", file=sys.stderr)
-            run = IndexRun.start(db, settings, Request(workspace.check_out(corpus), project=corpus.repository))
+            run = IndexRun.start(db, settings, IndexChoice(workspace.check_out(corpus), project=corpus.repository))
             run.update_keywords()
             run.choose_model()
             run.update_vectors()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.binding import IndexChoice
 from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.memory.citations.checks import check_citation
 from pgrecall.memory.citations.citing import cite
@@ -47,7 +47,7 @@ def replay(product: Product, workspace: Workspace, corpus: Corpus, commits: int)
 
     def index_at(revision: str) -> tuple[Path, IndexedCode]:
         folder = workspace.check_out(replace(corpus, revision=revision), "citation-trees")
-        run = IndexRun.start(product.db, product.settings, Request(folder))
+        run = IndexRun.start(product.db, product.settings, IndexChoice(folder))
         run.update_keywords()
         return folder, IndexedCode(product.db, run.checkout)
 

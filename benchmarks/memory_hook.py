@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.binding import IndexChoice
 from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.projects.context import Context
@@ -39,7 +39,7 @@ def main() -> None:
     folder = workspace.check_out(FLASK, "citation-trees")
     samples: dict[str, list[list[float]]] = {name: [] for name in COMMANDS}
     with fresh_product(replace(workspace.settings("hook"), embedder="none")) as product:
-        IndexRun.start(product.db, product.settings, Request(folder)).update_keywords()
+        IndexRun.start(product.db, product.settings, IndexChoice(folder)).update_keywords()
         symbols = [*definitions(folder, git(folder, "ls-files", "src/*.py").splitlines())]
         subjects = git(folder, "log", "--no-merges", "--format=%s", f"-{MEMORIES}").splitlines()
         for subject, (path, name) in zip(subjects, symbols, strict=False):

@@ -29,7 +29,11 @@ from .workspace import Workspace, git
 PATIENCE_SECONDS = 180
 EARLY = "Not ready yet"
 INCOMPLETE = (EARLY, "Keyword matches only", "Partial results")
-GREETING = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+GREETING: dict[str, object] = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "benchmark", "version": "1"},
+}
 
 Call = tuple[str, dict[str, object]]
 

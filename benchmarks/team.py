@@ -21,7 +21,7 @@ from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.db.migrations import migrate
 from pgrecall.db.opening import open_address
 from pgrecall.db.queries import parse_queries
-from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.binding import IndexChoice
 from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.indexer.pipeline.vectors import build_vector_index
 from pgrecall.indexer.repo.listing import list_files
@@ -76,7 +76,7 @@ def _corpus(workspace: Workspace, windows: int) -> Path:
 
 
 def _index(db: Database, settings: Settings, folder: Path) -> int:
-    run = IndexRun.start(db, settings, Request(folder, project=PROJECT))
+    run = IndexRun.start(db, settings, IndexChoice(folder, project=PROJECT))
     run.update_keywords()
     run.choose_model()
     run.update_vectors()

@@ -27,7 +27,7 @@ from pgrecall.sessions.index import TURN, rebuild_segments
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.statements.sameness import restatement_digest
 
-from .pipeline.binding import Request
+from .pipeline.binding import IndexChoice
 from .pipeline.garbage import collect_garbage, has_gone
 from .pipeline.run import IndexRun
 from .pipeline.scan import READER_VERSION
@@ -40,7 +40,7 @@ _SHORTEST_FRAGMENT = 4
 
 
 @dataclass(frozen=True)
-class Change:
+class Redacted:
     kind: str
     where: str
     text: str
@@ -53,7 +53,7 @@ class Redaction:
     settings_for: Callable[[Path | None], Settings]
     progress: Progress
     apply: bool
-    changes: list[Change] = field(default_factory=list)
+    changes: list[Redacted] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def run(self) -> None:
@@ -148,7 +148,7 @@ class Redaction:
                 if all(change.where != f"{checkout.project}/{path}" for change in self.changes):
                     self._record("code", f"{checkout.project}/{path}", old, new)
             if self.apply and files and checkout.folder and not has_gone(checkout.folder):
-                request = Request(checkout.folder, project=checkout.project, by_user=False)
+                request = IndexChoice(checkout.folder, project=checkout.project, by_user=False)
                 run = IndexRun.start(self.db, self.settings_for(checkout.folder), request, self.progress)
                 run.update_keywords()
                 run.publish()
@@ -183,7 +183,9 @@ class Redaction:
         known = {line for text in _texts(old) for line in text.split("\n")}
         line = next((line for text in _texts(new) for line in text.split("\n") if line not in known), "")
         start = max(0, line.find(REDACTED) - 60)
-        self.changes.append(Change(kind, where, one_line(shorten(("…" if start else "") + line[start:].strip(), 100))))
+        self.changes.append(
+            Redacted(kind, where, one_line(shorten(("…" if start else "") + line[start:].strip(), 100)))
+        )
 
 
 class _Eraser:

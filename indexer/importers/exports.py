@@ -63,7 +63,7 @@ _TASK_HEADING = re.compile(r"Task: (.+) \((\w+), P(\d)\)")
 
 
 def read_export(path: Path, text: str) -> ImportSource:
-    reader = _Reader(path)
+    reader = _ExportReader(path)
     if text.lstrip().startswith(MARKDOWN_START):
         reader.read_markdown(text.split("\n"))
     else:
@@ -75,7 +75,7 @@ def read_export(path: Path, text: str) -> ImportSource:
 
 
 @dataclass
-class _Section:
+class _ExportSection:
     """A part of a Markdown export, from one heading to the next."""
 
     line: int
@@ -88,27 +88,27 @@ class _Section:
     """The lines that are not between a record's markers, with their numbers."""
 
 
-def _sections(lines: Sequence[str]) -> list[_Section]:
-    sections, is_code = [_Section(1)], False
+def _sections(lines: Sequence[str]) -> list[_ExportSection]:
+    sections, is_code = [_ExportSection(1)], False
     for number, line in enumerate(lines, 1):
         last = sections[-1]
         if line.startswith(RECORD_START):
             if last.comment is not None or last.level != 3:
-                sections.append(last := _Section(number))
+                sections.append(last := _ExportSection(number))
             last.line, is_code = number, False
             last.comment = line.removeprefix(RECORD_START).rstrip().removesuffix("-->")
         elif last.comment is not None and not last.is_closed:
             last.is_closed = line.rstrip() == RECORD_END
             last.body += [] if last.is_closed else [line]
         elif not is_code and (heading := re.match(r"(#{1,3})[ \t]+(.*)", line)):
-            sections.append(_Section(number, html.unescape(heading[2].strip()), len(heading[1])))
+            sections.append(_ExportSection(number, html.unescape(heading[2].strip()), len(heading[1])))
         elif line.strip() != MARKDOWN_START:
             is_code ^= line.lstrip().startswith(("```", "~~~"))
             last.outside.append((number, line))
     return sections
 
 
-class _Reader:
+class _ExportReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.source = ImportSource(KIND)
@@ -158,7 +158,7 @@ class _Reader:
         for section, destination in added:
             self._add_note(section, self.source.bundle(destination))
 
-    def _edited(self, section: _Section, prose: list[tuple[int, str]]) -> Record:
+    def _edited(self, section: _ExportSection, prose: list[tuple[int, str]]) -> Record:
         """The record of its comment, with what the reader has changed around that."""
         if not section.is_closed:
             raise InputError("the record has no end marker, so it may be cut short")
@@ -186,7 +186,7 @@ class _Reader:
             self._skip(prose[0][0], "this text is outside its record's markers; move it between them")
         return record
 
-    def _add_note(self, section: _Section, bundle: Bundle) -> None:
+    def _add_note(self, section: _ExportSection, bundle: Bundle) -> None:
         """It is known by its heading, so that it can be edited again. An earlier note may have had the same one."""
         body, origin = "\n".join(line for _, line in section.outside).strip(), f"{self._path}#{section.heading}"
         taken = {str(item.memory.provenance.get("origin", item.origin)) for item in bundle.memories}
@@ -209,9 +209,9 @@ class _Reader:
         self.source.skipped.append(Skipped(f"{self._path}:{place}", reason))
 
 
-def _destinations(sections: Sequence[_Section]) -> Iterator[Destination]:
+def _destinations(sections: Sequence[_ExportSection]) -> Iterator[Destination]:
     """For a note added by hand, the project of the records under the same ## heading, or else the current one."""
-    groups: list[list[_Section]] = [[]]
+    groups: list[list[_ExportSection]] = [[]]
     for section in sections:
         if section.level == 2:
             groups.append([])

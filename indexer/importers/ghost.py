@@ -11,7 +11,7 @@ from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.records import CATEGORIES, Decision, Event, Memory, utc_now
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 
-from ..transcripts.parsing.database import Database
+from ..transcripts.parsing.database import SqliteFile
 from ..transcripts.parsing.values import Json
 from .incoming import (
     GLOBAL,
@@ -34,7 +34,7 @@ _RESOLVED_IMPORTANCE = 0.2
 _TABLES = ("memories", "decisions", "tasks", "ghost_state", "memory_snapshots")
 
 
-def read_ghost(database: Database) -> ImportSource:
+def read_ghost(database: SqliteFile) -> ImportSource:
     database.require("memories", "id", "project_id", "content")
 
     def rows(table: str) -> Iterable[Json]:

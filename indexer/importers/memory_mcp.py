@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pgrecall.base.text import plural
 from pgrecall.memory.records import Event, Memory, utc_now
 
-from ..transcripts.parsing.database import Database
+from ..transcripts.parsing.database import SqliteFile
 from ..transcripts.parsing.values import Json
 from .incoming import HERE, ImportSource, Incoming, digest_of, moment, parsed, share, text_of, texts
 
@@ -17,7 +17,7 @@ _SCRIPTS = ("markdown-import", "claude-session")
 _ACTIONS = {"update": "edited", "delete": "forgotten", "restore": "restored"}
 
 
-def read_memory_mcp(database: Database) -> ImportSource:
+def read_memory_mcp(database: SqliteFile) -> ImportSource:
     database.require("memories", "id", "content")
 
     def by_memory(table: str) -> dict[object, list[Json]]:

@@ -28,7 +28,7 @@ from pgrecall.projects.repository import Repository, repository_at
 
 
 @dataclass(frozen=True)
-class Request:
+class IndexChoice:
     folder: Path
     exact: bool = True
     """False when no path was given: the run then covers the checkout or repository that holds `folder`."""
@@ -41,7 +41,7 @@ class Request:
     """False for the indexing that a search does by itself."""
 
 
-def bind(db: Database, settings: Settings, request: Request, notes: list[str]) -> Checkout:
+def bind(db: Database, settings: Settings, request: IndexChoice, notes: list[str]) -> Checkout:
     machine = machine_id(settings.data_dir)
     keeper = _carry_over(db, settings, request, notes) if request.by_user else None
     if keeper is None:
@@ -55,7 +55,7 @@ def bind(db: Database, settings: Settings, request: Request, notes: list[str]) -
     return checkout
 
 
-def _carry_over(db: Database, settings: Settings, request: Request, notes: list[str]) -> Project | None:
+def _carry_over(db: Database, settings: Settings, request: IndexChoice, notes: list[str]) -> Project | None:
     """Giving a folder another name must not hide what was saved there, so its project is renamed or merged.
 
     Where that would surprise someone, the name gets an index of its own, and this returns the project that keeps the
@@ -114,7 +114,7 @@ def _is_whole(db: Database, machine: str, project: Project, folder: Path) -> boo
     return (git.find_root(folder) or folder) == folder and project.name == default_name(folder)
 
 
-def _bind(db: Database, machine: str, request: Request, notes: list[str], claims_folder: bool) -> Checkout:
+def _bind(db: Database, machine: str, request: IndexChoice, notes: list[str], claims_folder: bool) -> Checkout:
     project = None if request.project is None else checked_name(request.project)
     folders = enclosing_folders(request.folder)
     stored = find_checkouts(db, machine, folders=folders)
@@ -179,7 +179,7 @@ def options_json(options: IndexOptions) -> str:
     return json.dumps(asdict(options))
 
 
-def _with_request(options: IndexOptions, request: Request) -> IndexOptions:
+def _with_request(options: IndexOptions, request: IndexChoice) -> IndexOptions:
     return replace(
         options,
         extensions=options.extensions if request.extensions is None else request.extensions,

@@ -38,19 +38,19 @@ _COLUMNS = {
 _ENOUGH_TO_MISLEAD_THE_PLANNER = 500
 
 
-class _File(NamedTuple):
+class _StoredFile(NamedTuple):
     content_hash: bytes | None
     skip_reason: str | None
     stamp: str
     may_be_garbled: bool = False
 
     @classmethod
-    def of(cls, outcome: bytes | Skip, stamp: str, may_be_garbled: bool) -> "_File":
+    def of(cls, outcome: bytes | Skip, stamp: str, may_be_garbled: bool) -> "_StoredFile":
         return (
             cls(None, outcome.reason, stamp) if isinstance(outcome, Skip) else cls(outcome, None, stamp, may_be_garbled)
         )
 
-    def is_new_reading_of(self, earlier: "_File") -> bool:
+    def is_new_reading_of(self, earlier: "_StoredFile") -> bool:
         """The same bytes under another recipe or encoding."""
         is_untouched = self.stamp != UNTRUSTED and self.stamp.partition("/")[0] == earlier.stamp.partition("/")[0]
         return is_untouched and self.content_hash != earlier.content_hash
@@ -72,13 +72,13 @@ def update_file_list(
     progress: Progress,
     parsers: "ParserPool | None" = None,
 ) -> FileChanges:
-    before = {path: _File(*row) for path, *row in db.rows("checkouts.stored_files", **checkout.keys)}
+    before = {path: _StoredFile(*row) for path, *row in db.rows("checkouts.stored_files", **checkout.keys)}
     stale = [
         path
         for path, stamp in scan.stamps.items()
         if stamp == UNTRUSTED or path not in before or before[path].stamp != stamp
     ]
-    updates = {path: _File(None, scan.skips[path], scan.stamps[path]) for path in stale if path in scan.skips}
+    updates = {path: _StoredFile(None, scan.skips[path], scan.stamps[path]) for path in stale if path in scan.skips}
     unread = [path for path in stale if path not in scan.skips]
     listed = dict(before)
     recipe = recipe_for(checkout)
@@ -87,7 +87,7 @@ def update_file_list(
     progress.stage("Indexing", len(unread), "files")
     if not before:
         known = same_as_in_sibling(db, checkout, folder, rules, scan)
-        updates |= {path: _File(digest, None, scan.stamps[path]) for path, digest in known.items()}
+        updates |= {path: _StoredFile(digest, None, scan.stamps[path]) for path, digest in known.items()}
         unread = [path for path in unread if path not in known]
         progress.advance(len(known))
     parsed = 0
@@ -97,7 +97,7 @@ def update_file_list(
         writer = ContentWriter(db, checkout.project_id, recipe, folder, rules, progress, parsers)
         for outcomes in writer.store(unread):
             updates |= {
-                path: _File.of(outcome, scan.stamps[path], path in writer.may_be_garbled)
+                path: _StoredFile.of(outcome, scan.stamps[path], path in writer.may_be_garbled)
                 for path, outcome in outcomes.items()
             }
             if not checkout.complete and unread[-1] not in outcomes:
@@ -163,7 +163,7 @@ def _record(db: Database, checkout: Checkout, *, complete: bool, fingerprint: by
 
 
 def _write(
-    db: Database, checkout: Checkout, listed: dict[str, _File], updates: dict[str, _File], gone: list[str]
+    db: Database, checkout: Checkout, listed: dict[str, _StoredFile], updates: dict[str, _StoredFile], gone: list[str]
 ) -> None:
     """Apply `updates` and `gone` to the database and to `listed`, and empty `updates`."""
     if replaced := [*gone, *(updates.keys() & listed.keys())]:

@@ -21,7 +21,7 @@ from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, re
 from pgrecall.projects.models import mismatch, needs_consent, same_model
 from pgrecall.providers.embedder import ModelSpec
 
-from .binding import Request, bind, claim_new_remote
+from .binding import IndexChoice, bind, claim_new_remote
 from .scan import recipe_for, rules_for, scan
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class IndexRun:
         self._by_user = False
 
     @classmethod
-    def start(cls, db: Database, settings: Settings, request: Request, progress: Progress = SILENT) -> "IndexRun":
+    def start(cls, db: Database, settings: Settings, request: IndexChoice, progress: Progress = SILENT) -> "IndexRun":
         notes: list[str] = []
         run = cls(db, settings, bind(db, settings, request, notes), progress)
         run.tally.notes, run._by_user = notes, request.by_user

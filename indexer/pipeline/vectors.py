@@ -33,7 +33,7 @@ _POLL_SECONDS = 0.2
 _COLUMNS = {"project_id": "int4", "model_id": "int4", "digest": "bytea", "embedding": "bytea"}
 
 
-class _Window(NamedTuple):
+class _PendingWindow(NamedTuple):
     path: str
     content_hash: bytes
     number: int
@@ -41,7 +41,7 @@ class _Window(NamedTuple):
     text: str
 
 
-_Texts: TypeAlias = dict[bytes, list[_Window]]
+_Texts: TypeAlias = dict[bytes, list[_PendingWindow]]
 """The windows that share each text, by its digest."""
 
 
@@ -236,7 +236,7 @@ class VectorWriter:
                 "Switch with `pgrecall index --reembed`."
             )
 
-    def _store(self, lease: Lease, vectors: dict[bytes, bytes], windows: Sequence[_Window]) -> None:
+    def _store(self, lease: Lease, vectors: dict[bytes, bytes], windows: Sequence[_PendingWindow]) -> None:
         db, checkout = self._db, self._checkout
         with lease.transaction():
             stored = _stored(db, checkout, [*vectors])
@@ -255,7 +255,7 @@ def embedded_text(path: str, body: str, is_card: bool) -> str:
     return f"{' '.join(piece for word in words(place) for piece in pieces(word))}: {body}"
 
 
-def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_Window]]:
+def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_PendingWindow]]:
     files = db.rows("vectors.pending_files", **checkout.keys, model=checkout.model_id)
     cards = checkout.model is not None and checkout.model.provider == "local"
     start = lines = 0
@@ -276,11 +276,11 @@ def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_Window]]:
             contents=contents,
         ):
             text = embedded_text(path, body, cards)
-            page.append(_Window(path, content_hash, number, sha256(text.encode()).digest()[:16], text))
+            page.append(_PendingWindow(path, content_hash, number, sha256(text.encode()).digest()[:16], text))
         yield page
 
 
-def _shares(page: Sequence[_Window]) -> Iterator[_Texts]:
+def _shares(page: Sequence[_PendingWindow]) -> Iterator[_Texts]:
     """Texts of like length go together, since a model pads each batch to its longest."""
     texts = defaultdict(list)
     for window in sorted(page, key=lambda window: len(window.text)):
@@ -295,14 +295,14 @@ def _stored(db: Database, checkout: Checkout, digests: list[bytes]) -> set[bytes
     return {digest for (digest,) in rows}
 
 
-def _link_stored(db: Database, checkout: Checkout, page: Sequence[_Window]) -> list[_Window]:
+def _link_stored(db: Database, checkout: Checkout, page: Sequence[_PendingWindow]) -> list[_PendingWindow]:
     """Returns the windows that still need a vector."""
     stored = _stored(db, checkout, list({window.digest for window in page}))
     _link(db, checkout, [window for window in page if window.digest in stored])
     return [window for window in page if window.digest not in stored]
 
 
-def _link(db: Database, checkout: Checkout, windows: Sequence[_Window]) -> None:
+def _link(db: Database, checkout: Checkout, windows: Sequence[_PendingWindow]) -> None:
     if windows:
         paths, hashes, numbers, digests, _ = map(list, zip(*windows, strict=True))
         columns = {"paths": paths, "hashes": hashes, "numbers": numbers, "digests": digests}

@@ -16,7 +16,7 @@ from .updating import settings_at, start_embedding
 
 def index(context: Context, request: IndexFolder) -> Reply:
     db, options = context.db, (request.extensions, request.max_file_size, request.force_include)
-    asked = binding.Request(context.cwd, request.is_exact, request.project, *options)
+    asked = binding.IndexChoice(context.cwd, request.is_exact, request.project, *options)
     run = IndexRun.start(db, context.settings, asked, context.progress)
     run.settings = settings_at(context, run.folder)
     run.choose_model(switch=request.reembed)

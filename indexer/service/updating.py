@@ -94,7 +94,7 @@ def update_keywords(context: Context, target: Target, parsers: "ParserPool | Non
         run = IndexRun(db, settings, target.checkout, progress)
     else:
         progress.stage("Looking for files")
-        run = IndexRun.start(db, settings, binding.Request(target.folder, exact=False, by_user=False), progress)
+        run = IndexRun.start(db, settings, binding.IndexChoice(target.folder, exact=False, by_user=False), progress)
     has_hits = run.checkout.files or run.checkout.complete
     try:
         run.update_keywords(

@@ -13,7 +13,7 @@ from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.identity import drop_replaced, locate
 from pgrecall.projects.models import can_embed_unasked
 
-from ..pipeline.binding import Request
+from ..pipeline.binding import IndexChoice
 from ..pipeline.run import IndexRun
 from ..service.updating import start_embedding
 from .git_hooks import GitHooks
@@ -40,7 +40,7 @@ def update_work_tree(settings: Settings, folder: Path, in_background: bool) -> l
             if settings.database_url:
                 return [f"{root} is not indexed. To put its text in {db.label}, run `pgrecall index` there."]
             if new_folder := locate(db, settings, root).folder:
-                runs = [IndexRun.start(db, settings, Request(new_folder, exact=False, by_user=False))]
+                runs = [IndexRun.start(db, settings, IndexChoice(new_folder, exact=False, by_user=False))]
         for run in runs:
             run.update_keywords()
             run.publish()

@@ -19,7 +19,7 @@ from pgrecall.projects import git
 from pgrecall.projects.models import mismatch, needs_consent
 from pgrecall.sessions.consent import refusal
 
-from ..pipeline.binding import Request
+from ..pipeline.binding import IndexChoice
 from ..pipeline.run import IndexRun
 from ..service.updating import start_embedding
 from . import claude_settings
@@ -165,7 +165,7 @@ class Installer:
             yield from self._run_indexer(self._db)
 
     def _run_indexer(self, db: Database) -> Iterator[Finding]:
-        run = IndexRun.start(db, self.settings, Request(self.folder, exact=False), self.progress)
+        run = IndexRun.start(db, self.settings, IndexChoice(self.folder, exact=False), self.progress)
         run.choose_model()
         run.update_keywords()
         run.publish()

@@ -14,7 +14,7 @@ from pgrecall.config import Settings
 
 from . import locations
 from .locations import Machine
-from .records import Session
+from .records import ReadSession
 from .sources import Source, Store, list_sources
 
 
@@ -61,7 +61,7 @@ _BY_NAME = {name: agent for agent in AGENTS for name in (agent.name, *agent.alia
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundAgent:
     """An agent that has left something on this machine. With stores but no sessions, it deserves a warning."""
 
     name: str
@@ -84,7 +84,9 @@ def options_of(settings: Settings) -> dict[str, AgentSettings]:
     return options | {name: AgentSettings(name, enabled=False) for name in map(canonical_name, settings.exclude_agents)}
 
 
-def discover(settings: Settings, folders: Iterable[Path | str] = (), machine: Machine | None = None) -> list[Found]:
+def discover(
+    settings: Settings, folders: Iterable[Path | str] = (), machine: Machine | None = None
+) -> list[FoundAgent]:
     """Every agent with a reader that is present and not turned off. No transcript is opened.
 
     `folders` are indexed projects and the folders of stored sessions, where Aider's history may be.
@@ -102,15 +104,15 @@ def discover(settings: Settings, folders: Iterable[Path | str] = (), machine: Ma
     return found
 
 
-def _find(agent: Agent, machine: Machine) -> Found | None:
+def _find(agent: Agent, machine: Machine) -> FoundAgent | None:
     stores = [store for store in agent.stores(machine) if os.path.isdir(store.root)]
     if not stores:
         return None
     sources = list_sources(agent.name, stores, (*machine.folders, *machine.project_roots))
-    return Found(agent.name, agent.title, "native", tuple(dict.fromkeys(s.root for s in stores)), tuple(sources))
+    return FoundAgent(agent.name, agent.title, "native", tuple(dict.fromkeys(s.root for s in stores)), tuple(sources))
 
 
-def resume_command(session: Session, platform: str = sys.platform) -> str | None:
+def resume_command(session: ReadSession, platform: str = sys.platform) -> str | None:
     """Safe to paste into a POSIX shell, or into PowerShell on Windows. A subagent is resumed through its parent."""
     agent = _BY_NAME.get(session.agent)
     wanted = session.parent_id if session.is_subagent else session.id

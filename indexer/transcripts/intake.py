@@ -19,7 +19,7 @@ from pgrecall.sessions.index import SEGMENT_TEXT
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.sessions.scope import project_of, split_projects
 
-from .planning import Job, Tally, exclusions_of
+from .planning import SourceJob, Tally, exclusions_of
 from .preparing import Prepared, prepare
 from .sources import Reading
 from .storing import Key, as_bytea, key_of, name_of, root_of, store
@@ -31,7 +31,7 @@ _MOST_SOURCES = 1_000
 
 @dataclass
 class _Pass:
-    job: Job
+    job: SourceJob
     reading: Reading
     is_finished: bool = False
     has_excluded: bool = False
@@ -68,7 +68,7 @@ class Intake:
     _size: int = 0
     _vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
-    def take(self, jobs: Iterable[Job]) -> None:
+    def take(self, jobs: Iterable[SourceJob]) -> None:
         exclusions = Exclusions(self.db, self.settings)
         for job in jobs:
             self._passes.append(current := _Pass(job, Reading(job.source, job.bookmark)))

@@ -11,12 +11,12 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import machine_id
 
-from .agents import AGENTS, Found, canonical_name
+from .agents import AGENTS, FoundAgent, canonical_name
 from .sources import Source
 
 
 @dataclass(frozen=True)
-class Job:
+class SourceJob:
     id: bytes
     source: Source
     bookmark: str | None
@@ -39,8 +39,8 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Plan:
-    jobs: list[Job]
+class SyncPlan:
+    jobs: list[SourceJob]
     vanished: list[bytes]
 
 
@@ -48,7 +48,7 @@ def exclusions_of(settings: Settings) -> str:
     return json.dumps(sorted(settings.exclude_projects))
 
 
-def plan(db: Database, settings: Settings, found: Sequence[Found], backend: str, afresh: bool = False) -> Plan:
+def plan(db: Database, settings: Settings, found: Sequence[FoundAgent], backend: str, afresh: bool = False) -> SyncPlan:
     machine, exclusions = machine_id(settings.data_dir), exclusions_of(settings)
     stored = {row[0]: row for row in db.rows("session_sync.sources", machine=machine, backend=backend)}
     changed = {}
@@ -60,13 +60,16 @@ def plan(db: Database, settings: Settings, found: Sequence[Found], backend: str,
             changed[id] = source, is_valid, excluded_by
     bookmarks: dict[bytes, str] = dict(db.rows("session_sync.bookmarks", ids=list(changed)) if changed else [])
     jobs = [
-        Job(id, source, bookmarks.get(id) if is_valid else None, by) for id, (source, is_valid, by) in changed.items()
+        SourceJob(id, source, bookmarks.get(id) if is_valid else None, by)
+        for id, (source, is_valid, by) in changed.items()
     ]
     # A file that is still there may have been listed under other settings, such as another CLAUDE_CONFIG_DIR.
-    return Plan(jobs, [id for id, path, _, _ in stored.values() if os.path.isabs(path) and not os.path.exists(path)])
+    return SyncPlan(
+        jobs, [id for id, path, _, _ in stored.values() if os.path.isabs(path) and not os.path.exists(path)]
+    )
 
 
-def record_agents(db: Database, settings: Settings, found: Sequence[Found], backend: str) -> None:
+def record_agents(db: Database, settings: Settings, found: Sequence[FoundAgent], backend: str) -> None:
     """Also those that are absent or off, so that a filter can tell them from a misspelling."""
     off = _turned_off(settings)
     by_acp = _set_up_for_acp(settings) - off

@@ -7,7 +7,7 @@ from pgrecall.base.redaction import redact_each
 from pgrecall.base.text import shorten
 from pgrecall.sessions.records import QUOTED, SPOKEN
 
-from .records import Batch, Session, Turn
+from .records import Batch, ReadSession, ReadTurn
 
 LONGEST_SPOKEN = 1_000_000
 LONGEST_OTHER = 24_000
@@ -22,11 +22,11 @@ _OWN_OUTPUT = f"[{QUOTED}]"
 class Prepared:
     """A session's turns from number `start` on. Their text is in `texts`."""
 
-    session: Session
+    session: ReadSession
     source: bytes
     rank: int
     start: int
-    turns: list[Turn]
+    turns: list[ReadTurn]
     texts: list[str]
     digests: list[bytes]
     has_more: bool = False
@@ -57,7 +57,7 @@ def prepare(batch: Batch, source: bytes) -> Prepared:
     return Prepared(session, source, batch.rank, batch.start, turns, texts, digests)
 
 
-def _digest(session: Session, number: int, turn: Turn, text: str) -> bytes:
+def _digest(session: ReadSession, number: int, turn: ReadTurn, text: str) -> bytes:
     """Turns with one digest are one hit: a fork's copies, and the same instructions injected into every session."""
     identity = "" if turn.role == "context" else turn.identity or (session.id, number)
     return blake2b(f"{session.agent} {turn.role} {identity} {text}".encode(), digest_size=8).digest()

@@ -20,7 +20,7 @@ class Touch:
     changed: bool
 
 
-class Turn(NamedTuple):
+class ReadTurn(NamedTuple):
     """A tuple, which is made in a third of the time of a frozen dataclass."""
 
     role: Role
@@ -32,7 +32,7 @@ class Turn(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Session:
+class ReadSession:
     agent: str
     id: str
     """The agent's own."""
@@ -60,8 +60,8 @@ class Batch:
     title, say. Sessions that never had a turn don't come at all.
     """
 
-    session: Session
-    turns: tuple[Turn, ...]
+    session: ReadSession
+    turns: tuple[ReadTurn, ...]
     start: int = 0
     rank: int = 0
     """Some agents keep one session in several stores. Ignore a batch that ranks below what is stored."""

@@ -26,7 +26,7 @@ Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StoreOutcome:
     changed: set[Key]
     turns: int
     out_of_step: set[bytes]
@@ -37,7 +37,7 @@ def key_of(prepared: Prepared) -> Key:
     return prepared.session.agent, prepared.session.id
 
 
-def store(db: Database, machine: str, group: Sequence[Prepared], keywords: Keywords, now: datetime) -> Outcome:
+def store(db: Database, machine: str, group: Sequence[Prepared], keywords: Keywords, now: datetime) -> StoreOutcome:
     """No two of `group` are one session. `keywords` are of all their texts, in order."""
     last_id = db.value("session_sync.lock_history")
     agents, session_ids = [new.session.agent for new in group], [new.session.id for new in group]
@@ -65,7 +65,7 @@ def store(db: Database, machine: str, group: Sequence[Prepared], keywords: Keywo
     db.rows("session_sync.record_last_id", id=last_id)
     merge_small_segments(db)
     changed = {key_of(c.new) for c in changes if not c.old or c.old.outline != c.outline.tobytes()}
-    return Outcome(changed, int(np.count_nonzero(turn_ids)), out_of_step)
+    return StoreOutcome(changed, int(np.count_nonzero(turn_ids)), out_of_step)
 
 
 def _write_sessions(db: Database, machine: str, changes: Sequence[Revision], now: datetime) -> None:

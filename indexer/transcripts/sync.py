@@ -14,8 +14,8 @@ from pgrecall.projects.checkouts import machine_id
 from pgrecall.sessions.consent import is_nested, refusal
 from pgrecall.sessions.scope import attach_projects
 
-from .agents import Found, discover
-from .planning import Job, Tally, new_acp_agents, plan, record_agents
+from .agents import FoundAgent, discover
+from .planning import SourceJob, Tally, new_acp_agents, plan, record_agents
 from .sources import Reading
 
 MOST_PROCESSES = 3
@@ -102,7 +102,7 @@ class Sync:
         rows = self.db.rows("session_sync.known_folders", machine=machine_id(self.settings.data_dir))
         return [folder for (folder,) in rows]
 
-    def _read(self, backend: str, found: Sequence[Found], processes: int = 1) -> bool:
+    def _read(self, backend: str, found: Sequence[FoundAgent], processes: int = 1) -> bool:
         """Whether there was anything to read."""
         planned = plan(self.db, self.settings, found, backend)
         if planned.vanished:
@@ -119,7 +119,7 @@ class Sync:
             take_all(self.db, self.settings, jobs, processes, self._count)
         return True
 
-    def _unread(self, jobs: Sequence[Job]) -> list[Job]:
+    def _unread(self, jobs: Sequence[SourceJob]) -> list[SourceJob]:
         return [job for job in jobs if job.id not in self.tally.sources]
 
     def _count(self, stored: Tally) -> None:

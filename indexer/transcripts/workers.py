@@ -20,14 +20,14 @@ from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 
-from .planning import Job, Tally
+from .planning import SourceJob, Tally
 
 BYTES_PER_WORKER = 12 << 20
 """Less than this is read before another process would have started."""
 
 
 def take_all(
-    db: Database, settings: Settings, jobs: Sequence[Job], processes: int, on_stored: Callable[[Tally], None]
+    db: Database, settings: Settings, jobs: Sequence[SourceJob], processes: int, on_stored: Callable[[Tally], None]
 ) -> None:
     """The share of a worker that fails is left unread, and so out of the tallies."""
     own, *others = _shares(jobs, processes)
@@ -54,11 +54,11 @@ def take_all(
             thread.join()
 
 
-def _shares(jobs: Sequence[Job], processes: int) -> list[list[Job]]:
+def _shares(jobs: Sequence[SourceJob], processes: int) -> list[list[SourceJob]]:
     """Of about equal size, each with the latest sources first, since a search may not wait for the rest."""
     measured = sorted(((*_time_and_size(job), job) for job in jobs), key=lambda entry: -entry[0])
     count = max(min(sum(size for _, size, _ in measured) // BYTES_PER_WORKER, usable_cores(), processes), 1)
-    shares: list[list[Job]] = [[] for _ in range(count)]
+    shares: list[list[SourceJob]] = [[] for _ in range(count)]
     sizes = [0] + [BYTES_PER_WORKER // 4] * (count - 1)  # this process reads while the others start
     for _, size, job in measured:
         least = sizes.index(min(sizes))
@@ -67,7 +67,7 @@ def _shares(jobs: Sequence[Job], processes: int) -> list[list[Job]]:
     return [share for share in shares if share] or [[]]
 
 
-def _time_and_size(job: Job) -> tuple[float, int]:
+def _time_and_size(job: SourceJob) -> tuple[float, int]:
     """Most of a source that has a bookmark is read already."""
     try:
         status = os.stat(job.source.path)
@@ -77,7 +77,7 @@ def _time_and_size(job: Job) -> tuple[float, int]:
 
 
 def _attend(
-    worker: "subprocess.Popen[bytes]", settings: Settings, jobs: list[Job], tell: Callable[[Tally], None]
+    worker: "subprocess.Popen[bytes]", settings: Settings, jobs: list[SourceJob], tell: Callable[[Tally], None]
 ) -> None:
     assert worker.stdin and worker.stdout
     with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):

@@ -20,7 +20,7 @@ _STAR_BEFORE_ANOTHER = re.compile(r"\[\^/\]\*((?:\[\^/\]|[^/])*?)(?=\[\^/\]\*)")
 """In a glob's regular expression, a star and what follows it, up to the next star of the same name."""
 
 
-class Listing(Protocol):
+class FileTable(Protocol):
     @property
     def paths(self) -> Sequence[str]: ...
 
@@ -28,7 +28,7 @@ class Listing(Protocol):
     def languages(self) -> Sequence[str]: ...
 
 
-def allowed_files(files: Listing, request: SearchRequest, folder: Path | None) -> NDArray[np.bool_]:
+def allowed_files(files: FileTable, request: SearchRequest, folder: Path | None) -> NDArray[np.bool_]:
     """Filters apply before ranking, so they never shorten the list."""
     allowed = np.ones(len(files.paths), bool)
     if languages := {

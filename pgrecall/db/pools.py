@@ -29,7 +29,7 @@ _STALLED_SECONDS = 1.0
 logging.getLogger("psycopg.pool").disabled = True
 
 
-class _Pool:
+class _Connections:
     """It never logs in again after a failure. It closes, and the next asker meets the cause in making another."""
 
     def __init__(self, settings: Settings, first: Database, size: int, idle_seconds: float) -> None:
@@ -76,7 +76,7 @@ class _Pool:
 
 
 class _Borrowed(Database):
-    def __init__(self, pool: _Pool, progress: Progress) -> None:
+    def __init__(self, pool: _Connections, progress: Progress) -> None:
         super().__init__(pool.take(progress), pool.label)
         self._pool, self._progress, self._is_held = pool, progress, True
 
@@ -113,7 +113,7 @@ class _Opening:
     """One attempt at a pool. All who ask meanwhile share it, so that a wrong password is tried once."""
 
     def __init__(self) -> None:
-        self.pool: Future[_Pool] = Future()
+        self.pool: Future[_Connections] = Future()
         self.progress = LatestProgress()
 
     @property
@@ -150,7 +150,7 @@ class Pools:
             if opening.pool.done() and not opening.is_spent:
                 opening.pool.result().close()
 
-    def _pool_for(self, settings: Settings, progress: Progress, may_start: bool) -> _Pool:
+    def _pool_for(self, settings: Settings, progress: Progress, may_start: bool) -> _Connections:
         key = (settings.database_url, libpq_variables()) if settings.database_url else settings.data_dir
         if not (may_start or settings.database_url or EmbeddedServer(settings).address()):
             raise DatabaseUnavailable(STOPPED)
@@ -169,6 +169,6 @@ class Pools:
         try:
             opening.progress.stage("Connecting to the database")
             first = connect_as_is(settings, opening.progress)
-            opening.pool.set_result(_Pool(settings, first, self._size, self._idle_seconds))
+            opening.pool.set_result(_Connections(settings, first, self._size, self._idle_seconds))
         except Exception as error:  # noqa: BLE001 - raised again for each who waits
             opening.pool.set_exception(error)

@@ -20,7 +20,7 @@ from pgrecall.sessions.rendering import (
     render_listing,
     render_page,
 )
-from pgrecall.sessions.scope import Scope, parse_projects, parse_roles, parse_since, split_names
+from pgrecall.sessions.scope import SessionFilter, parse_projects, parse_roles, parse_since, split_names
 from pgrecall.sessions.search import notes_on_missing_words, search_turns
 from pgrecall.sessions.statuses import notes_when_empty
 
@@ -71,13 +71,13 @@ def synced(context: Context, ask_agents: bool = False) -> Iterator[None]:
         raise NotFound(" ".join(filter(None, [behind, str(error)]))) from None
 
 
-def _scope(context: Context, request: AboutSessions) -> Scope:
+def _scope(context: Context, request: AboutSessions) -> SessionFilter:
     try:
         since, roles = parse_since(request.since, context.now), parse_roles(request.roles)
     except InputError as error:
         raise UsageError(str(error)) from None
     agents, projects = split_names(request.agents), parse_projects(request.projects, context.cwd)
-    return Scope(agents, projects, request.file, since, roles, request.subagents, request.min_turns)
+    return SessionFilter(agents, projects, request.file, since, roles, request.subagents, request.min_turns)
 
 
 def _quoted(text: Callable[[int], str], json: Callable[[], Mapping[str, Any]]) -> Reply:

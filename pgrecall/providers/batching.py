@@ -40,7 +40,7 @@ def embed_all(
 
     Every batch that was paid for is yielded before EmbedderUnavailable is raised.
     """
-    backlog, requests, retries = _Backlog(texts, embedder.limits), _Requests(embedder), _Retries(sleep)
+    backlog, requests, retries = _Batches(texts, embedder.limits), _Requests(embedder), _Retries(sleep)
     width = embedder.model.dimensions
     # One request at first and after a setback, so that a bad key or an outage is not met several times over.
     allowed = embedder.limits.concurrent_requests if embedder.model.provider == "local" else 1
@@ -88,7 +88,7 @@ def embed_query(embedder: Embedder, text: str) -> Vectors:
     raise EmbedderUnavailable(f"The query is too long for {embedder.model}. Shorten it.")
 
 
-class _Backlog:
+class _Batches:
     """The batches still to send, shortest texts first: a model pads each batch to its longest."""
 
     def __init__(self, texts: Sequence[str], limits: Limits) -> None:

@@ -14,12 +14,12 @@ from pgrecall.providers.chat_replies import (
     json_object,
 )
 from pgrecall.providers.embedder import InputTooLarge, TimedOut, TryAgain
-from pgrecall.providers.http_client import Remote, Service
+from pgrecall.providers.http_client import Purpose, Remote
 
 TIMEOUT = 90.0
 BACKOFF = (1, 2, 4)
 LONGEST_WAIT = 30.0
-_CHAT = Service(
+_CHAT = Purpose(
     LlmUnavailable,
     expected="a chat completion",
     choice="PGRECALL_LLM",

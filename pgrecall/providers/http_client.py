@@ -31,7 +31,7 @@ _LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True)
-class Service:
+class Purpose:
     """What a server is used for, which decides the error that it raises and the settings that its messages name."""
 
     unavailable: type[PgrecallError]
@@ -43,7 +43,7 @@ class Service:
     options: str
 
 
-EMBEDDING = Service(
+EMBEDDING = Purpose(
     EmbedderUnavailable,
     expected="a list of vectors",
     choice="PGRECALL_EMBEDDER",
@@ -65,7 +65,7 @@ class Remote:
         needs_key: bool = False,
         if_unreachable: str = "",
         if_not_found: str = "",
-        service: Service = EMBEDDING,
+        service: Purpose = EMBEDDING,
         headers: Mapping[str, str] | None = None,
     ) -> None:
         self._who, self._endpoint = f"{name} at {endpoint.origin}", endpoint

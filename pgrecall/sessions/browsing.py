@@ -11,7 +11,7 @@ from pgrecall.db.database import Database
 from pgrecall.errors import InputError, NotFound
 from pgrecall.projects.checkouts import Checkout, machine_id
 from pgrecall.sessions.records import Session, Turn
-from pgrecall.sessions.scope import EVERYTHING, Scope, chosen_sessions
+from pgrecall.sessions.scope import EVERYTHING, SessionFilter, chosen_sessions
 
 _SHORTEST_PREFIX = 4
 _LARGEST_NUMBER = 2**31 - 1
@@ -19,7 +19,7 @@ MOST_CHANGES = 3
 
 
 @dataclass(frozen=True)
-class Listing:
+class SessionList:
     sessions: list[Session]
     offset: int
     total: int
@@ -41,17 +41,17 @@ def sessions_by_id(db: Database, settings: Settings, ids: Sequence[int]) -> dict
     return {row[0]: Session(*row) for row in rows}
 
 
-def list_sessions(db: Database, settings: Settings, scope: Scope, offset: int, limit: int) -> Listing:
+def list_sessions(db: Database, settings: Settings, scope: SessionFilter, offset: int, limit: int) -> SessionList:
     chosen = chosen_sessions(db, settings, scope)
     found = sessions_by_id(db, settings, shown := chosen[offset : offset + limit])
-    return Listing([found[session] for session in shown if session in found], offset, len(chosen))
+    return SessionList([found[session] for session in shown if session in found], offset, len(chosen))
 
 
 def find_session(db: Database, settings: Settings, given: str, agent: str | None, hidden_too: bool = False) -> Session:
     """By the agent's own id, or by a start of it that fits one session only."""
     wanted = storable(given).strip()
     rows = db.rows("sessions.with_prefix", prefix=wanted, exact=len(wanted) < _SHORTEST_PREFIX)
-    visible = set(chosen_sessions(db, settings, Scope(agents=(agent,) if agent else ()), hidden_too))
+    visible = set(chosen_sessions(db, settings, SessionFilter(agents=(agent,) if agent else ()), hidden_too))
     rows = [row for row in rows if row[0] in visible]
     # A subagent's id may begin with its parent's.
     ids = [id for id, is_exact, _ in rows if is_exact] or [id for id, _, is_root in rows if is_root]

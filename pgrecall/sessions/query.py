@@ -22,7 +22,7 @@ Word = tuple[Spellings, ...]
 
 
 @dataclass(frozen=True)
-class Query:
+class TurnQuery:
     words: tuple[Word, ...]
     terms: tuple[str, ...]
     required: tuple[Word, ...]
@@ -35,7 +35,7 @@ class Query:
     """(month from 0, year if given)"""
 
 
-def parse_query(given: str) -> Query:
+def parse_query(given: str) -> TurnQuery:
     text = storable(given).strip()[:LONGEST_QUERY]
     if not text:
         raise InputError("The query is empty. Give some words to look for.")
@@ -45,7 +45,7 @@ def parse_query(given: str) -> Query:
         patterns = [rf"(?<!\w){phrase_pattern(text)}(?!\w)" if text[0].isalnum() else phrase_pattern(text)]
     terms = [term for word in found for spellings in word for spelling in spellings for term in spelling]
     terms += [term for word in words(text)[:MOST_WORDS] for term in accented_terms(word)]
-    return Query(
+    return TurnQuery(
         found,
         tuple(dict.fromkeys(terms)),
         _words(" ".join(phrases)),

@@ -16,7 +16,7 @@ from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_fir
 from pgrecall.search.terms import term_id
 from pgrecall.sessions.index import Outline
 from pgrecall.sessions.keywords import FIELD
-from pgrecall.sessions.query import Query, Word
+from pgrecall.sessions.query import TurnQuery, Word
 from pgrecall.sessions.records import ROLES, SPOKEN
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
@@ -32,7 +32,7 @@ _IS_UNSPOKEN = np.array([role not in SPOKEN for role in ROLES])
 Mask = NDArray[np.bool_]
 
 
-class Matches:
+class TurnMatches:
     """Each array of scores has one more place than there are turns, where the position -1 finds nothing."""
 
     def __init__(self, db: Database, outline: Outline, terms: Iterable[str]) -> None:
@@ -87,7 +87,7 @@ class Matches:
 
 
 @dataclass(frozen=True)
-class Pool:
+class TurnPool:
     positions: Integers
     signals: Signals
     rarity: dict[str, float]
@@ -104,8 +104,8 @@ def turn_weights() -> Weights:
     return fitted | SET_WEIGHTS
 
 
-def gather(db: Database, outline: Outline, query: Query, allowed: Mask) -> Pool:
-    matches = Matches(db, outline, query.terms)
+def gather(db: Database, outline: Outline, query: TurnQuery, allowed: Mask) -> TurnPool:
+    matches = TurnMatches(db, outline, query.terms)
     held = np.zeros(len(allowed), np.uint8)
     for word in query.words:
         held += matches.holding(word)
@@ -113,7 +113,7 @@ def gather(db: Database, outline: Outline, query: Query, allowed: Mask) -> Pool:
         allowed = allowed & matches.holding(word)
     candidates = np.flatnonzero(allowed if query.phrases else allowed & (held > 0))
     if not len(candidates):
-        return Pool(candidates, {}, {})
+        return TurnPool(candidates, {}, {})
 
     own = matches.turn_scores()
     own /= own[candidates].max() or 1
@@ -135,7 +135,7 @@ def gather(db: Database, outline: Outline, query: Query, allowed: Mask) -> Pool:
     signals["verbatim"] = np.zeros(len(pool))
     if query.verbatim and len(complete := np.flatnonzero(signals["all_words"])[:_CHECKED]):
         signals["verbatim"][complete[_with_phrases(db, outline, pool[complete], (query.verbatim,))]] = 1
-    return Pool(pool, signals, matches.rarity)
+    return TurnPool(pool, signals, matches.rarity)
 
 
 def _recency(outline: Outline, positions: Integers) -> Floats:
@@ -161,7 +161,7 @@ def _originals(outline: Outline, positions: Integers) -> Integers:
     return np.sort(oldest_first[np.unique(outline.turns["digest"][positions[oldest_first]], return_index=True)[1]])
 
 
-def _surroundings(outline: Outline, matches: Matches, own: Floats, pool: Integers) -> Signals:
+def _surroundings(outline: Outline, matches: TurnMatches, own: Floats, pool: Integers) -> Signals:
     around = {step: outline.neighbours(pool, step) for step in (-2, -1, 1, 2)}
     passages = matches.passage_scores(np.stack([pool, *around.values()]))
     sessions = matches.session_scores()[outline.slot_of_turn[pool]]
@@ -172,7 +172,7 @@ def _surroundings(outline: Outline, matches: Matches, own: Floats, pool: Integer
     }
 
 
-def _traits(outline: Outline, query: Query, pool: Integers) -> Signals:
+def _traits(outline: Outline, query: TurnQuery, pool: Integers) -> Signals:
     turns = outline.turns[pool]
     years, months = np.divmod(turns["at"].astype("datetime64[s]").astype("datetime64[M]").astype(np.int64), 12)
     in_month = np.zeros(len(pool))

@@ -17,9 +17,9 @@ from pgrecall.base.text import (
     shorten,
     total_cost,
 )
-from pgrecall.sessions.browsing import Listing, Page
+from pgrecall.sessions.browsing import Page, SessionList
 from pgrecall.sessions.records import Session, Turn
-from pgrecall.sessions.search import Hit, excerpt
+from pgrecall.sessions.search import TurnHit, excerpt
 
 EXCERPT_WIDTH = 280
 JSON_TEXT_WIDTH = 2_000
@@ -30,7 +30,7 @@ _FOOTER = 160
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)$", re.M)
 
 
-def render_hits(hits: Sequence[Hit], budget: int) -> str:
+def render_hits(hits: Sequence[TurnHit], budget: int) -> str:
     """By session, in the order of each one's best hit. Excerpts narrow before any hit is left out."""
     if not hits:
         return "No turn matches."
@@ -46,14 +46,14 @@ def render_hits(hits: Sequence[Hit], budget: int) -> str:
     return "\n".join([clip("\n".join(lines), budget - total_cost(more)), *more])
 
 
-def _hit_lines(hits: Sequence[Hit], excerpts: Sequence[str]) -> list[str]:
+def _hit_lines(hits: Sequence[TurnHit], excerpts: Sequence[str]) -> list[str]:
     by_session: dict[Session, list[str]] = {}
     for hit, text in zip(hits, excerpts, strict=True):
         by_session.setdefault(hit.session, []).append(f"  #{hit.turn.number} {hit.turn.role}: {text}")
     return [line for session, turns in by_session.items() for line in (heading(session), *turns, *_resume(session))]
 
 
-def render_listing(listing: Listing, budget: int) -> str:
+def render_listing(listing: SessionList, budget: int) -> str:
     if not listing.sessions:
         return f"Only {plural(listing.total, 'session')} in all." if listing.total else "No session matches."
     lines = fit_lines([heading(session) for session in listing.sessions], budget - _FOOTER // 2, "")
@@ -124,14 +124,14 @@ def turn_as_json(turn: Turn) -> dict[str, object]:
     return {"turn": turn.number, "role": turn.role, "time": _plain(turn.at), "text": turn.text}
 
 
-def hit_as_json(hit: Hit) -> dict[str, object]:
+def hit_as_json(hit: TurnHit) -> dict[str, object]:
     text, marks = hit.turn.text, hit.marks
     found = {"excerpt": _flat(excerpt(text, marks, EXCERPT_WIDTH)), "score": round(hit.score, 3)}
     cut = {"text": excerpt(text, marks, JSON_TEXT_WIDTH, marked=False)}
     return session_as_json(hit.session) | turn_as_json(hit.turn) | cut | found
 
 
-def listing_as_json(listing: Listing) -> dict[str, object]:
+def listing_as_json(listing: SessionList) -> dict[str, object]:
     has_more = listing.offset + len(listing.sessions) < listing.total
     return {"sessions": list(map(session_as_json, listing.sessions)), "total": listing.total, "has_more": has_more}
 

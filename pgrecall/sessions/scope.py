@@ -26,7 +26,7 @@ _ROLE_ALIASES = {"human": "user", "assistant": "agent"}
 
 
 @dataclass(frozen=True)
-class Scope:
+class SessionFilter:
     agents: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
     """Names, or absolute folders."""
@@ -38,7 +38,7 @@ class Scope:
     min_turns: int = 0
 
 
-EVERYTHING = Scope()
+EVERYTHING = SessionFilter()
 
 
 def parse_since(given: str | None, now: datetime) -> datetime | None:
@@ -69,7 +69,7 @@ def split_names(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for names in given for part in storable(names).split(",") if (name := part.strip()))
 
 
-def chosen_sessions(db: Database, settings: Settings, scope: Scope, hidden_too: bool = False) -> list[int]:
+def chosen_sessions(db: Database, settings: Settings, scope: SessionFilter, hidden_too: bool = False) -> list[int]:
     """Latest first. Those of excluded agents and projects stay stored, but hidden."""
     attach_projects(db, settings)
     known: dict[str, str] = dict(db.rows("sessions.agent_names") if scope.agents or settings.exclude_agents else [])
@@ -96,7 +96,7 @@ def chosen_sessions(db: Database, settings: Settings, scope: Scope, hidden_too: 
 
 def has_transcripts(db: Database, settings: Settings, project: str) -> bool:
     try:
-        return bool(chosen_sessions(db, settings, Scope(projects=(project,))))
+        return bool(chosen_sessions(db, settings, SessionFilter(projects=(project,))))
     except NotFound:
         return False
 

@@ -18,10 +18,10 @@ from pgrecall.search.terms import UNSPACED, is_mark, piece_terms, unspaced_piece
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.index import Outline, current_outline, renew_segments
 from pgrecall.sessions.keywords import is_indexed
-from pgrecall.sessions.query import LONGEST_QUERY, MOST_WORDS, Query, parse_query
-from pgrecall.sessions.ranking import Mask, Pool, gather, turn_weights
+from pgrecall.sessions.query import LONGEST_QUERY, MOST_WORDS, TurnQuery, parse_query
+from pgrecall.sessions.ranking import Mask, TurnPool, gather, turn_weights
 from pgrecall.sessions.records import ROLES, Session, Turn
-from pgrecall.sessions.scope import EVERYTHING, Scope, chosen_sessions
+from pgrecall.sessions.scope import EVERYTHING, SessionFilter, chosen_sessions
 
 _RIVAL_SPELLINGS = 50
 """How far below the limit to look for the exact spelling."""
@@ -41,7 +41,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hit:
+class TurnHit:
     session: Session
     turn: Turn
     score: float
@@ -49,7 +49,9 @@ class Hit:
     marks: Sequence[Mark]
 
 
-def search_turns(db: Database, settings: Settings, text: str, scope: Scope = EVERYTHING, limit: int = 10) -> list[Hit]:
+def search_turns(
+    db: Database, settings: Settings, text: str, scope: SessionFilter = EVERYTHING, limit: int = 10
+) -> list[TurnHit]:
     """The best turns as last synced. Each holds at least one of the text's words, and all of its quoted phrases."""
     query = parse_query(outgoing_query(settings, text))
     renew_segments(db)
@@ -63,7 +65,9 @@ def search_turns(db: Database, settings: Settings, text: str, scope: Scope = EVE
     return [replace(hits[taker], score=hits[place].score) for place, taker in enumerate(order)]
 
 
-def _hits(db: Database, settings: Settings, outline: Outline, query: Query, pool: Pool, limit: int) -> list[Hit]:
+def _hits(
+    db: Database, settings: Settings, outline: Outline, query: TurnQuery, pool: TurnPool, limit: int
+) -> list[TurnHit]:
     best = pool.best(limit, turn_weights())
     if not best:
         return []
@@ -73,11 +77,11 @@ def _hits(db: Database, settings: Settings, outline: Outline, query: Query, pool
     for place, *fields in db.rows("sessions.turns_at", **places):
         if session := sessions.get(places["sessions"][place]):
             turn = Turn(*fields)
-            hits.append(Hit(session, turn, best[place][1], find_marks(turn.text, pool.rarity, query.phrases)))
+            hits.append(TurnHit(session, turn, best[place][1], find_marks(turn.text, pool.rarity, query.phrases)))
     return hits
 
 
-def notes_on_missing_words(text: str, hits: Sequence[Hit]) -> list[str]:
+def notes_on_missing_words(text: str, hits: Sequence[TurnHit]) -> list[str]:
     """Any one word makes a hit, so the hits may all lack the word that matters."""
     if len(text.strip()) > LONGEST_QUERY:
         return [f"The query was cut to {LONGEST_QUERY:,} characters."]
@@ -87,7 +91,7 @@ def notes_on_missing_words(text: str, hits: Sequence[Hit]) -> list[str]:
     return [f"No hit mentions: {shorten(', '.join(missing), 100)}."] if missing and len(asked) <= MOST_WORDS else []
 
 
-def _allowed(db: Database, settings: Settings, outline: Outline, scope: Scope) -> Mask:
+def _allowed(db: Database, settings: Settings, outline: Outline, scope: SessionFilter) -> Mask:
     allowed = np.ones(len(outline.turns), bool)
     if scope != EVERYTHING or settings.exclude_agents or settings.exclude_projects:
         allowed = np.isin(outline.session_ids, chosen_sessions(db, settings, scope))[outline.slot_of_turn]

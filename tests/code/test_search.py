@@ -11,7 +11,7 @@ from pgrecall.code.ranking.query import KINDS
 from pgrecall.code.results import SearchRequest, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.errors import InputError, NotFound
-from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.binding import IndexChoice
 from pgrecall.indexer.pipeline.run import IndexRun
 from tests.support.repositories import write
 from tests.support.shop import FILES
@@ -23,7 +23,7 @@ class Index:
         self.shop = self.add("shop", FILES)
 
     def add(self, name, files):
-        run = IndexRun.start(self.db, self.settings, Request(write(self.root / name, files), project=name))
+        run = IndexRun.start(self.db, self.settings, IndexChoice(write(self.root / name, files), project=name))
         run.update_keywords()
         run.choose_model()
         run.update_vectors()

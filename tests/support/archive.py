@@ -6,14 +6,14 @@ from pathlib import Path
 from pgrecall.config import Settings
 from pgrecall.indexer.transcripts.agents import discover
 from pgrecall.indexer.transcripts.locations import Machine
-from pgrecall.indexer.transcripts.records import Damage, Session, Turn
+from pgrecall.indexer.transcripts.records import Damage, ReadSession, ReadTurn
 from pgrecall.indexer.transcripts.sources import Reading
 
 
 @dataclass
 class Stored:
-    session: Session
-    turns: list[Turn]
+    session: ReadSession
+    turns: list[ReadTurn]
     rank: int
 
     @property

@@ -133,3 +133,4 @@ class Passage:
 
 Slot: TypeAlias = Value | Passage
 KINDS: dict[str, type[Slot]] = {kind.__name__: kind for kind in (Value, Registration, Item, SessionHook, Passage)}
+"""The ledger stores these names, so they can't change."""

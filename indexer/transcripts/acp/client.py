@@ -26,7 +26,7 @@ from ..parsing.files import MAX_DOCUMENT, MAX_LINE, record_in
 from ..parsing.markup import clean
 from ..parsing.values import Json, mapping
 from ..sources import Unavailable
-from .discovery import Launch
+from .discovery import AgentCommand
 
 CALL_SECONDS = 30.0
 EXIT_SECONDS = 1.0
@@ -62,7 +62,7 @@ class _Lines:
         self._input.close()
 
 
-class Client:
+class AcpClient:
     def __init__(self, loop: asyncio.Runner, process: asyncio.subprocess.Process, log: IO[bytes]) -> None:
         self._loop, self._log, self._lines = loop, log, _Lines(process)
         self._updates: list[Json] = []
@@ -115,7 +115,7 @@ class Client:
 
 
 @contextmanager
-def started(launch: Launch, cwd: str) -> Iterator[Client]:
+def started(launch: AgentCommand, cwd: str) -> Iterator[AcpClient]:
     """The agent, and whatever it starts, end with the block."""
     with ExitStack() as stack:
         loop, log = stack.enter_context(asyncio.Runner()), stack.enter_context(tempfile.TemporaryFile())
@@ -126,12 +126,12 @@ def started(launch: Launch, cwd: str) -> Iterator[Client]:
         stack.callback(lambda: loop.run(_end(process)))
         if sys.platform != "win32":
             stack.enter_context(_ending_with_us(process.pid))
-        client = Client(loop, process, log)
+        client = AcpClient(loop, process, log)
         stack.callback(lambda: loop.run(_ask_to_end(process, client.connection)))
         yield client
 
 
-async def _spawn(launch: Launch, cwd: str, log: IO[bytes]) -> asyncio.subprocess.Process:
+async def _spawn(launch: AgentCommand, cwd: str, log: IO[bytes]) -> asyncio.subprocess.Process:
     # No API key is passed on unasked. The guards reach any pgrecall server that the agent starts in its turn.
     inherited = {
         name: value

@@ -12,7 +12,7 @@ from pgrecall.base.environment import environment, expand_home
 from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
 
-from ..agents import AGENTS, Found, canonical_name, options_of
+from ..agents import AGENTS, FoundAgent, canonical_name, options_of
 from ..records import Batch
 from ..sources import Reading, Source, digest, stamp_for
 from ..sources import entries as files_in
@@ -35,7 +35,7 @@ _LATER = "needs the network, which a search doesn't wait for. Run `pgrecall sess
 
 
 @dataclass(frozen=True)
-class Launch:
+class AgentCommand:
     program: str
     arguments: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = field(default=(), repr=False)
@@ -48,7 +48,7 @@ class Launch:
 @dataclass(frozen=True)
 class AcpSource(Source):
     backend: ClassVar[str] = "acp"
-    launch: Launch | None = None
+    launch: AgentCommand | None = None
     obstacle: str = ""
     """Why there is no launch."""
     cwds: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ class AcpSource(Source):
         return read(reading)
 
 
-def discover_acp(settings: Settings, folders: Iterable[str] = (), online: bool = True) -> list[Found]:
+def discover_acp(settings: Settings, folders: Iterable[str] = (), online: bool = True) -> list[FoundAgent]:
     """The agents without a reader that are configured or on PATH, and those whose `backend` is `acp`.
 
     `folders` are passed as hints to agents that list one folder's sessions at a time. Unless `online`, neither the
@@ -96,8 +96,8 @@ def _has_likely_agent() -> bool:
 
 
 def _found(
-    name: str, given: AgentSettings, entry: Entry | None, launch: Launch | str, folders: tuple[str, ...]
-) -> Found:
+    name: str, given: AgentSettings, entry: Entry | None, launch: AgentCommand | str, folders: tuple[str, ...]
+) -> FoundAgent:
     source = AcpSource(name, "acp", name, "", folders=folders, cwds=tuple(map(str, given.cwds)))
     if isinstance(launch, str):
         source = replace(source, obstacle=launch)
@@ -107,10 +107,10 @@ def _found(
         # What a runner starts changes without the runner changing.
         stamp = f"{stamp}/{digest(launch, launch.variables)}" if stamp and not launch.downloads else ""
         source = replace(source, path=launch.program, stamp=stamp, launch=launch)
-    return Found(name, entry.title if entry else name, "acp", (source.path,), (source,))
+    return FoundAgent(name, entry.title if entry else name, "acp", (source.path,), (source,))
 
 
-def _launch(given: AgentSettings, entry: Entry | None, is_named: bool, online: bool) -> Launch | str:
+def _launch(given: AgentSettings, entry: Entry | None, is_named: bool, online: bool) -> AgentCommand | str:
     """Or what stands in the way."""
     table = f"under [agents.{given.name}] in config.toml"
     if given.backend == "native":
@@ -118,7 +118,7 @@ def _launch(given: AgentSettings, entry: Entry | None, is_named: bool, online: b
     if given.launch_cmd:
         if not (program := _on_path(expand_home(given.launch_cmd))):
             return f"can't be started: there is no program {given.launch_cmd}. Fix launch_cmd {table}"
-        launch: Launch | None = Launch(program, given.launch_args)
+        launch: AgentCommand | None = AgentCommand(program, given.launch_args)
     elif not entry:
         return f"is not in the ACP registry, or that can't be reached. Set launch_cmd {table}" if online else _LATER
     else:
@@ -130,11 +130,11 @@ def _launch(given: AgentSettings, entry: Entry | None, is_named: bool, online: b
     return _LATER if launch.downloads and not online else launch
 
 
-def _installed(entry: Entry, is_named: bool, arguments: tuple[str, ...] = ()) -> Launch | None:
+def _installed(entry: Entry, is_named: bool, arguments: tuple[str, ...] = ()) -> AgentCommand | None:
     for way in entry.distributions:
         for name in way.programs:
             if (is_named or _is_harmless(name, way)) and (program := _on_path(name)):
-                return Launch(program, arguments or way.arguments, way.variables)
+                return AgentCommand(program, arguments or way.arguments, way.variables)
     return None
 
 
@@ -143,10 +143,10 @@ def _is_harmless(program: str, way: Distribution) -> bool:
     return not _NO_AGENT.fullmatch(program.lower()) and all(map(_PLAIN_WORD.fullmatch, words))
 
 
-def _through_runner(entry: Entry, arguments: tuple[str, ...]) -> Launch | None:
+def _through_runner(entry: Entry, arguments: tuple[str, ...]) -> AgentCommand | None:
     for way in entry.distributions:
         if way.runner and (program := _on_path(way.runner[0])):
-            return Launch(program, (*way.runner[1:], *(arguments or way.arguments)), way.variables)
+            return AgentCommand(program, (*way.runner[1:], *(arguments or way.arguments)), way.variables)
     return None
 
 

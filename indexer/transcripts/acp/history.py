@@ -12,12 +12,12 @@ from pgrecall import __version__
 from pgrecall.base.environment import expand_home
 from pgrecall.projects.freshness import UNTRUSTED
 
-from ..parsing.draft import Draft
+from ..parsing.draft import SessionDraft
 from ..parsing.values import Json, dig, identifier, mappings, moment, string
 from ..records import UNRANKED, Batch
 from ..sources import Reading, Unavailable, UnknownSchema, digest
-from .client import Client, started
-from .discovery import AcpSource, Launch
+from .client import AcpClient, started
+from .discovery import AcpSource, AgentCommand
 from .replay import replayed
 
 PROTOCOL_VERSION = 1
@@ -37,7 +37,7 @@ def read(reading: Reading) -> Iterator[Batch]:
     if not source.launch:
         reading.decline("failed", source.obstacle)
         return
-    history = _History(reading, source.launch)
+    history = _AgentHistory(reading, source.launch)
     try:
         # Some agents know only the sessions of the folder in which they were started.
         for cwd in [cwd for cwd in source.cwds if os.path.isdir(cwd)] or [expand_home("~")]:
@@ -57,15 +57,15 @@ def read(reading: Reading) -> Iterator[Batch]:
         reading.place = json.dumps(history.loaded)
 
 
-class _History:
-    def __init__(self, reading: Reading, launch: Launch) -> None:
+class _AgentHistory:
+    def __init__(self, reading: Reading, launch: AgentCommand) -> None:
         self._reading, self._launch = reading, launch
         self._deadline = time.monotonic() + BUDGET_SECONDS
         self._visited: set[str] = set()
         self.loaded: dict[str, str] = json.loads(reading.place or "{}")
         """Each session's fingerprint, with the one loaded longest ago first."""
 
-    def read(self, client: Client, cwd: str, hints: tuple[str, ...]) -> Iterator[Batch]:
+    def read(self, client: AcpClient, cwd: str, hints: tuple[str, ...]) -> Iterator[Batch]:
         self._initialize(client)
         listed = self._list(client, None)
         if len({string(entry.get("cwd")) for entry in listed.values()}) < 2:
@@ -82,7 +82,7 @@ class _History:
             if not mark or self.loaded.get(name) != mark:
                 yield from self._load(client, name, entry, string(entry.get("cwd")) or cwd, mark)
 
-    def _initialize(self, client: Client) -> None:
+    def _initialize(self, client: AcpClient) -> None:
         hello = {
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": {},
@@ -95,7 +95,7 @@ class _History:
         if dig(capabilities, "sessionCapabilities", "list") in (None, False) or not dig(capabilities, "loadSession"):
             raise UnknownSchema("can't list and load its sessions through ACP. A newer version of it may")
 
-    def _list(self, client: Client, cwd: str | None) -> dict[str, Json]:
+    def _list(self, client: AcpClient, cwd: str | None) -> dict[str, Json]:
         found: dict[str, Json] = {}
         parameters, cursors = {"cwd": cwd} if cwd else {}, set()
         for _ in range(MAX_PAGES):
@@ -120,7 +120,7 @@ class _History:
         self._reading.skip("never ends its list of sessions, so some may be missing")
         return found
 
-    def _load(self, client: Client, name: str, entry: Json, cwd: str, mark: str) -> Iterator[Batch]:
+    def _load(self, client: AcpClient, name: str, entry: Json, cwd: str, mark: str) -> Iterator[Batch]:
         self._check_time()
         self.loaded.pop(name, None)
         self.loaded[name] = _FAILED
@@ -131,7 +131,7 @@ class _History:
                 raise
             self._reading.skip(f"can't load its session {name} ({error})")
             return
-        draft = Draft(self._reading.source.agent, name, UNRANKED, folder=cwd)
+        draft = SessionDraft(self._reading.source.agent, name, UNRANKED, folder=cwd)
         draft.entitle(entry.get("title"))
         draft.include(moment(entry.get("updatedAt"), zone=None))
         yield from replayed(draft, updates)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ..parsing.draft import Draft
+from ..parsing.draft import SessionDraft
 from ..parsing.tools import touch
 from ..parsing.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
 from ..readers.claude_code import MARKUP
@@ -19,7 +19,7 @@ _CHANGES = {"edit": True, "delete": True, "move": True, "read": False}
 _TOOL_NAME = re.compile(r"(?:Tool: )?([\w-]+(?:[./:][\w-]+)?)(?: \(.* MCP Server\).*)?")
 
 
-def replayed(draft: Draft, updates: list[Json]) -> Iterator[Batch]:
+def replayed(draft: SessionDraft, updates: list[Json]) -> Iterator[Batch]:
     for (kind, _), run in groupby(
         _settled(draft, updates), lambda each: (each["sessionUpdate"], each.get("messageId"))
     ):
@@ -32,7 +32,7 @@ def replayed(draft: Draft, updates: list[Json]) -> Iterator[Batch]:
     yield from draft.flush()
 
 
-def _settled(draft: Draft, updates: list[Json]) -> list[Json]:
+def _settled(draft: SessionDraft, updates: list[Json]) -> list[Json]:
     """The chunks, and each tool call in its last state at its first place."""
     kept: list[Json] = []
     calls: dict[str, Json] = {}
@@ -52,7 +52,7 @@ def _settled(draft: Draft, updates: list[Json]) -> list[Json]:
     return kept
 
 
-def _add_chunks(draft: Draft, role: Role, chunks: Iterable[Json]) -> None:
+def _add_chunks(draft: SessionDraft, role: Role, chunks: Iterable[Json]) -> None:
     blocks = [block for chunk in chunks for block in blocks_of(chunk.get("content"))]
     text = "".join(string(block.get("text")) for block in blocks)
     attached = text_of([[block.get("uri"), dig(block, "resource", "text")] for block in blocks])
@@ -60,7 +60,7 @@ def _add_chunks(draft: Draft, role: Role, chunks: Iterable[Json]) -> None:
     draft.add_pieces([*(MARKUP.split(text) if role == "user" else [(role, text)]), ("context", attached)])
 
 
-def _add_call(draft: Draft, call: Json) -> None:
+def _add_call(draft: SessionDraft, call: Json) -> None:
     title, kind, given = string(call.get("title")), string(call.get("kind")), call.get("rawInput")
     if named := _TOOL_NAME.fullmatch(title):
         name, arguments = named[1], given

@@ -3,12 +3,12 @@
 from typing import Any
 
 from ..records import Role
-from .draft import Draft
+from .draft import SessionDraft
 from .markup import Markup, Piece
 from .values import blocks_of, string, text_of
 
 
-def add_reply(draft: Draft, content: Any, role: Role = "agent") -> None:
+def add_reply(draft: SessionDraft, content: Any, role: Role = "agent") -> None:
     for block in blocks_of(content):
         match block.get("type"):
             case "text":
@@ -21,7 +21,7 @@ def add_reply(draft: Draft, content: Any, role: Role = "agent") -> None:
                 draft.result(block.get("content"), block.get("tool_use_id"), block.get("is_error") is True)
 
 
-def add_request(draft: Draft, content: Any, markup: Markup, role: Role = "user") -> None:
+def add_request(draft: SessionDraft, content: Any, markup: Markup, role: Role = "user") -> None:
     """A message under the role `user`. `role` is that of its text outside any wrapper."""
     pieces: list[Piece] = []
     for block in blocks_of(content):

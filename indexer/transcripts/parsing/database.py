@@ -22,7 +22,7 @@ BUSY_SECONDS = 2.0
 MAX_COPIED = 2 << 30
 
 
-class Database:
+class SqliteFile:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         connection.text_factory = lambda data: data.decode(errors="replace")
@@ -66,7 +66,7 @@ def json_in(cell: Any) -> Any:
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Database]:
+def opened(path: str) -> Iterator[SqliteFile]:
     """Even a read-only open creates `-wal` and `-shm` for a database in WAL mode, unless both are there already."""
     path = os.path.realpath(path)
     with open(path, "rb") as file:
@@ -75,12 +75,12 @@ def opened(path: str) -> Iterator[Database]:
     try:
         with ExitStack() as stack:
             if not uses_wal or (os.path.exists(f"{path}-wal") and os.path.exists(f"{path}-shm")):
-                yield Database(stack.enter_context(_connect(path, "mode=ro")))
+                yield SqliteFile(stack.enter_context(_connect(path, "mode=ro")))
             elif len(before) > 1 and before[1][0]:
                 copy = _copy(path, stack.enter_context(tempfile.TemporaryDirectory(prefix="pgrecall-")), before)
-                yield Database(stack.enter_context(_connect(copy, "mode=ro")))
+                yield SqliteFile(stack.enter_context(_connect(copy, "mode=ro")))
             else:
-                yield Database(stack.enter_context(_connect(path, "mode=ro&immutable=1")))
+                yield SqliteFile(stack.enter_context(_connect(path, "mode=ro&immutable=1")))
                 _check_still(path, before[:1])
     except sqlite3.Error as error:
         raise _translated(error) from None

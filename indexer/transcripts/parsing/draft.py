@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from zlib import crc32
 
-from ..records import Batch, Role, Session, Touch, Turn
+from ..records import Batch, ReadSession, ReadTurn, Role, Touch
 from .markup import Piece, clean
 from .tools import is_own_call, touches
 from .values import Json, identifier, moment, string, text_of, unpacked
@@ -20,7 +20,7 @@ _OWN_CALLS_KEPT = 100
 
 
 @dataclass(slots=True)
-class Draft:
+class SessionDraft:
     """The public fields are what a bookmark keeps. It is stored unredacted, so they hold none of the text."""
 
     agent: str
@@ -40,7 +40,7 @@ class Draft:
     count: int = 0
     own_calls: list[str] = field(default_factory=list)
     _title: str = ""
-    _turns: list[Turn] = field(default_factory=list)
+    _turns: list[ReadTurn] = field(default_factory=list)
     _size: int = 0
     _seen: set[str] = field(default_factory=set)
     _edits: dict[str, int] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Draft:
                 role = "agent"
         elif role == "agent" and not self.title_grade:  # a program's prompt, in a session without a person
             self.entitle(text[:MAX_LABEL].partition("\n")[0], FIRST_WORDS)
-        self._turns.append(Turn(role, text, self._time, identity, files))
+        self._turns.append(ReadTurn(role, text, self._time, identity, files))
         self._size += len(text) + 200
         self.count += 1
 
@@ -136,9 +136,9 @@ class Draft:
     def overflow(self) -> Iterator[Batch]:
         return self.flush() if self.is_full else iter(())
 
-    def _session(self) -> Session:
+    def _session(self) -> ReadSession:
         parent_id = _label(self.parent_id)
-        return Session(
+        return ReadSession(
             self.agent,
             (_label(self.id) or "unnamed")[:300],
             parent_id and parent_id[:300],
@@ -162,12 +162,12 @@ class Draft:
         return state | {name: state[name] and state[name].isoformat() for name in ("started", "ended")}
 
     @classmethod
-    def restored(cls, state: Json) -> "Draft":
+    def restored(cls, state: Json) -> "SessionDraft":
         times: Json = {name: moment(state[name]) for name in ("started", "ended")}
         return cls(**state | times)
 
 
-_SAVED = [each.name for each in fields(Draft) if not each.name.startswith("_")]
+_SAVED = [each.name for each in fields(SessionDraft) if not each.name.startswith("_")]
 
 
 def _label(text: str) -> str | None:

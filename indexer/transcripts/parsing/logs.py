@@ -11,7 +11,7 @@ from zlib import crc32
 from ..locations import UUID
 from ..records import Batch, Damage
 from ..sources import Reading, UnknownSchema, Unreadable
-from .draft import BATCH_SIZE, Draft
+from .draft import BATCH_SIZE, SessionDraft
 from .files import MAX_LINE, CutShort, check_packing, is_blank, lines_in, modified, open_log, record_in, stem
 from .values import Json
 
@@ -35,8 +35,8 @@ class Log:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.source = reading.source
-        self.draft = Draft(self.source.agent, stem(self.source.path))
-        self.children: dict[str, Draft] = {}
+        self.draft = SessionDraft(self.source.agent, stem(self.source.path))
+        self.children: dict[str, SessionDraft] = {}
         """Subagents whose records are in their parent's file."""
         self.memo: Json = {}
         self.resumed = False
@@ -57,9 +57,9 @@ class Log:
         if recorded and not UUID.fullmatch(self.draft.id) and not os.path.exists(named_so):
             self.draft.id = recorded
 
-    def child(self, name: str) -> Draft:
+    def child(self, name: str) -> SessionDraft:
         if name not in self.children:
-            self.children[name] = Draft(self.source.agent, f"{self.draft.id}:{name}", self.draft.rank)
+            self.children[name] = SessionDraft(self.source.agent, f"{self.draft.id}:{name}", self.draft.rank)
             self.children[name].folder = self.draft.folder
             self.children[name].child_of(self.draft.id)
         return self.children[name]
@@ -137,7 +137,7 @@ class Log:
             if file.seekable():
                 file.seek(0)
             return 0
-        self.draft, self.memo, self.reading.damage = Draft.restored(draft), memo, Damage(*damage)
-        self.children = {name: Draft.restored(state) for name, state in children.items()}
+        self.draft, self.memo, self.reading.damage = SessionDraft.restored(draft), memo, Damage(*damage)
+        self.children = {name: SessionDraft.restored(state) for name, state in children.items()}
         self.resumed = True
         return int(offset)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import IO, Literal
 
-from ..parsing.draft import PROMPT, Draft
+from ..parsing.draft import PROMPT, SessionDraft
 from ..parsing.files import MAX_DOCUMENT, as_text, lines_in, modified, open_log
 from ..parsing.logs import fingerprint
 from ..parsing.tools import runs_pgrecall, touch
@@ -39,7 +39,7 @@ def read(reading: Reading) -> Iterator[Batch]:
             last = offset, starts.copy()
             starts[header] += 1
             name = [digest(path)[:8], re.sub(r"\D", "", header) or "start", str(starts[header])]
-            draft = Draft(reading.source.agent, "-".join(name).removesuffix("-1"), folder=os.path.dirname(path))
+            draft = SessionDraft(reading.source.agent, "-".join(name).removesuffix("-1"), folder=os.path.dirname(path))
             draft.include(moment(header, zone=None) or modified(path))
             yield from _read_session(draft, lines)
         reading.place = json.dumps([last[0], fingerprint(file, last[0]), last[1]])
@@ -69,7 +69,7 @@ def _sessions(file: IO[bytes], offset: int) -> Iterator[tuple[int, str, list[str
     yield start, header, lines
 
 
-def _read_session(draft: Draft, lines: list[str]) -> Iterator[Batch]:
+def _read_session(draft: SessionDraft, lines: list[str]) -> Iterator[Batch]:
     own = next((line for line in lines if line.startswith(("> ", "#### "))), "")
     attributed = _by_endings(lines) if own.endswith(_OWN_ENDING) else _by_prefixes(lines)
     said = [(who, "\n".join(line for _, line in run).strip()) for who, run in groupby(attributed, lambda pair: pair[0])]
@@ -92,7 +92,7 @@ def _read_session(draft: Draft, lines: list[str]) -> Iterator[Batch]:
     yield from draft.flush()
 
 
-def _add_output(draft: Draft, text: str, prompt: str) -> None:
+def _add_output(draft: SessionDraft, text: str, prompt: str) -> None:
     if (command := _SHELL.fullmatch(prompt)) and runs_pgrecall(command[1]):
         return
     if not draft.count:

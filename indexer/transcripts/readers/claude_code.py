@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ..parsing.anthropic import add_reply, add_request
-from ..parsing.draft import GENERATED, GIVEN, SUMMARY, Draft
+from ..parsing.draft import GENERATED, GIVEN, SUMMARY, SessionDraft
 from ..parsing.files import companion, records_in
 from ..parsing.logs import Log
 from ..parsing.markup import Markup, elements, inside
@@ -83,7 +83,7 @@ class ClaudeLog(Log):
             draft.model = model or draft.model
             add_reply(draft, content)
 
-    def _begin(self, record: Json) -> Draft:
+    def _begin(self, record: Json) -> SessionDraft:
         if "named" not in self.memo:
             self.memo["named"] = True
             self._name(record)
@@ -126,7 +126,7 @@ def _author(record: Json) -> Role:
     return "agent" if record.get("promptSource") == "sdk" and origin != "human" else "user"
 
 
-def _add_prompt(draft: Draft, content: Any, author: Role) -> None:
+def _add_prompt(draft: SessionDraft, content: Any, author: Role) -> None:
     if isinstance(content, str) and "<" not in content:
         for role, text in MARKUP.split(content, author):
             draft.add(role, text)
@@ -139,7 +139,7 @@ def _add_prompt(draft: Draft, content: Any, author: Role) -> None:
             draft.add_pieces(MARKUP.split(text.partition(_REJECTION)[2], author))
 
 
-def _undisguised(draft: Draft, block: Json) -> Json:
+def _undisguised(draft: SessionDraft, block: Json) -> Json:
     """A slash command or a shell command as the person typed it. Wrappers may come before it and after it."""
     if not (opening := _DISGUISE.search(whole := string(block.get("text")))):
         return block

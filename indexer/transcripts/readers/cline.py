@@ -14,7 +14,7 @@ from typing import Any
 
 from ..parsing.anthropic import add_reply, add_request
 from ..parsing.database import json_in, opened
-from ..parsing.draft import Draft
+from ..parsing.draft import SessionDraft
 from ..parsing.files import companion, document, modified, stem, until_changed
 from ..parsing.markup import Markup, Piece, clean, elements
 from ..parsing.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of, unpacked
@@ -86,7 +86,9 @@ def read_task(reading: Reading) -> Iterator[Batch]:
             reading.count(type(error)(f"is part of a task whose {basename(file)} {error}"))
             continue
         was_sent = any("role" in entry for entry in entries)
-        draft = Draft(reading.source.agent, basename(task) if in_place else stem(path), int(was_sent), resumable=False)
+        draft = SessionDraft(
+            reading.source.agent, basename(task) if in_place else stem(path), int(was_sent), resumable=False
+        )
         _describe(draft, _history_item(task))
         yield from _read_sent(draft, entries, task) if was_sent else _read_displayed(draft, entries)
         draft.include(None if draft.ended else modified(file))
@@ -102,7 +104,7 @@ def _entries(path: str) -> list[Json]:
     return mappings(whole)
 
 
-def _describe(draft: Draft, item: Json) -> None:
+def _describe(draft: SessionDraft, item: Json) -> None:
     draft.entitle(string(item.get("task")).strip().partition("\n")[0])
     draft.folder = string(item.get("cwdOnTaskInitialization") or item.get("workspace") or item.get("cwd"))
     draft.model = string(item.get("modelId"))
@@ -111,7 +113,7 @@ def _describe(draft: Draft, item: Json) -> None:
     draft.include(moment(item.get("ts")))
 
 
-def _read_sent(draft: Draft, messages: list[Json], task: str) -> Iterator[Batch]:
+def _read_sent(draft: SessionDraft, messages: list[Json], task: str) -> Iterator[Batch]:
     requested = iter(() if all("ts" in message for message in messages) else _request_times(task))
     if not draft.folder and (found := _FOLDER.search(text_of(messages[0].get("content")))):
         draft.folder = found[1]
@@ -140,7 +142,7 @@ def _request_times(task: str) -> list[datetime | None]:
     return [moment(entry.get("ts")) for entry in entries if entry.get("say") == "api_req_started"]
 
 
-def _read_displayed(draft: Draft, entries: list[Json]) -> Iterator[Batch]:
+def _read_displayed(draft: SessionDraft, entries: list[Json]) -> Iterator[Batch]:
     for position, entry in enumerate(entries):
         draft.begin_at(moment(entry.get("ts")), position)
         draft.attended = position > 0
@@ -180,7 +182,7 @@ def _listed_in_editor(path: str) -> dict[str, dict[str, Json]]:
     return {}
 
 
-def _add_prompt(draft: Draft, content: Any, tools: dict[str, str]) -> None:
+def _add_prompt(draft: SessionDraft, content: Any, tools: dict[str, str]) -> None:
     """`tools` holds the name of each call so far, by its id."""
     pieces: list[Piece] = []
     untagged: list[str] = []
@@ -224,7 +226,7 @@ def _unwrap(text: str, tool: str | None, pieces: list[Piece]) -> str:
     return "".join(rest)
 
 
-def _add_answer(draft: Draft, message: Json, tools: dict[str, str]) -> None:
+def _add_answer(draft: SessionDraft, message: Json, tools: dict[str, str]) -> None:
     blocks = blocks_of(message.get("content"))
     if not any(block.get("type") in ("thinking", "reasoning") for block in blocks):
         draft.add("thinking", string(message.get("reasoning_content")))
@@ -243,7 +245,7 @@ def _add_answer(draft: Draft, message: Json, tools: dict[str, str]) -> None:
             add_reply(draft, [block])
 
 
-def _add_call(draft: Draft, name: str, arguments: Json, call_id: str) -> None:
+def _add_call(draft: SessionDraft, name: str, arguments: Json, call_id: str) -> None:
     if name in _SPEECH:
         draft.add("agent", text_of(arguments.get(_SPEECH[name]) or arguments))
     else:
@@ -265,7 +267,7 @@ def _parameters(xml: str, depth: int = 2) -> Iterator[tuple[str, str]]:
             yield tag or "other", content.strip()
 
 
-def _add_displayed(draft: Draft, entry: Json, is_first: bool) -> None:
+def _add_displayed(draft: SessionDraft, entry: Json, is_first: bool) -> None:
     kind, text = string(entry.get("say") or entry.get("ask")), string(entry.get("text"))
     details = mapping(unpacked(text))
     if role := "user" if is_first and kind == "text" else _DISPLAYED_ROLES.get(kind):
@@ -297,11 +299,13 @@ def read_sdk(reading: Reading) -> Iterator[Batch]:
     yield from draft.flush()
 
 
-def _described(reading: Reading, whole: Json) -> Draft:
+def _described(reading: Reading, whole: Json) -> SessionDraft:
     path = reading.source.path.removesuffix(".messages.json")
     name, holder = basename(path), basename(dirname(path))
     manifest = mapping(companion(f"{path}.json"))
-    draft = Draft(reading.source.agent, string(whole.get("sessionId") or manifest.get("session_id")) or name, rank=2)
+    draft = SessionDraft(
+        reading.source.agent, string(whole.get("sessionId") or manifest.get("session_id")) or name, rank=2
+    )
     if whole.get("agent") in ("subagent", "teammate"):
         draft.is_subagent = True
         # A child's file may lie in its parent's folder, and carry that id.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from ..parsing.draft import Draft
+from ..parsing.draft import SessionDraft
 from ..parsing.files import companion, document, modified, stem, until_changed
 from ..parsing.values import Json, dig, identifier, local_path, mapping, mappings, moment, string, text_of
 from ..records import Batch
@@ -20,7 +20,7 @@ def read(reading: Reading) -> Iterator[Batch]:
     whole = mapping(document(path))
     if not isinstance(whole.get("history"), list):
         raise UnknownSchema("has an unknown format, without a `history` list")
-    draft = Draft(reading.source.agent, string(whole.get("sessionId")) or stem(path))
+    draft = SessionDraft(reading.source.agent, string(whole.get("sessionId")) or stem(path))
     listed = _listed(os.path.join(os.path.dirname(path), _INDEX)).get(draft.id, {})
     title = whole.get("title") or listed.get("title")
     draft.entitle(None if title in _UNTITLED else title)
@@ -40,7 +40,7 @@ def _listed(index: str) -> dict[str, Json]:
     return {string(entry.get("sessionId")): entry for entry in mappings(companion(index))}
 
 
-def _add_item(draft: Draft, item: Json, answered: set[str]) -> None:
+def _add_item(draft: SessionDraft, item: Json, answered: set[str]) -> None:
     """`answered` holds the calls whose output is in, since a `tool` message may repeat it."""
     message = mapping(item.get("message"))
     text = text_of(message.get("content"))
@@ -61,7 +61,7 @@ def _add_item(draft: Draft, item: Json, answered: set[str]) -> None:
         draft.add("context", summary)
 
 
-def _add_calls(draft: Draft, item: Json, answered: set[str]) -> None:
+def _add_calls(draft: SessionDraft, item: Json, answered: set[str]) -> None:
     listed = mappings(item.get("toolCallStates") or [item.get("toolCallState")])
     states = {identifier(state.get("toolCallId") or dig(state, "toolCall", "id")): state for state in listed}
     calls = {call_id: mapping(state.get("toolCall")) for call_id, state in states.items()}

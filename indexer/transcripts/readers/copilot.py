@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from zlib import crc32
 
-from ..parsing.draft import Draft
+from ..parsing.draft import SessionDraft
 from ..parsing.files import document, extension, modified, small_text, stem
 from ..parsing.logs import Log
 from ..parsing.markup import Markup
@@ -74,7 +74,7 @@ class CopilotLog(Log):
         draft.branch = string(context.get("branch")) or draft.branch
         draft.model = string(data.get("newModel") or data.get("selectedModel")) or draft.model
 
-    def _take_answer(self, draft: Draft, data: Json) -> None:
+    def _take_answer(self, draft: SessionDraft, data: Json) -> None:
         draft.add("user", self._submitted)
         self._submitted = ""
         draft.model = string(data.get("model")) or draft.model
@@ -83,13 +83,13 @@ class CopilotLog(Log):
         for request in mappings(data.get("toolRequests")):
             self._call(draft, request.get("name"), request)
 
-    def _think(self, draft: Draft, text: str) -> None:
+    def _think(self, draft: SessionDraft, text: str) -> None:
         """The same thought may come as an event and in the answer."""
         if text and (checksum := crc32(text.encode())) != self.memo["thought"]:
             self.memo["thought"] = checksum
             draft.add("thinking", text)
 
-    def _call(self, draft: Draft, name: Any, call: Json) -> None:
+    def _call(self, draft: SessionDraft, name: Any, call: Json) -> None:
         self.memo["calls"] = [*self.memo["calls"][-_CALLS_KEPT:], call_id := identifier(call.get("toolCallId"))]
         draft.call(name, call.get("arguments"), call_id)
 
@@ -117,7 +117,7 @@ def _read_document(reading: Reading) -> Iterator[Batch]:
     whole = mapping(document(path))
     if not isinstance(whole.get("chatMessages"), list):
         raise UnknownSchema("has an unknown format, without `chatMessages`")
-    draft = Draft(reading.source.agent, string(whole.get("sessionId")) or stem(path))
+    draft = SessionDraft(reading.source.agent, string(whole.get("sessionId")) or stem(path))
     draft.include(moment(whole.get("startTime")) or modified(path))
     for message in mappings(whole["chatMessages"]):
         text = text_of(message.get("content"))

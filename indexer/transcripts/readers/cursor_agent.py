@@ -12,8 +12,8 @@ from pathlib import PurePath
 from typing import Any
 
 from ..parsing.anthropic import add_reply, add_request
-from ..parsing.database import Database, json_in, opened
-from ..parsing.draft import Draft
+from ..parsing.database import SqliteFile, json_in, opened
+from ..parsing.draft import SessionDraft
 from ..parsing.files import companion, extension, modified, stem, text_lines
 from ..parsing.logs import Log
 from ..parsing.markup import Markup
@@ -34,7 +34,7 @@ _ID_SIZE = 32
 _FIXED_SIZES = {1: 8, 5: 4}
 
 
-def _add_prompt(draft: Draft, content: Any) -> None:
+def _add_prompt(draft: SessionDraft, content: Any) -> None:
     wrapped = any("</user_query>" in string(block.get("text")) for block in blocks_of(content))
     add_request(draft, content, _MARKUP, "context" if wrapped else "user")
 
@@ -43,7 +43,7 @@ def read_transcript(reading: Reading) -> Iterator[Batch]:
     return _read_text(reading) if extension(reading.source.path) == ".txt" else TranscriptLog(reading).batches()
 
 
-def _place(draft: Draft, reading: Reading) -> None:
+def _place(draft: SessionDraft, reading: Reading) -> None:
     path = PurePath(reading.source.path)
     if path.parent.name == "subagents":
         draft.child_of(path.parent.parent.name)
@@ -99,7 +99,7 @@ def _unredacted(block: Json) -> Json:
 
 def _read_text(reading: Reading) -> Iterator[Batch]:
     path = reading.source.path
-    draft = Draft(reading.source.agent, stem(path), rank=1)
+    draft = SessionDraft(reading.source.agent, stem(path), rank=1)
     _place(draft, reading)
     draft.include(modified(path))
     unmarked = ""
@@ -144,7 +144,7 @@ def read_store(reading: Reading) -> Iterator[Batch]:
         database.require("meta", "key", "value")
         database.require("blobs", "id", "data")
         meta = _decoded(database.row("cursor_cli_meta").get("value"))
-        draft = Draft(reading.source.agent, string(meta.get("agentId")) or path.parent.name)
+        draft = SessionDraft(reading.source.agent, string(meta.get("agentId")) or path.parent.name)
         draft.entitle(None if meta.get("name") == "New Agent" else meta.get("name"))
         draft.model = string(meta.get("lastUsedModel"))
         draft.child_of(dig(meta, "subagentInfo", "parentAgentId"))
@@ -173,12 +173,12 @@ def _message_in(data: bytes) -> Json | None:
     return message if "role" in message else None
 
 
-def _as_written(database: Database) -> Iterator[Json]:
+def _as_written(database: SqliteFile) -> Iterator[Json]:
     """For a store whose root is missing."""
     yield from filter(None, (_message_in(row["data"] or b"") for row in database.rows("cursor_cli_blobs")))
 
 
-def _in_tree(database: Database, root: str) -> Iterator[Json]:
+def _in_tree(database: SqliteFile, root: str) -> Iterator[Json]:
     def blob(name: str) -> bytes:
         return database.row("cursor_cli_blob", name).get("data") or b""
 
@@ -220,7 +220,7 @@ def _varint(data: bytes, position: int) -> tuple[int, int]:
     return 0, len(data)
 
 
-def _add_message(draft: Draft, message: Json) -> None:
+def _add_message(draft: SessionDraft, message: Json) -> None:
     content = message.get("content")
     if message["role"] == "user":
         if not draft.folder and (found := re.search(r"^Workspace Path: (.+)", text_of(content), re.MULTILINE)):

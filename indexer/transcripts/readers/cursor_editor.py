@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any
 from zlib import crc32
 
-from ..parsing.database import Changes, Database, json_in, opened
-from ..parsing.draft import Draft
+from ..parsing.database import Changes, SqliteFile, json_in, opened
+from ..parsing.draft import SessionDraft
 from ..parsing.files import companion, modified
 from ..parsing.tools import touches
 from ..parsing.values import Json, dig, identifier, local_path, mapping, mappings, moment, sequence, string, unpacked
@@ -42,7 +42,7 @@ def read(reading: Reading) -> Iterator[Batch]:
     changes.keep()
 
 
-def _panel_tabs(reading: Reading, database: Database) -> dict[str, Json]:
+def _panel_tabs(reading: Reading, database: SqliteFile) -> dict[str, Json]:
     cell = database.row("editor_item", _PANEL).get("value")
     if (panel := json_in(cell)) is None and cell:
         reading.skip("has a chat panel that is not valid JSON")
@@ -51,7 +51,7 @@ def _panel_tabs(reading: Reading, database: Database) -> dict[str, Json]:
 
 
 def _read_tab(reading: Reading, name: str, tab: Json) -> Iterator[Batch]:
-    draft = Draft(reading.source.agent, name, RANK - 1, resumable=False)
+    draft = SessionDraft(reading.source.agent, name, RANK - 1, resumable=False)
     draft.folder = _folder_of_workspace(os.path.dirname(reading.source.path))
     draft.entitle(tab.get("chatTitle"))
     for bubble in mappings(tab.get("bubbles")):
@@ -63,7 +63,7 @@ def _read_tab(reading: Reading, name: str, tab: Json) -> Iterator[Batch]:
 
 
 class _Chats:
-    def __init__(self, reading: Reading, database: Database) -> None:
+    def __init__(self, reading: Reading, database: SqliteFile) -> None:
         self._reading, self._database = reading, database
         self._workspaces = _Workspaces(reading.source.path, database)
 
@@ -87,7 +87,7 @@ class _Chats:
     def read(self, name: str) -> Iterator[Batch]:
         with self._database.snapshot():
             chat = self._load(f"composerData:{name}")
-            draft = Draft(self._reading.source.agent, name, RANK, resumable=False)
+            draft = SessionDraft(self._reading.source.agent, name, RANK, resumable=False)
             time = moment(chat.get("createdAt"))
             for number, bubble in enumerate(self._bubbles(name, chat)):
                 if number == 0:
@@ -98,7 +98,7 @@ class _Chats:
                 yield from draft.overflow()
         yield from draft.flush()
 
-    def _describe(self, draft: Draft, chat: Json, first: Json) -> None:
+    def _describe(self, draft: SessionDraft, chat: Json, first: Json) -> None:
         header = self._workspaces.header(draft.id)
         draft.entitle(chat.get("name") or header.get("name"))
         draft.model = string(dig(chat, "modelConfig", "modelName"))
@@ -148,7 +148,7 @@ def _time_of(bubble: Json) -> datetime | None:
     return moment(bubble.get("createdAt")) or moment(bubble.get("timestamp")) or moment(sent)
 
 
-def _add_bubble(draft: Draft, bubble: Json) -> None:
+def _add_bubble(draft: SessionDraft, bubble: Json) -> None:
     draft.add("thinking", string(dig(bubble, "thinking", "text")))
     draft.add("user" if bubble.get("type") in (1, "user") else "agent", string(bubble.get("text")))
     tool = mapping(bubble.get("toolFormerData"))
@@ -166,13 +166,13 @@ def _folder_of_workspace(storage: str) -> str:
     return local_path(described.get("folder")) or os.path.dirname(local_path(described.get("workspace")))
 
 
-def _chats_listed(database: Database, key: str) -> dict[str, Json]:
+def _chats_listed(database: SqliteFile, key: str) -> dict[str, Json]:
     listed = json_in(database.row("editor_item", key).get("value")) if "ItemTable" in database.tables else None
     return {string(chat.get("composerId")): chat for chat in mappings(dig(listed, "allComposers"))}
 
 
 class _Workspaces:
-    def __init__(self, path: str, database: Database) -> None:
+    def __init__(self, path: str, database: SqliteFile) -> None:
         self._storage = os.path.join(os.path.dirname(os.path.dirname(path)), "workspaceStorage")
         self._headers = _chats_listed(database, "composer.composerHeaders")
         for row in database.rows("cursor_headers") if "composerHeaders" in database.tables else ():

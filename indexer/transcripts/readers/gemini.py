@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
-from ..parsing.draft import Draft
+from ..parsing.draft import SessionDraft
 from ..parsing.files import (
     companion,
     document,
@@ -86,7 +86,7 @@ def read(reading: Reading) -> Iterator[Batch]:
         sessions.setdefault(string(replay.meta.get("sessionId")) or stem(replay.path), []).append(replay)
     for name, replays in sessions.items():
         last = replays[-1]
-        draft = Draft(reading.source.agent, name, int(last.path.endswith("l")))
+        draft = SessionDraft(reading.source.agent, name, int(last.path.endswith("l")))
         for replay in replays:
             _describe(draft, replay, reading.source.folders)
         for message in {key: each for replay in replays for key, each in replay.messages.items()}.values():
@@ -131,7 +131,7 @@ def _replayed(reading: Reading, path: str) -> _Replay:
     return replay
 
 
-def _describe(draft: Draft, replay: _Replay, known: tuple[str, ...]) -> None:
+def _describe(draft: SessionDraft, replay: _Replay, known: tuple[str, ...]) -> None:
     path, meta = PurePath(replay.path), replay.meta
     draft.entitle(meta.get("summary"))
     draft.include(moment(meta.get("startTime")))
@@ -154,7 +154,7 @@ def _folder(project: PurePath, project_hash: str, known: tuple[str, ...]) -> str
     return ""
 
 
-def _add_message(draft: Draft, message: Json) -> None:
+def _add_message(draft: SessionDraft, message: Json) -> None:
     draft.begin(identifier(message.get("id")), moment(message.get("timestamp")))
     if message.get("type") == "user":
         draft.add_pieces(_prompt_pieces(message.get("displayContent") or message.get("content")))
@@ -179,7 +179,7 @@ def _prompt_pieces(content: Any) -> list[Piece]:
     return [*MARKUP.split(typed + after), ("context", files)]
 
 
-def _add_parts(draft: Draft, parts: list[Json], failed: bool = False) -> None:
+def _add_parts(draft: SessionDraft, parts: list[Json], failed: bool = False) -> None:
     """What the model said, or its tools. Streaming may have cut one text into several parts."""
     draft.add("thinking", "".join(string(part.get("text")) for part in parts if part.get("thought")))
     draft.add("agent", "".join(string(part.get("text")) for part in parts if not part.get("thought")))

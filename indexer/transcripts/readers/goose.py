@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ..parsing.database import Changes, Database, is_database, json_in, opened
-from ..parsing.draft import Draft
+from ..parsing.database import Changes, SqliteFile, is_database, json_in, opened
+from ..parsing.draft import SessionDraft
 from ..parsing.logs import Log
 from ..parsing.markup import Markup, Piece
 from ..parsing.values import Json, blocks_of, dig, identifier, mapping, moment, string
@@ -32,9 +32,9 @@ def read(reading: Reading) -> Iterator[Batch]:
     changes.keep()
 
 
-def _read_session(reading: Reading, database: Database, sessions: dict[str, Json], name: str) -> Iterator[Batch]:
+def _read_session(reading: Reading, database: SqliteFile, sessions: dict[str, Json], name: str) -> Iterator[Batch]:
     # The JSONL files stay behind after Goose has imported them.
-    draft = Draft(reading.source.agent, name, rank=1)
+    draft = SessionDraft(reading.source.agent, name, rank=1)
     _describe(draft, sessions.get(name, {}))
     for position, row in enumerate(database.rows("goose_messages", name)):
         if (content := json_in(row["content_json"])) is None:
@@ -58,7 +58,7 @@ class GooseLog(Log):
         return True
 
 
-def _describe(draft: Draft, session: Json) -> None:
+def _describe(draft: SessionDraft, session: Json) -> None:
     draft.entitle(session.get("name") or session.get("description"))
     draft.folder = string(session.get("working_dir"))
     draft.model = string(dig(json_in(session.get("model_config_json")), "model_name"))
@@ -68,7 +68,7 @@ def _describe(draft: Draft, session: Json) -> None:
     draft.include(moment(session.get("updated_at")))
 
 
-def _add_message(draft: Draft, author: Any, content: Any, metadata: Any) -> None:
+def _add_message(draft: SessionDraft, author: Any, content: Any, metadata: Any) -> None:
     role: Role = "context" if dig(metadata, "userVisible") is False else "user" if author == "user" else "agent"
     typed: list[Piece] = []
     for block in blocks_of(content):
@@ -87,7 +87,7 @@ def _add_message(draft: Draft, author: Any, content: Any, metadata: Any) -> None
     draft.add_pieces(typed)
 
 
-def _add_result(draft: Draft, result: Json, call_id: Any) -> None:
+def _add_result(draft: SessionDraft, result: Json, call_id: Any) -> None:
     value = result.get("value", result)
     blocks = blocks_of(value.get("content") if isinstance(value, dict) else value)
     # A tool may return the same text twice, once for the model and once for the person.

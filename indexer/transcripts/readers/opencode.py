@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from os.path import basename, dirname
 from typing import Any
 
-from ..parsing.database import Changes, Database, json_in, opened
-from ..parsing.draft import Draft
+from ..parsing.database import Changes, SqliteFile, json_in, opened
+from ..parsing.draft import SessionDraft
 from ..parsing.files import companion, document, stem
 from ..parsing.markup import Piece
 from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, string
@@ -21,13 +21,13 @@ _UNTITLED = ("New session - ", "Child session - ")
 def read(reading: Reading) -> Iterator[Batch]:
     changes = Changes(reading)
     with opened(reading.source.path) as database:
-        store = _Store(reading, database)
+        store = _OpencodeStore(reading, database)
         yield from changes.read(store.fingerprints(), store.read)
     changes.keep()
 
 
-class _Store:
-    def __init__(self, reading: Reading, database: Database) -> None:
+class _OpencodeStore:
+    def __init__(self, reading: Reading, database: SqliteFile) -> None:
         self._reading, self._database = reading, database
         database.require("session_v2" if "session_v2" in database.tables else "session", "id")
         if "session_message" in database.tables:
@@ -60,7 +60,7 @@ class _Store:
     def read(self, name: str) -> Iterator[Batch]:
         typed, untyped = (counts.get(name, {}).get("count", 0) for counts in (self._typed, self._messages))
         is_newest = bool(typed) and name in self._new
-        draft = Draft(self._reading.source.agent, name, rank=3 if is_newest else 2)
+        draft = SessionDraft(self._reading.source.agent, name, rank=3 if is_newest else 2)
         for row in filter(None, (self._old.get(name), self._new.get(name))):
             times = (row.get("time_created"), row.get("time_updated"))
             _describe(draft, row.get("title"), row.get("directory"), row.get("parent_id"), times)
@@ -68,7 +68,7 @@ class _Store:
             yield from self._read_typed(draft) if is_newest or typed >= max(untyped, 1) else self._read_parts(draft)
         yield from draft.flush()
 
-    def _read_typed(self, draft: Draft) -> Iterator[Batch]:
+    def _read_typed(self, draft: SessionDraft) -> Iterator[Batch]:
         numbered = "seq" in self._database.columns("session_message")
         rows = self._database.rows("opencode_typed_by_seq" if numbered else "opencode_typed_by_time", draft.id)
         for position, row in enumerate(rows):
@@ -77,7 +77,7 @@ class _Store:
             _add_typed_message(draft, row["type"], message)
             yield from draft.overflow()
 
-    def _read_parts(self, draft: Draft) -> Iterator[Batch]:
+    def _read_parts(self, draft: SessionDraft) -> Iterator[Batch]:
         rows = self._database.rows("opencode_messages", draft.id) if draft.id in self._messages else ()
         for position, row in enumerate(rows):
             message = self._record(row["data"])
@@ -96,7 +96,7 @@ def read_tree(reading: Reading) -> Iterator[Batch]:
     folder = dirname(reading.source.path)
     name, storage = basename(folder), dirname(dirname(folder))
     is_oldest = basename(storage) == "session"
-    draft = Draft(reading.source.agent, name, rank=int(not is_oldest))
+    draft = SessionDraft(reading.source.agent, name, rank=int(not is_oldest))
     for path in matching(storage, ["info", f"{name}.json"] if is_oldest else ["session", "*", f"{name}.json"]):
         session = mapping(companion(path))
         times = mapping(session.get("time")).values()
@@ -124,7 +124,7 @@ def _documents(reading: Reading, paths: Iterable[str]) -> dict[str, Json]:
     return found
 
 
-def _describe(draft: Draft, title: Any, folder: Any, parent_id: Any, times: Iterable[Any]) -> None:
+def _describe(draft: SessionDraft, title: Any, folder: Any, parent_id: Any, times: Iterable[Any]) -> None:
     draft.entitle(None if string(title).startswith(_UNTITLED) else title)
     draft.folder = string(folder) or draft.folder
     draft.child_of(parent_id)
@@ -132,7 +132,7 @@ def _describe(draft: Draft, title: Any, folder: Any, parent_id: Any, times: Iter
         draft.include(moment(time))
 
 
-def _add_message(draft: Draft, message: Json, parts: list[Json]) -> None:
+def _add_message(draft: SessionDraft, message: Json, parts: list[Json]) -> None:
     """Before 2.0, the text is in parts."""
     if message.get("role") == "user":
         pieces: list[Piece] = [
@@ -158,7 +158,7 @@ def _add_message(draft: Draft, message: Json, parts: list[Json]) -> None:
                 draft.result(output, call_id, state.get("status") == "error")
 
 
-def _add_typed_message(draft: Draft, kind: Any, message: Json) -> None:
+def _add_typed_message(draft: SessionDraft, kind: Any, message: Json) -> None:
     match kind:
         case "user":
             draft.add("user", string(message.get("text")))

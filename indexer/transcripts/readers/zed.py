@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..parsing.database import Changes, Database, json_in, opened
-from ..parsing.draft import Draft
+from ..parsing.database import Changes, SqliteFile, json_in, opened
+from ..parsing.draft import SessionDraft
 from ..parsing.files import MAX_DOCUMENT, ZSTD_MAGIC, unpack
 from ..parsing.tools import touches
 from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, sequence, string, text_of, unpacked
@@ -25,11 +25,11 @@ def read(reading: Reading) -> Iterator[Batch]:
     changes.keep()
 
 
-def _read_thread(reading: Reading, database: Database, name: str) -> Iterator[Batch]:
+def _read_thread(reading: Reading, database: SqliteFile, name: str) -> Iterator[Batch]:
     if not (row := database.row("zed_thread", name)):
         return
     thread = _document(row["data"])
-    draft = Draft(reading.source.agent, name)
+    draft = SessionDraft(reading.source.agent, name)
     _describe(draft, row, thread)
     messages = sequence(thread.get("messages"))
     understood = 0
@@ -49,7 +49,7 @@ def _document(data: Any) -> Json:
     return thread
 
 
-def _describe(draft: Draft, row: Json, thread: Json) -> None:
+def _describe(draft: SessionDraft, row: Json, thread: Json) -> None:
     worktree = next(iter(mappings(dig(thread, "initial_project_snapshot", "worktree_snapshots"))), {})
     draft.entitle(row["summary"] or thread.get("title") or thread.get("summary"))
     draft.folder = string(row.get("folder_paths")).partition("\n")[0] or string(worktree.get("worktree_path"))
@@ -60,7 +60,7 @@ def _describe(draft: Draft, row: Json, thread: Json) -> None:
     draft.include(moment(row["updated_at"]))
 
 
-def _add(draft: Draft, message: Any) -> bool:
+def _add(draft: SessionDraft, message: Any) -> bool:
     match message:
         case {"User": dict(user)}:
             draft.begin(string(user.get("id")), None)
@@ -81,7 +81,7 @@ def _add(draft: Draft, message: Any) -> bool:
     return True
 
 
-def _add_old(draft: Draft, message: Json) -> bool:
+def _add_old(draft: SessionDraft, message: Json) -> bool:
     is_injected = message["role"] == "system" or message.get("is_hidden")
     for segment in mappings(message.get("segments")) or [message]:
         if segment.get("type") == "thinking":
@@ -97,7 +97,7 @@ def _add_old(draft: Draft, message: Json) -> bool:
     return True
 
 
-def _add_call(draft: Draft, call: Json) -> None:
+def _add_call(draft: SessionDraft, call: Json) -> None:
     name, arguments = string(call.get("name")), unpacked(call.get("raw_input")) or call.get("input")
     # A path usually starts with the name of the project's folder.
     doubled = os.path.join(draft.folder, os.path.basename(draft.folder), "")
@@ -110,6 +110,6 @@ def _add_call(draft: Draft, call: Json) -> None:
     draft.call(name, arguments, call.get("id"), files)
 
 
-def _add_results(draft: Draft, results: Any) -> None:
+def _add_results(draft: SessionDraft, results: Any) -> None:
     for result in mappings(results):
         draft.result(result.get("content"), result.get("tool_use_id"), result.get("is_error") is True)

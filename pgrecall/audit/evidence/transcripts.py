@@ -16,9 +16,9 @@ from pgrecall.search.terms import piece_terms, words
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.index import current_outline
 from pgrecall.sessions.keywords import is_indexed
-from pgrecall.sessions.ranking import Mask, Matches
+from pgrecall.sessions.ranking import Mask, TurnMatches
 from pgrecall.sessions.records import ROLES, Session, Turn
-from pgrecall.sessions.scope import Scope, chosen_sessions
+from pgrecall.sessions.scope import SessionFilter, chosen_sessions
 from pgrecall.statements.claims import Claim, sentences_in
 from pgrecall.statements.lapses import SAME_SITTING
 from pgrecall.statements.relations import Relation, relate
@@ -68,7 +68,7 @@ def transcript_findings(
         for item in shelf.items
     ]
     outline = current_outline(db)
-    matches = Matches(db, outline, {term for _, claims in asked for _, terms in claims for term in terms})
+    matches = TurnMatches(db, outline, {term for _, claims in asked for _, terms in claims for term in terms})
     in_scope = np.isin(outline.session_ids, sessions)[outline.slot_of_turn]
     # What a subagent is told was written by its parent.
     by_person = in_scope & (outline.turns["role"] == ROLES.index("user")) & ~outline.is_subagent[outline.slot_of_turn]
@@ -94,13 +94,13 @@ def transcript_findings(
 def _sessions_of(db: Database, settings: Settings, shelf: AuditShelf) -> list[int]:
     places = tuple(str(place) for place in (shelf.project, shelf.folder) if place)
     try:
-        return chosen_sessions(db, settings, Scope(projects=places)) if places or shelf.label is None else []
+        return chosen_sessions(db, settings, SessionFilter(projects=places)) if places or shelf.label is None else []
     except NotFound:
         return []
 
 
 class _Speaker:
-    def __init__(self, matches: Matches, is_theirs: Mask, lengths: Integers) -> None:
+    def __init__(self, matches: TurnMatches, is_theirs: Mask, lengths: Integers) -> None:
         self._lengths = lengths
         self._holding = {term: (held := matches.positions(term))[is_theirs[held]] for term in matches.rarity}
 

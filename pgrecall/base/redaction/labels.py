@@ -56,7 +56,7 @@ HARMLESS_WORDS = frozenset(
 )
 
 
-class Name(NamedTuple):
+class LabelName(NamedTuple):
     words: tuple[str, ...]
     is_certain: bool
     """Under such a name any literal is a secret."""
@@ -68,7 +68,7 @@ class Label(NamedTuple):
     text: str
     end: int
     spelling: str
-    name: Name
+    name: LabelName
     before: str
     """Its line up to it, within a bound."""
 
@@ -86,7 +86,7 @@ def find_labels(text: str, lower: bytes) -> Iterator[Label]:
 
 
 @lru_cache(maxsize=4096)
-def read_name(spelling: str) -> Name | None:
+def read_name(spelling: str) -> LabelName | None:
     """None if it has nothing to do with secrets."""
     words = words_of(spelling.rpartition(".")[2] if "_" in spelling else spelling)
     phrase = " ".join(words)
@@ -94,7 +94,7 @@ def read_name(spelling: str) -> Name | None:
     is_vague = is_named or (not SECRET_WORDS.isdisjoint(words) and HARMLESS_WORDS.isdisjoint(words))
     if not words or not (is_vague or words[-1] in _OTHER_LABELS or phrase.endswith(("token", "x session id"))):
         return None
-    return Name(words, is_named and not _REFERENCE.search(phrase), is_vague)
+    return LabelName(words, is_named and not _REFERENCE.search(phrase), is_vague)
 
 
 def words_of(name: str) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import cluster, major_upgrade, pidfile, processes, programs
 from pgrecall.db.embedded.pidfile import Address, address_of
-from pgrecall.db.embedded.processes import Answer, ping
+from pgrecall.db.embedded.processes import Readiness, ping
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.db.embedded.server import cap_log
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
@@ -94,10 +94,10 @@ def _await_ready(data_dir: Path, log_file: Path) -> Address | None:
         if not record or not record.ready:
             continue
         address = address_of(data_dir)
-        answer = ping(address.host, address.port) if address else Answer.NOBODY
-        if answer is Answer.READY:
+        answer = ping(address.host, address.port) if address else Readiness.NOBODY
+        if answer is Readiness.READY:
             return address
-        if answer is Answer.NOBODY:
+        if answer is Readiness.NOBODY:
             # Its socket has been removed, and only a restart makes another.
             processes.interrupt(record.pid)
             processes.clean_up(record)
@@ -160,7 +160,7 @@ def _forget_dead_server(data_dir: Path) -> None:
 
 
 def _started_by_hand(record: pidfile.PidFile) -> bool:
-    return processes.is_postgres(record.pid) and ping(record.host, record.port) is not Answer.NOBODY
+    return processes.is_postgres(record.pid) and ping(record.host, record.port) is not Readiness.NOBODY
 
 
 def _read_log(log_file: Path) -> bytes:

@@ -112,13 +112,13 @@ def _program_of(pid: int) -> str:
         return ""
 
 
-class Answer(Enum):
+class Readiness(Enum):
     READY = auto()
     NOT_YET = auto()  # starting, recovering, stopping or slow
     NOBODY = auto()
 
 
-def ping(host: str, port: int) -> Answer:
+def ping(host: str, port: int) -> Readiness:
     """Whether it takes connections. libpq's own ping would obey PGHOSTADDR, PGSERVICE and the like."""
     parameters = f"user\0{USER}\0database\0{DATABASE}\0\0".encode()
     try:
@@ -130,8 +130,8 @@ def ping(host: str, port: int) -> Answer:
             if reply.startswith(b"R") and b"Z\0\0\0\5" in reply:
                 link.sendall(_TERMINATE)
     except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
-        return Answer.NOBODY
+        return Readiness.NOBODY
     except OSError:
-        return Answer.NOT_YET
+        return Readiness.NOT_YET
     # Any other refusal, such as too many clients, comes from a working server; the caller's connection reports it.
-    return Answer.NOT_YET if not reply or _CANNOT_CONNECT_NOW in reply else Answer.READY
+    return Readiness.NOT_YET if not reply or _CANNOT_CONNECT_NOW in reply else Readiness.READY

@@ -9,7 +9,7 @@ import pytest
 from pgrecall.base.progress import Progress
 from pgrecall.errors import NotFound
 from pgrecall.indexer.pipeline import contents
-from pgrecall.indexer.pipeline.binding import Request
+from pgrecall.indexer.pipeline.binding import IndexChoice
 from pgrecall.indexer.pipeline.run import IndexRun
 from tests.support.databases import wait_until_blocked
 from tests.support.product import BIN
@@ -60,7 +60,7 @@ def test_an_interrupted_first_index_is_called_unfinished_and_resumes(app, monkey
     monkeypatch.setattr(contents, "CHUNK_FILES", 1)
     write(app.cwd, {f"m{number}.py": f"m = {number}\n" for number in range(200)})
     with app.connect() as db, pytest.raises(KeyboardInterrupt):
-        IndexRun.start(db, app.settings, Request(app.cwd), Interrupting()).update_keywords()
+        IndexRun.start(db, app.settings, IndexChoice(app.cwd), Interrupting()).update_keywords()
     monkeypatch.setattr(contents, "CHUNK_FILES", 1000)
     (listed,) = app.json("list")["projects"]
     assert not listed["complete"] and 0 < listed["files"] < 203
@@ -103,7 +103,7 @@ def test_a_project_removed_during_a_run_is_reported_as_that(app, mistral, during
                 app.run("remove", "app")
 
     with app.connect() as db, pytest.raises(NotFound, match="removed in the meantime"):
-        run = IndexRun.start(db, app.using(**mistral.environ).settings, Request(app.cwd), Removing())
+        run = IndexRun.start(db, app.using(**mistral.environ).settings, IndexChoice(app.cwd), Removing())
         run.choose_model()
         run.update_keywords()
         run.update_vectors()

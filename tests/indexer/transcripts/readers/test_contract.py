@@ -13,7 +13,7 @@ from pgrecall.errors import InputError
 from pgrecall.indexer.transcripts.agents import AGENTS, canonical_name, discover, resume_command
 from pgrecall.indexer.transcripts.exporting import source_for_file
 from pgrecall.indexer.transcripts.locations import Machine
-from pgrecall.indexer.transcripts.records import Session
+from pgrecall.indexer.transcripts.records import ReadSession
 from pgrecall.projects import freshness
 from tests.support import formats
 from tests.support.archive import Archive
@@ -208,15 +208,19 @@ def test_an_empty_store_is_listed_and_an_agent_can_be_turned_off(home):
 @pytest.mark.parametrize(
     ("session", "platform", "command"),
     [
-        (Session("codex", "c1"), "linux", "codex resume c1"),
-        (Session("codex", "c1", folder="/w/it's $(x)"), "linux", "cd '/w/it'\"'\"'s $(x)' && codex resume c1"),
-        (Session("codex", "c1", folder="C:\\it's"), "win32", "Set-Location -LiteralPath 'C:\\it''s'; codex resume c1"),
-        (Session("codex", "c1", folder="/w\nrm x"), "linux", "codex resume c1"),
-        (Session("claude-code", "agent-a", "p1", is_subagent=True), "linux", "claude --resume p1"),
-        (Session("codex", "--yolo"), "linux", None),
-        (Session("codex", "a; rm x"), "linux", None),
-        (Session("cursor", "k1", resumable=False), "linux", None),
-        (Session("zed", "z1"), "linux", None),
+        (ReadSession("codex", "c1"), "linux", "codex resume c1"),
+        (ReadSession("codex", "c1", folder="/w/it's $(x)"), "linux", "cd '/w/it'\"'\"'s $(x)' && codex resume c1"),
+        (
+            ReadSession("codex", "c1", folder="C:\\it's"),
+            "win32",
+            "Set-Location -LiteralPath 'C:\\it''s'; codex resume c1",
+        ),
+        (ReadSession("codex", "c1", folder="/w\nrm x"), "linux", "codex resume c1"),
+        (ReadSession("claude-code", "agent-a", "p1", is_subagent=True), "linux", "claude --resume p1"),
+        (ReadSession("codex", "--yolo"), "linux", None),
+        (ReadSession("codex", "a; rm x"), "linux", None),
+        (ReadSession("cursor", "k1", resumable=False), "linux", None),
+        (ReadSession("zed", "z1"), "linux", None),
     ],
 )
 def test_a_resume_command_is_safe_to_paste(session, platform, command):
