@@ -11,6 +11,7 @@ from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import SettingError
 from pgrecall.projects.checkouts import machine_id
+from pgrecall.search.terms import TERMS_VERSION
 from pgrecall.sessions.consent import is_nested, refusal
 from pgrecall.sessions.scope import attach_projects
 
@@ -56,6 +57,11 @@ class Sync:
 
     def _read_stores(self) -> None:
         """The agents whose files are read directly. With nothing changed, it opens none and takes no lock."""
+        if (self.db.value("sessions.terms_version") or TERMS_VERSION) < TERMS_VERSION:
+            from pgrecall.sessions.index import renew_segments
+
+            self.progress.stage("Rebuilding the keyword index")  # here rather than in a search, which can't say so
+            renew_segments(self.db)
         folders = self._folders()
         found = discover(self.settings, folders)
         if self._read("native", found, MOST_PROCESSES):

@@ -148,6 +148,7 @@ def _with_symbols(texts: Texts, lines: dict[int, list[Line]]) -> list[Match]:
 def _unindexed(db: Database, texts: Texts, request: SearchRequest) -> list[str]:
     def read() -> _Unindexed:
         paths = [path for (path,) in db.rows("exact.skipped", **texts.checkout.keys, textless=_TEXTLESS)]
+        paths.sort(key=lambda path: path.count("/"))  # a note names the first
         return _Unindexed(paths, [language_of(path) or "text" for path in paths])
 
     files = texts.snapshot.derived(_Unindexed, read)
@@ -157,7 +158,7 @@ def _unindexed(db: Database, texts: Texts, request: SearchRequest) -> list[str]:
 def _left_out(unindexed: Sequence[str], redactions: int) -> list[str]:
     parts = [f"{plural(redactions, 'redacted secret')}"] if redactions else []
     if unindexed:
-        named = [shorten(path, 50) for path in sorted(unindexed, key=lambda path: path.count("/"))[:_NAMED_FILES]]
+        named = [shorten(path, 50) for path in unindexed[:_NAMED_FILES]]
         more = ", …" if len(unindexed) > _NAMED_FILES else ""
         parts.insert(0, f"{plural(len(unindexed), 'unindexed file')} ({', '.join(named)}{more})")
     return [f"Not searched: {' and '.join(parts)}."] if parts else []

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,20 +71,22 @@ class Pattern:
             self._engine: Any = re.compile(re.escape(self._folded(literal.encode())) + rb"[^\n]*")
         else:
             self._engine = _compile(given, tokens, ignore_case)
-        needles = [self._needle(runs) for runs in (_required_runs(tokens) if is_regex else [[given]])]
-        is_worth_it = len(needles) <= _MOST_NEEDLES and min(map(len, needles)) >= _SHORTEST_NEEDLE
-        self.needles = tuple(needles) if is_worth_it else ()
+        self._required = [self._usable(runs) for runs in (_required_runs(tokens) if is_regex else [[given]])]
+        is_worth_it = len(self._required) <= _MOST_NEEDLES and all(self._required)
+        self.needles = tuple(runs[0] for runs in self._required) if is_worth_it else ()
         """Every match holds one of these, in lower case if case is ignored. Without any, a match could be anywhere."""
-        self._trigrams: dict[int, list[int]] = {}
+        self._filters: dict[int, list[tuple[list[bytes], int]]] = {}
 
     def may_match(self, text: FileText) -> bool:
         if not self.needles:
             return True
         held, size = text.trigrams
-        if size not in self._trigrams:
-            self._trigrams[size] = [_trigram_bits(needle, size) for needle in self.needles]
-        for needle, wanted in zip(self.needles, self._trigrams[size], strict=False):
-            if held & wanted == wanted and needle in self._folded(text.data):
+        if size not in self._filters:
+            self._filters[size] = [
+                (runs, reduce(or_, (_trigram_bits(run, size) for run in runs))) for runs in self._required
+            ]
+        for runs, wanted in self._filters[size]:
+            if held & wanted == wanted and all(map(self._folded(text.data).__contains__, runs)):
                 return True
         return False
 
@@ -113,10 +116,12 @@ class Pattern:
     def _folded(self, text: bytes) -> bytes:
         return text.lower() if self.ignores_case else text
 
-    def _needle(self, runs: list[str]) -> bytes:
+    def _usable(self, runs: list[str]) -> list[bytes]:
+        """The longest first."""
         # Only ASCII has the same lower case in Python, in Postgres and in RE2.
-        usable = [part for run in runs for part in re.split(r"[^\0-\x7f]", run)] if self.ignores_case else runs
-        return self._folded(max(usable, key=len).encode())
+        parts = [part for run in runs for part in re.split(r"[^\0-\x7f]", run)] if self.ignores_case else runs
+        encoded = sorted((self._folded(part.encode()) for part in parts), key=len, reverse=True)
+        return [part for part in encoded[:_MOST_NEEDLES] if len(part) >= _SHORTEST_NEEDLE]
 
 
 def _check(given: str, is_regex: bool) -> None:

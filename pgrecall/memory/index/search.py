@@ -18,7 +18,7 @@ from pgrecall.memory.scopes import scopes_of, searchable
 from pgrecall.projects.context import Context
 from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_first, fuse
 from pgrecall.search.spelling import exact_spelling_first
-from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, pieces, plain, stem, word_terms, words
+from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, TERMS_VERSION, pieces, plain, stem, word_terms, words
 
 WEIGHTS: Weights = {"keywords": 1.0, "coverage": 1.06, "context": 0.75, "similarity": 1.54}
 """Fitted by `python -m benchmarks.memory_quality`."""
@@ -63,6 +63,8 @@ def gather(context: Context, request: MemoryRequest, patience: Patience) -> Memo
     documents = Documents(
         [searchable(db, scope) for scope in scopes_of(context, request.everywhere) if scope.documents]
     )
+    if any(scope.terms_version < TERMS_VERSION for scope in documents.scopes):
+        context.notes.append("Words outside ASCII may be missed until someone with write access searches here.")
     terms = query_terms(query)
     # What has no searchable word, such as `&&` or a name like Will, is looked for as it stands.
     phrases = quoted_phrases(query) if terms else (query.strip('"“”') or query,)
