@@ -73,11 +73,11 @@ def memory_search(
     category: Text = "",
     tags: Names = (),
     entities: Names = (),
-    state: Annotated[Text, Field(description="To list: current, superseded or forgotten.")] = "",
+    state: Annotated[Text, Field(description="To list: stale, superseded or forgotten.")] = "",
     limit: int = 10,
     max_tokens: DescribedTokens = 0,
 ) -> requests.Request:
-    """Find saved memories and decisions by keyword and meaning."""
+    """Find saved memories, decisions and tasks by keyword and meaning."""
     everywhere, filters = project.strip() == "*", (category or None, tags, entities, state or None)
     named = None if everywhere else project
     return requests.FindMemories(
@@ -101,7 +101,7 @@ def project_context(project: Project = "", max_tokens: DescribedTokens = 0) -> r
 def task_save(
     title: Text = "",
     description: Text | None = None,
-    status: Annotated[TaskStatus, Field(description="pending, active, blocked or done (final).")] = "",
+    status: Annotated[TaskStatus, Field(description="pending, active, blocked or done.")] = "",
     priority: Annotated[Priority | None, Field(description="0 (urgent) to 4. Default 2.")] = None,
     notes: Annotated[Text, Field(description="Added to the earlier notes.")] = "",
     id: Text = "",

@@ -59,17 +59,21 @@ def save(text: tuple[str, ...], as_json: bool, **fields: Any) -> None:
 @tokens_option
 @_filters
 def search(query: tuple[str, ...], **options: Any) -> None:
-    """Search the project's and the global memories by words, "exact phrase" or id."""
+    """Search the project's memories and tasks, and the global memories, by words, "exact phrase" or id."""
     _find(text_of(query), **options)
 
 
 @memory.command("list")
 @click.option("-n", "--limit", type=click.IntRange(1), default=50, help="Default: 50.")
 @click.option("--state", metavar="S", help=f"{', '.join(STATES)}. Default: the first two.")
+@click.option("--stale", is_flag=True, help="Those whose code has changed or gone, with what changed.")
 @optional_tokens_option
 @_filters
-def list_command(max_tokens: int | None, **options: Any) -> None:
+def list_command(max_tokens: int | None, stale: bool, **options: Any) -> None:
     """List memories: pins first, then by importance after decay."""
+    if stale and options["state"] not in (None, "current", "stale"):
+        raise click.UsageError("--stale lists current memories. Leave out --state.")
+    options["state"] = "stale" if stale else options["state"]
     _find("", max_tokens=max_tokens or UNLIMITED, **options)
 
 

@@ -48,7 +48,7 @@ def import_command(path: Path, dry_run: bool, project: str | None, as_global: bo
 def export(file: Path, form: str | None, everywhere: bool, replace: bool, project: str | None, as_json: bool) -> None:
     """Write the project's and the global memories, with history, tasks and summary, to FILE or stdout."""
     from pgrecall.memory.files.exporting import FORMATS, export_records
-    from pgrecall.memory.scopes import scopes_of
+    from pgrecall.memory.scopes import own_scopes
 
     to_stdout = str(file) == "-"
     if project and everywhere:
@@ -63,7 +63,7 @@ def export(file: Path, form: str | None, everywhere: bool, replace: bool, projec
             context.notes.append(
                 f"This holds {chosen[0] if chosen else 'no project'} and the globals. --all has the rest."
             )
-        records = list(export_records(context.db, scopes_of(context, everywhere), chosen))
+        records = list(export_records(context.db, own_scopes(context, everywhere), chosen))
         if to_stdout:
             click.get_current_context().color = True  # or click would strip a memory's terminal escapes
             echo("".join(FORMATS[form](records)), newline=False)

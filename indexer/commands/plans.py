@@ -62,6 +62,16 @@ def _add_move(name: str, status: str) -> None:
 _add_move("start", "active")
 _add_move("block", "blocked")
 _add_move("done", "done")
+_add_move("reopen", "pending")
+
+
+@task.command("show")
+@_id
+@project_option
+@json_option
+def show_task(as_json: bool, **given: Any) -> None:
+    """Show one task whole, with every note."""
+    run(requests.ShowTask(max_tokens=requests.UNLIMITED, **given), as_json)
 
 
 @task.command("list")

@@ -129,16 +129,13 @@ def update_file_list(
 @contextmanager
 def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> Iterator[None]:
     """Code that is only decoded, redacted or parsed differently has not changed, so citations of it stay intact."""
-    from pgrecall.memory.citations.checks import check_citation
-    from pgrecall.memory.citations.citing import anchor
+    from pgrecall.memory.citations.checks import check_citation, reanchored
     from pgrecall.memory.citations.indexed_code import IndexedCode
-    from pgrecall.memory.records import Citation, field_values
+    from pgrecall.memory.records import citation_from_json
 
     stored = db.rows("checkouts.citations", project=checkout.project_id)
     code = IndexedCode(db, checkout)
-    checks = [
-        (memory, at, check_citation(code, Citation(**field_values(Citation, cited)))) for memory, at, cited in stored
-    ]
+    checks = [(memory, at, check_citation(code, citation_from_json(cited))) for memory, at, cited in stored]
     earlier = {
         was: (file.lines, file.definitions(was.symbol or ""))
         for _, _, was in checks
@@ -153,7 +150,7 @@ def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> It
         if check_citation(code, was.citation) != was and (was.path in reread or lines == file.lines):
             if symbol and not file.definitions(symbol):
                 symbol = file.definition_at(definitions[0]) if definitions else None
-            afresh = json.dumps(asdict(anchor(code, file, symbol, was.citation.explicit)))
+            afresh = json.dumps(asdict(reanchored(code, file, symbol, was.citation)))
             db.rows("checkouts.renew_citation", memory=memory, position=position, path=was.citation.path, cited=afresh)
 
 

@@ -38,10 +38,13 @@ def allowed_files(files: FileTable, request: SearchRequest, folder: Path | None)
     if patterns := [pattern for given in request.include for pattern in _expand(given)]:
         wanted = [_from_root(pattern, folder, request.cwd) for pattern in patterns if not pattern.startswith("!")]
         unwanted = [_from_root(pattern[1:], folder, request.cwd) for pattern in patterns if pattern.startswith("!")]
+        spellings = [files.paths]
+        if folder and request.cwd in folder.parents:  # a sub-project's files go by their paths from here too
+            spellings.append([f"{folder.relative_to(request.cwd or '').as_posix()}/{path}" for path in files.paths])
         if wanted:
-            allowed &= _matching(wanted, files.paths)
+            allowed &= np.any([_matching(wanted, paths) for paths in spellings], axis=0)
         if unwanted:
-            allowed &= ~_matching(unwanted, files.paths)
+            allowed &= ~np.any([_matching(unwanted, paths) for paths in spellings], axis=0)
     return allowed
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
-from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts
+from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts, with_changes
 from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
 from pgrecall.memory.scopes import MemoryScope, scopes_of
@@ -13,6 +13,8 @@ from pgrecall.memory.tasks import Task, list_tasks, render_tasks
 from pgrecall.projects.context import Context
 
 MOST_MEMORIES, MOST_GLOBALS, MOST_DECISIONS, MOST_TASKS = 40, 15, 10, 10
+MOST_EXPLAINED = 4
+"""Stale citations. A conversation waits for this."""
 NOTHING_SAVED = "Nothing has been saved here yet."
 SUMMARY = 320
 """Characters. Nobody looks up the rest of a note that they didn't ask for, so a few sentences are shown whole."""
@@ -42,6 +44,7 @@ class StartContext:
 def read_context(context: Context, limit: int = MOST_MEMORIES) -> StartContext:
     scopes = scopes_of(context)
     own = [scope for scope in scopes if scope.project]
+    home = next((scope for scope in own if scope.project == context.project()), None)
 
     def top(chosen: Sequence[MemoryScope], most: int, decisions: bool | None) -> MemoryPage:
         return (
@@ -53,12 +56,12 @@ def read_context(context: Context, limit: int = MOST_MEMORIES) -> StartContext:
         top(own, MOST_DECISIONS, decisions=True),
         top([scope for scope in scopes if not scope.project], MOST_GLOBALS, decisions=None),
     ]
-    hits = with_all_doubts(context, scopes, [hit for page in pages for hit in page.hits])
+    hits = with_changes(with_all_doubts(context, scopes, [hit for page in pages for hit in page.hits]), MOST_EXPLAINED)
     checked = {hit.memory.id: hit for hit in hits}
     memories, decisions, global_ones = (
         MemoryPage([checked[h.memory.id] for h in page.hits], page.total) for page in pages
     )
-    summary = standing_summary(context, own[0], [hit for hit in hits if hit.memory.project]) if own else ""
+    summary = standing_summary(context, home, [h for h in hits if h.memory.project == home.project]) if home else ""
     tasks, total = list_tasks(context, "open", MOST_TASKS)
     return StartContext(context.project(), context.db.role, summary, memories, decisions, global_ones, tasks, total)
 

@@ -8,7 +8,7 @@ from pgrecall.errors import InputError
 from pgrecall.memory import inputs
 from pgrecall.memory.recall import known_memory
 from pgrecall.memory.records import SHORT_ID, Memory
-from pgrecall.memory.saving import citations_for, supersede
+from pgrecall.memory.saving import citations_for, still_vouching, supersede
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import find_memory, rewrite_memory
 from pgrecall.projects.context import Context
@@ -44,7 +44,9 @@ def edit_memory(context: Context, given_id: str, edit: Edit) -> Memory:
     changes = _checked_fields(context, memory, edit)
     project = changes.get("project", memory.project)
     if edit.confirm or edit.content is not None or edit.cite is not None:
-        changes |= {"affirmed_at": context.now, "citations": _citations(context, replace(memory, **changes), edit)}
+        is_reworded = changes.get("content", memory.content) != memory.content
+        citations = _citations(context, replace(memory, **changes), edit, is_reworded)
+        changes |= {"affirmed_at": context.now, "citations": citations}
     replaced = known_memory(context, edit.supersedes) if edit.supersedes else None
     with writing(context.db, memory.project, project, replaced.project if replaced else project) as locked:
         edited = replace(_reread(context, memory), **changes)
@@ -57,7 +59,9 @@ def edit_memory(context: Context, given_id: str, edit: Edit) -> Memory:
 def forget_memory(context: Context, given_id: str, reason: str = "") -> Memory:
     def forgotten(memory: Memory) -> Memory:
         if memory.forgotten_at:
-            raise InputError(f"{memory.short_id} was already forgotten, on {memory.forgotten_at:%Y-%m-%d}.")
+            raise InputError(
+                f"{memory.short_id} was already forgotten, on {memory.forgotten_at.astimezone():%Y-%m-%d}."
+            )
         return replace(memory, forgotten_at=context.now)
 
     reason = inputs.checked_text(reason, "reason", context.notes, required=False)
@@ -133,8 +137,11 @@ def _checked_fields(context: Context, memory: Memory, edit: Edit) -> dict[str, A
     return changes
 
 
-def _citations(context: Context, memory: Memory, edit: Edit) -> object:
+def _citations(context: Context, memory: Memory, edit: Edit, is_reworded: bool) -> object:
     if edit.cite is not None:
-        return citations_for(context, memory.project, memory.content, [given for given in edit.cite if given.strip()])
-    kept = [citation for citation in memory.citations if citation.explicit or edit.content is None]
-    return citations_for(context, memory.project, memory.content, earlier=kept)
+        cited = citations_for(context, memory.project, memory.content, [given for given in edit.cite if given.strip()])
+        return cited if is_reworded else still_vouching(cited, memory.citations)
+    kept = [citation for citation in memory.citations if citation.explicit or not is_reworded]
+    fresh = citations_for(context, memory.project, memory.content, earlier=kept)
+    # Nobody has vouched for the new words of the old code.
+    return tuple(replace(citation, earlier=()) for citation in fresh) if is_reworded else fresh

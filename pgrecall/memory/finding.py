@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from pgrecall.base.text import inert_line, storable
+from pgrecall.base.text import inert_line, storable, total_cost
 from pgrecall.config import Settings
 from pgrecall.errors import InputError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
-from pgrecall.memory.recall import Recalled, known_memory, ranked_page, recall
+from pgrecall.memory.recall import Recalled, known_memory, ranked_page, recall, stale_memories, with_changes
 from pgrecall.memory.records import SHORT_ID, STATES, Event, MemoryRequest
 from pgrecall.memory.rendering import Viewpoint, render_hits, render_whole
-from pgrecall.memory.scopes import read_scopes, scopes_of
+from pgrecall.memory.scopes import own_scopes, read_scopes, scopes_of
 from pgrecall.memory.store import events_of
+from pgrecall.memory.tasks import Task, known_task, render_task, render_tasks, tasks_matching
 from pgrecall.projects.context import Context
 
 if TYPE_CHECKING:
@@ -33,11 +35,19 @@ class FoundMemories:
     total: int = 0
     history: list[Event] | None = None
     """Only for one memory that was asked for by its id."""
+    tasks: Sequence[Task] = ()
+    is_task_alone: bool = False
+    """The query was that task's id."""
 
     def render(self, budget: int, nothing: str = "No memories match.") -> str:
         if self.history is not None:
             return render_whole(self.hits[0], self.history, budget)
-        return render_hits(self.hits, self.viewpoint, budget, self.total) or nothing
+        if self.is_task_alone:
+            return render_task(self.tasks[0], budget)
+        room = budget // 3 if self.hits else budget - 10
+        tasks = ["Tasks:", render_tasks(self.tasks, len(self.tasks), room)] if self.tasks else []
+        memories = render_hits(self.hits, self.viewpoint, budget - total_cost(tasks), self.total)
+        return "\n".join(filter(None, [memories, *tasks])) or nothing
 
 
 def find_memories(context: Context, request: MemoryRequest, patience: "Patience") -> FoundMemories:
@@ -45,18 +55,38 @@ def find_memories(context: Context, request: MemoryRequest, patience: "Patience"
     if re.fullmatch(f"[0-9a-f]{{{SHORT_ID},32}}", request.query):
         with suppress(inputs.UnknownId):  # it may be a commit that a memory names
             return show_memory(context, request.query)
+        with suppress(inputs.UnknownId):
+            return FoundMemories([], Viewpoint(""), tasks=[known_task(context, request.query)], is_task_alone=True)
     viewpoint = viewpoint_of(context, request.everywhere)
     if not request.query:
-        page = ranked_page(context, scopes_of(context, request.everywhere), request)
-        return FoundMemories(page.hits, viewpoint, page.total)
+        scopes = scopes_of(context, request.everywhere)
+        if request.state == "stale":
+            page = stale_memories(context, scopes, request)
+            return FoundMemories(page.hits, viewpoint, page.total)
+        page = ranked_page(context, scopes, request)
+        return FoundMemories(with_changes(page.hits), viewpoint, page.total)
     from pgrecall.memory.index.search import search_memories
 
-    return FoundMemories(search_memories(context, request, patience), viewpoint)
+    return FoundMemories(
+        with_changes(search_memories(context, request, patience)), viewpoint, tasks=_tasks(context, request)
+    )
+
+
+def _tasks(context: Context, request: MemoryRequest) -> list[Task]:
+    if request.category or request.tags or request.entities:
+        return []
+    if request.everywhere:
+        return tasks_matching(context.db, None, request.query)
+    near = [] if context.named else [other.project for other in context.relatives()]
+    projects = [name for name in (context.project(), *near) if name]
+    return tasks_matching(context.db, projects, request.query) if projects else []
 
 
 def show_memory(context: Context, given_id: str) -> FoundMemories:
     memory = known_memory(context, given_id)
-    return FoundMemories(recall(context, [(memory, 1)]), Viewpoint(""), history=events_of(context.db, [memory.id]))
+    return FoundMemories(
+        with_changes(recall(context, [(memory, 1)])), Viewpoint(""), history=events_of(context.db, [memory.id])
+    )
 
 
 def global_memories(context: Context) -> FoundMemories:
@@ -106,7 +136,7 @@ class Statistics:
 
 def memory_statistics(context: Context, everywhere: bool = False) -> list[Statistics]:
     found: dict[str | None, Statistics] = {}
-    scopes = [scope.id for scope in scopes_of(context, everywhere)]
+    scopes = [scope.id for scope in own_scopes(context, everywhere)]
     for project, category, *counts in context.db.rows("memories.statistics", scopes=scopes, now=context.now):
         statistics = found.setdefault(project, Statistics(project))
         statistics.counts.update(dict(zip(_COUNTED, counts, strict=True)))

@@ -1,8 +1,9 @@
 """Memories as they are given back: checked against the code and the date, and below whatever has replaced them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
@@ -11,7 +12,7 @@ from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.citations.working_tree import WorkingTree, removed_files
 from pgrecall.memory.index.postings import neighbours
 from pgrecall.memory.index.related import relate_memories
-from pgrecall.memory.inputs import UnknownId
+from pgrecall.memory.inputs import MOST_LISTED, UnknownId
 from pgrecall.memory.records import CATEGORIES, Memory, MemoryRequest, memory_from_json
 from pgrecall.memory.scopes import MemoryScope, scopes_of
 from pgrecall.memory.store import find_memory, memories_with_ids
@@ -20,6 +21,7 @@ from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.context import Context
 from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import existing_project
+from pgrecall.projects.nesting import Relative
 from pgrecall.statements.claims import claims_in, sentences_in
 from pgrecall.statements.lapses import PassedDate, passed_date
 from pgrecall.statements.relations import Relation
@@ -32,9 +34,21 @@ TRIAL = 0.8
 """What is left of the score of a note on something temporary, unless the query is about that too."""
 STANDING_SHARE = 0.1
 """How much of a search score importance and decay can take away. They break near ties, and hide nothing."""
+MOST_EXPLAINED = 10
 MOST_COMPARED = 40
 LONGEST_COMPARED = 600
 """Characters. Every pair in a reply is compared, and a longer note is rarely outdated as a whole."""
+
+
+@dataclass(frozen=True)
+class CitedCode:
+    """What a project's citations were checked against."""
+
+    index: IndexedCode
+    folder: Path | None
+    encoding: str | None = None
+    relative: Relative | None = None
+    """If it is not the asker's own project, but one of the same working tree."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,13 @@ class Recalled:
     """A date that the text waits for."""
     removed: tuple[str, ...] = ()
     """The files that it names without citing them, and that have gone."""
+    code: CitedCode | None = field(default=None, compare=False)
+
+    @property
+    def shown_checks(self) -> list[Check]:
+        """With paths that open from where the asker is."""
+        relative = self.code and self.code.relative
+        return [check.with_paths(relative.shown) if relative else check for check in self.checks]
 
     @property
     def is_stale(self) -> bool:
@@ -66,25 +87,50 @@ class Recalled:
 def recall(context: Context, scored: Sequence[tuple[Memory, float]], everywhere: bool = False) -> list[Recalled]:
     """Check each one's citations and dates. Across all projects, only the caller's own is first brought up to date."""
     checks: dict[str, tuple[Check, ...]] = {}
+    sources: dict[str | None, CitedCode] = {}
     for project in {memory.project for memory, _ in scored if memory.citations and memory.project}:
         if checkout := _checkout(context, project, refreshed=not everywhere or project == context.project()):
             citing = [memory for memory, _ in scored if memory.project == project]
             code, folder = IndexedCode(context.db, checkout), _working_folder(context, project, checkout)
             code.read_ahead(citation.path for memory in citing for citation in memory.citations)
             tree = WorkingTree(code, folder, context.settings.encoding) if folder else None
-            for memory in citing:
-                indexed = (check_citation(code, citation) for citation in memory.citations)
-                checks[memory.id] = tuple(map(tree.recheck, indexed) if tree else indexed)
+            check = tree.check if tree else partial(check_citation, code)
+            checks |= {memory.id: tuple(map(check, memory.citations)) for memory in citing}
+            sources[project] = CitedCode(code, folder, context.settings.encoding, context.relative(project))
     return [
-        Recalled(memory, score, checks.get(memory.id, ()), passed=passed_date_of(memory, context.now))
-        for memory, score in scored
+        Recalled(m, score, checks.get(m.id, ()), passed=passed_date_of(m, context.now), code=sources.get(m.project))
+        for m, score in scored
     ]
+
+
+def with_changes(hits: Sequence[Recalled], most: int = MOST_EXPLAINED) -> list[Recalled]:
+    """For those that a reply shows: what happened to their code. Each answer takes a few runs of git."""
+    left = iter(range(most))
+
+    def told(check: Check, source: CitedCode) -> Check:
+        if not check.is_stale or next(left, None) is None:
+            return check
+        from pgrecall.memory.citations.explaining import explained
+
+        return explained(check, source.index, source.folder, source.encoding)
+
+    return [replace(h, checks=tuple(told(check, h.code) for check in h.checks)) if h.code else h for h in hits]
+
+
+def stale_memories(context: Context, scopes: Sequence[MemoryScope], request: MemoryRequest) -> "MemoryPage":
+    memories, _ = _top(context, scopes, replace(request, state="current", limit=MOST_LISTED), None, None)
+    hits = recall(context, [(memory, memory.standing(context.now)) for memory in memories], request.everywhere)
+    checked = (replace(hit, removed=removed) for hit, removed in zip(hits, _removed(context, hits), strict=True))
+    stale = [hit for hit in checked if hit.is_stale]
+    return MemoryPage(with_changes(stale[: request.limit], MOST_LISTED), len(stale))
 
 
 def passed_date_of(memory: Memory, now: datetime) -> PassedDate | None:
     if not any(map(str.isdigit, memory.content)):
         return None
-    return passed_date(claims_in(memory.content), memory.content, memory.affirmed_at.date(), now.date())
+    return passed_date(
+        claims_in(memory.content), memory.content, memory.affirmed_at.astimezone().date(), now.astimezone().date()
+    )
 
 
 def _checkout(context: Context, project: str, refreshed: bool) -> Checkout | None:
@@ -116,6 +162,8 @@ def folder_of(context: Context, project: str) -> Path | None:
 
 def _working_folder(context: Context, project: str, checkout: Checkout | None) -> Path | None:
     """The checkout's own, unless the caller is in another clone or worktree of the project."""
+    if relative := context.relative(project):
+        return relative.folder
     root, folder = git.find_root(context.cwd), checkout.folder if checkout else None
     if root and not (folder and folder.is_relative_to(root)):
         is_part = folder and root.is_relative_to(folder) and not git.is_linked_worktree(root)
@@ -293,11 +341,13 @@ def gist(memory: Memory) -> Memory | None:
 
 
 def _removed(context: Context, hits: Sequence[Recalled]) -> list[tuple[str, ...]]:
-    own = [hit.memory for hit in hits if hit.memory.project]
     removed = {}
-    if own and (folder := folder_of(context, str(own[0].project))):
+    for project in {hit.memory.project for hit in hits}:
+        own = [hit.memory for hit in hits if hit.memory.project == project]
+        if not (folder := project and folder_of(context, project)):
+            continue
         try:
-            removed = dict(zip((memory.id for memory in own), removed_files(folder, own, context.now), strict=True))
+            removed |= dict(zip((memory.id for memory in own), removed_files(folder, own, context.now), strict=True))
         except GitError as error:
             context.notes.append(f"The files that memories name were not checked. {error}")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 SHORT_ID = 8
 DECISION_STATUSES = ("active", "revisit", "superseded")
-STATES = ("current", "superseded", "forgotten")
+STATES = ("current", "superseded", "forgotten", "stale")
 LONGEST_QUERY = 5_000
 
 
@@ -57,9 +57,16 @@ class Citation:
     """Names that only this file defined, by which it is found after a move."""
     exact_digest: str | None = None
     """Of the text as it stands. It still holds when a new version of the index makes its digests differently."""
+    line: int | None = None
+    """For lines outside any definition: where they began. They are found again by `excerpt`, which is their text."""
+    excerpt: tuple[str, ...] = ()
+    copies: int = 1
+    """How often the file held that text."""
+    earlier: tuple["Citation", ...] = ()
+    """The other versions of the code for which someone has vouched, as on another branch. The latest first."""
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.symbol}" if self.symbol else self.path
+        return f"{self.path}:{self.symbol or self.line}" if self.symbol or self.line else self.path
 
 
 @dataclass(frozen=True)
@@ -164,9 +171,14 @@ def field_values(record_type: type, record: Mapping[str, Any]) -> dict[str, Any]
     return values
 
 
+def citation_from_json(record: Mapping[str, Any]) -> Citation:
+    values = field_values(Citation, record)
+    return Citation(**values | {"earlier": tuple(map(citation_from_json, values.get("earlier", ())))})
+
+
 def memory_from_json(record: Mapping[str, Any]) -> Memory:
     values = field_values(Memory, record)
-    values["citations"] = tuple(Citation(**field_values(Citation, cited)) for cited in values.get("citations", ()))
+    values["citations"] = tuple(map(citation_from_json, values.get("citations", ())))
     values["decision"] = Decision(**field_values(Decision, values["decision"])) if values.get("decision") else None
     values["importance"] = float(values.get("importance", Memory.importance))
     return Memory(**values)

@@ -1,7 +1,7 @@
 """Memories as text and JSON. In a reply, every hit gets a summary before any gets its whole text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -57,8 +57,8 @@ def _labels(hit: Recalled, viewpoint: Viewpoint) -> list[str]:
         "LAPSED": hit.has_lapsed,
         "forgotten": memory.forgotten_at,
         f"by {memory.author}": viewpoint.role and memory.author != viewpoint.role,
-        f"{memory.affirmed_at:%Y-%m-%d}": viewpoint.is_dated,
-        f"until {memory.expires_at and memory.expires_at.date()}": memory.expires_at,
+        f"{memory.affirmed_at.astimezone():%Y-%m-%d}": viewpoint.is_dated,
+        f"until {memory.expires_at and memory.expires_at.astimezone().date()}": memory.expires_at,
     }
     return [label for label, applies in labels.items() if applies]
 
@@ -71,12 +71,13 @@ def _remarks(hit: Recalled) -> str:
         remarks.append(f"the newer {hit.contradicted_by[:SHORT_ID]} seems to contradict this")
     if hit.passed:
         remarks.append(f"{hit.passed.day} has passed")
-    # The text already names what it cites without being told to.
-    news = [check for check in hit.checks if check.state != "intact" or check.citation.explicit]
+    # The text already names what it cites without being told to, but not as it opens from another project.
+    is_foreign = hit.code and hit.code.relative
+    news = [check for check in hit.shown_checks if check.state != "intact" or check.citation.explicit or is_foreign]
     gone = [f"{path} gone" for path in hit.removed]
     if cited := gone + [str(check) for check in sorted(news, key=lambda c: (not c.is_stale, c.state == "intact"))]:
         remarks.append("code: " + ", ".join(cited[:_SHOWN_CITATIONS]) + (", …" if cited[_SHOWN_CITATIONS:] else ""))
-    return f" ({shorten('; '.join(remarks), 400)})" if remarks else ""
+    return f" ({shorten('; '.join(remarks), 600)})" if remarks else ""
 
 
 def fit_entries(hits: Sequence[Recalled], viewpoint: Viewpoint, budget: int, more: str, total: int = 0) -> list[str]:
@@ -97,7 +98,9 @@ def render_hits(hits: Sequence[Recalled], viewpoint: Viewpoint, budget: int, tot
         "A text that ends in … is cut; search for its id to read it whole.": any(
             len(hit.memory.content) > SUMMARY for hit in hits
         ),
-        "STALE: the cited code has changed. Check it, then confirm or edit the memory.": any(h.is_stale for h in hits),
+        "STALE: the cited code has changed. Confirm the memory if it still holds, or else edit it.": any(
+            h.is_stale for h in hits
+        ),
     }
     cut, stale = footers
     room = budget - total_cost(footer for footer, may_apply in footers.items() if may_apply)
@@ -111,11 +114,11 @@ def render_whole(hit: Recalled, events: Sequence[Event], budget: int) -> str:
     memory = hit.memory
     facts = {
         "Importance": f"{memory.importance:g}, saved {plural(memory.times_saved, 'time')}",
-        "Source": f"{memory.source}, by {memory.author}, {memory.created_at:%Y-%m-%d %H:%M} UTC",
+        "Source": f"{memory.source}, by {memory.author}, {memory.created_at.astimezone():%Y-%m-%d %H:%M %Z}",
         "Provenance": ", ".join(f"{key}: {value}" for key, value in memory.provenance.items()),
         "Tags": ", ".join(memory.tags),
         "Entities": ", ".join(memory.entities),
-        "Cites": ", ".join(map(str, hit.checks or memory.citations)),
+        "Cites": ", ".join(map(str, hit.shown_checks or memory.citations)),
     }
     details = [f"{label}: {value}" for label, value in facts.items() if value]
     details += [f"Also put as: {wording}" for wording in memory.wordings] + [_event_line(event) for event in events]
@@ -131,7 +134,7 @@ def _event_line(event: Event) -> str:
     if event.action in ("pinned", "unpinned"):
         shown.pop("pinned", None)
     before = "; ".join(_former(name, value) for name, value in shown.items())
-    heading = f"{event.at:%Y-%m-%d %H:%M} {event.action} by {event.author}"
+    heading = f"{event.at.astimezone():%Y-%m-%d %H:%M} {event.action} by {event.author}"
     return ". ".join(filter(None, (heading, event.reason, before)))
 
 
@@ -150,7 +153,7 @@ def render_saved(saved: "Saved", to_supersede: str) -> str:
         lines = [
             f"Strengthened {memory.short_id} {where(memory)}, which says the same. Importance {memory.importance:g}."
         ]
-    lines += [f"Cites {shorten(', '.join(map(str, memory.citations)), 400)}."] * bool(memory.citations)
+    lines += [f"Cites {shorten(', '.join(saved.cites), 400)}."] * bool(memory.citations)
     lines += [f"Supersedes {saved.superseded.short_id}."] if saved.superseded else []
     lines += [f"Seems to conflict with {_quoted(item)}" for item in saved.conflicts]
     lines += [f"Likely a duplicate of {_quoted(item)}" for item in saved.duplicates]
@@ -167,11 +170,12 @@ def _quoted(item: "Related") -> str:
 
 
 def hit_as_json(hit: Recalled) -> dict[str, object]:
-    checked = [{"state": check.state, "now": check.place} for check in hit.checks]
+    checks = hit.shown_checks
+    checked = [{"state": c.state, "now": c.place} | ({"change": asdict(c.change)} if c.change else {}) for c in checks]
     citations = [
         {"path": citation.path, "symbol": citation.symbol, "explicit": citation.explicit, **state}
         for citation, state in zip(
-            hit.memory.citations,
+            [check.citation for check in checks] or hit.memory.citations,
             checked or [{"state": "unchecked", "now": None}] * len(hit.memory.citations),
             strict=True,
         )
@@ -192,5 +196,5 @@ def saved_as_json(saved: "Saved") -> dict[str, object]:
         "conflicts": listed(saved.conflicts),
         "duplicates": listed(saved.duplicates),
         "superseded": saved.superseded and saved.superseded.id,
-        "citations": list(map(str, saved.memory.citations)),
+        "citations": saved.cites,
     }

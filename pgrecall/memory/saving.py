@@ -1,19 +1,21 @@
 """Saving a memory: it is added, or it strengthens the one that it restates, and the reply says what it contradicts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
+from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError
 from pgrecall.memory import inputs
-from pgrecall.memory.citations.checks import cited_afresh
+from pgrecall.memory.citations.checks import cited_afresh, vouching_too
 from pgrecall.memory.citations.citing import (
     cite,
     cite_unindexed,
+    may_name_code,
     mentioned_in,
-    name_mentions,
     path_mentions,
+    split_citation,
     without_repeats,
 )
 from pgrecall.memory.citations.indexed_code import IndexedCode
@@ -22,9 +24,10 @@ from pgrecall.memory.index.related import Related, related_to
 from pgrecall.memory.inputs import MOST_LABELS
 from pgrecall.memory.recall import folder_of, known_memory
 from pgrecall.memory.records import Citation, Decision, Memory
-from pgrecall.memory.scopes import MemoryScope, scopes_of, writing
+from pgrecall.memory.scopes import MemoryScope, read_scopes, scopes_of, writing
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
 from pgrecall.projects.context import Context
+from pgrecall.projects.nesting import Relative
 from pgrecall.statements.words import named_entities
 
 STRENGTHENING = 0.2
@@ -56,14 +59,17 @@ class Saved:
     conflicts: list[Related]
     duplicates: list[Related]
     superseded: Memory | None
+    cites: list[str]
+    """With paths that open from where the saver is."""
 
 
 def save_memory(context: Context, draft: MemoryDraft) -> Saved:
     memory = _checked(context, draft)
     replaced = known_memory(context, draft.supersedes) if draft.supersedes else None
-    project = None if draft.is_global else context.ensure_project()
+    project = None if draft.is_global else _home_of(context, memory.content, draft.cite) or context.ensure_project()
     # Before the write, so that a failure here can't leave a save that is stored but not acknowledged.
-    scopes = [scope for scope in scopes_of(context) if scope.project in (project, None)]
+    near = [scope.project for scope in scopes_of(context) if scope.project]
+    scopes = read_scopes(context.db, [project, *near] if project else [])
     home = next((scope for scope in scopes if scope.project == project), None)
     known = restated_by(context.db, home, memory, context.now) if home else None
     renewed = known.citations if known else ()  # to restate a memory is to confirm it
@@ -85,7 +91,32 @@ def save_memory(context: Context, draft: MemoryDraft) -> Saved:
     others = [item for item in related if item.memory.id not in (memory.id, replaced and replaced.id)]
     conflicts = [item for item in others if item.relation.is_conflict][:MOST_RELATED]
     duplicates = [item for item in others if not item.relation.is_conflict][:MOST_RELATED]
-    return Saved(memory, "strengthened" if earlier else "created", conflicts, duplicates, replaced)
+    relative = context.relative(project)
+    cites = [str(replace(cited, path=relative.shown(cited.path)) if relative else cited) for cited in memory.citations]
+    return Saved(memory, "strengthened" if earlier else "created", conflicts, duplicates, replaced, cites)
+
+
+def _home_of(context: Context, text: str, given: Sequence[str]) -> str | None:
+    """Where only sub-projects are indexed, the one that holds all the code that the memory is about."""
+    if context.named or not (given or may_name_code(text)):
+        return None
+    homes = set()
+    for part in context.subprojects():
+        with suppress(NotFound, InputError):  # it is another's, or the save will say what is wrong with it
+            code = IndexedCode(context.db, context.checkout(part.project))
+            if [cite(code, each, context.cwd) for each in given] or mentioned_in(code, _paths_within(part, text)):
+                homes.add(part.project)
+    paths = [context.cwd / split_citation(each)[0] for each in given]
+    home = context.relative(homes.pop()) if len(homes) == 1 else None
+    return home.project if home and all(p.is_relative_to(home.folder) or not p.exists() for p in paths) else None
+
+
+def _paths_within(part: Relative, text: str) -> str:
+    """Without the paths that are some other folder's files, though the sub-project may have one of that name."""
+    for path in path_mentions(text):
+        if (part.base / path).exists() and not (part.base / path).is_relative_to(part.folder):
+            text = text.replace(path, "")
+    return text
 
 
 def supersede(context: Context, locked: Mapping[str | None, MemoryScope], old_id: str, successor: Memory) -> Memory:
@@ -99,7 +130,10 @@ def supersede(context: Context, locked: Mapping[str | None, MemoryScope], old_id
             f"{old.short_id} is global, and superseding it would hide it in every project. "
             "Keep both, or supersede it with a global memory."
         )
-    if successor.project not in (old.project, None):
+    is_near = all(
+        name and (context.relative(name) or context.is_here(name)) for name in (old.project, successor.project)
+    )
+    if successor.project not in (old.project, None) and not is_near:
         raise InputError(f"{old.short_id} belongs to {old.project}. Supersede it from that project.")
     if (
         old.project
@@ -172,7 +206,7 @@ def citations_for(
         return tuple(earlier)
     is_asked = bool(given or earlier)
     # A mere mention is no reason to index a repository.
-    if not is_asked and not ((path_mentions(text) or name_mentions(text)) and context.is_indexed(project)):
+    if not is_asked and not (may_name_code(text) and context.is_indexed(project)):
         return ()
     try:
         code = IndexedCode(context.db, context.checkout(project))
@@ -183,5 +217,12 @@ def citations_for(
         folder, cited = folder_of(context, project), map(cite_unindexed, given)
         fresh = [as_on_disk(citation, folder, context.settings.encoding) if folder else citation for citation in cited]
         return tuple(without_repeats([*fresh, *earlier]))
-    explicit = [cite(code, citation, context.cwd) for citation in given]
-    return tuple(without_repeats([*explicit, *cited_afresh(code, earlier), *mentioned_in(code, text)]))
+    renewed = cited_afresh(code, earlier)
+    explicit = still_vouching([cite(code, citation, context.cwd) for citation in given], renewed)
+    return tuple(without_repeats([*explicit, *renewed, *mentioned_in(code, text)]))
+
+
+def still_vouching(fresh: Sequence[Citation], earlier: Sequence[Citation]) -> tuple[Citation, ...]:
+    """To cite a thing again takes back nothing that was said of its other versions."""
+    known = {str(citation): citation for citation in earlier}
+    return tuple(vouching_too(citation, known.get(str(citation), citation)) for citation in fresh)

@@ -28,8 +28,18 @@ def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = F
     return [MemoryScope(*row) for row in db.rows("memories.scopes", projects=list(projects), all=everywhere)]
 
 
-def scopes_of(context: Context, everywhere: bool = False) -> list[MemoryScope]:
-    """Those that a request reads."""
+def scopes_of(context: Context, everywhere: bool = False, beside: bool = False) -> list[MemoryScope]:
+    """Those that a request reads: with the projects around and inside its own, and if it asks, those `beside` it."""
+    if everywhere:
+        return read_scopes(context.db, everywhere=True)
+    project = context.project()
+    is_from_here = not context.named or (context.relatives() and project and context.is_here(project))
+    near = [r.project for r in context.relatives() if beside or not r.is_beside] if is_from_here else []
+    return read_scopes(context.db, [project, *near] if project else near)
+
+
+def own_scopes(context: Context, everywhere: bool = False) -> list[MemoryScope]:
+    """Of the request's project alone, and the global one."""
     project = None if everywhere else context.project()
     return read_scopes(context.db, [project] if project else [], everywhere)
 

@@ -1,21 +1,25 @@
-"""A project's tasks. One moves freely between the open states, and `done` is final."""
+"""A project's tasks. One moves freely between its states, so one that is done can be reopened."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 
-from pgrecall.base.text import fit_lines, inert_line, shorten, total_cost
+from pgrecall.base.text import clip, fit_lines, inert, inert_line, shorten, total_cost
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.memory import inputs
 from pgrecall.memory.records import SHORT_ID, as_json, field_values, new_id, utc_now
 from pgrecall.projects.context import Context
+from pgrecall.search.terms import STOP_WORDS, word_terms, words
 
 OPEN = ("pending", "active", "blocked")
 STATUSES = (*OPEN, "done")
 PRIORITIES = range(5)
 """0 is the most urgent."""
+MOST_SEARCHED, MOST_FOUND = 2_000, 5
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,36 @@ def save_task(context: Context, given_id: str | None, change: TaskChange) -> Tas
 def _update(context: Context, given_id: str, change: TaskChange) -> Task:
     if change == TaskChange():
         raise InputError("Nothing to change was given. Give a status, a priority, a note, a title or a description.")
-    prefix = inputs.id_prefix(given_id, "task")
     with context.db.transaction():
-        matches = [task_from_json(record) for (record,) in context.db.rows("tasks.lock_with_prefix", prefix=prefix)]
-        try:
-            task = inputs.only_match(prefix, matches, "task")
-        except inputs.UnknownId as error:
-            tasks, total = list_tasks(context, "all", 5)
-            raise error.offering([(task.short_id, task.title) for task in tasks], total) from None
-        return put_task(context.db, _changed(context, task, change))
+        return put_task(context.db, _changed(context, known_task(context, given_id, "tasks.lock_with_prefix"), change))
+
+
+def known_task(context: Context, given_id: str, query: str = "tasks.with_prefix") -> Task:
+    prefix = inputs.id_prefix(given_id, "task")
+    matches = [task_from_json(record) for (record,) in context.db.rows(query, prefix=prefix)]
+    try:
+        return inputs.only_match(prefix, matches, "task")
+    except inputs.UnknownId as error:
+        tasks, total = list_tasks(context, "all", 5)
+        raise error.offering([(task.short_id, task.title) for task in tasks], total) from None
+
+
+def tasks_matching(db: Database, projects: Sequence[str] | None, query: str) -> list[Task]:
+    """Those that hold the query's phrases and most of its words, open ones first. No projects means all."""
+    wanted, phrases = _terms(query), [phrase.casefold() for phrase in re.findall(r'"([^"]+)"', query)]
+    if not wanted:
+        return []
+    scored = []
+    for (record,) in db.rows("tasks.latest", projects=projects and list(projects), limit=MOST_SEARCHED):
+        text = "\n".join([record["title"], record["description"], *record["notes"]])
+        if 2 * (held := len(wanted & _terms(text))) > len(wanted) - (len(wanted) == 2):
+            scored += [(held, task_from_json(record))] * all(phrase in text.casefold() for phrase in phrases)
+    return [task for _, task in sorted(scored, key=lambda pair: (-pair[0], pair[1].status == "done"))[:MOST_FOUND]]
+
+
+@lru_cache(maxsize=2 * MOST_SEARCHED)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(term for word in words(text) if word.lower() not in STOP_WORDS for term in word_terms(word))
 
 
 def list_tasks(context: Context, status: str | None, limit: int) -> tuple[list[Task], int]:
@@ -102,6 +127,16 @@ def task_line(task: Task, longest: int | None = 100) -> str:
     return inert_line(" | ".join([f"{task.short_id} [{task.status}, P{task.priority}] {task.title}", *details]))
 
 
+def render_task(task: Task, budget: int) -> str:
+    """Whole, with every note."""
+    dates = {"Added": task.created_at, "changed": task.updated_at, "done": task.completed_at}
+    when = ", ".join(f"{label} {at.astimezone():%Y-%m-%d %H:%M}" for label, at in dates.items() if at)
+    texts = [task.description, *(f"Note: {note}" for note in task.notes)]
+    body = ["  " + inert(text).replace("\n", "\n  ") for text in texts if text]
+    head = inert_line(f"{task.short_id} [{task.status}, P{task.priority}] {task.title}")
+    return clip("\n".join([head, *body, inert_line(f"{when}. In {task.project}, by {task.author}.")]), budget)
+
+
 def render_tasks(tasks: Sequence[Task], total: int, budget: int) -> str:
     more = "… {} more left out; see task_list"
     forms = [[task_line(task, longest) for task in tasks] for longest in (None, 400, 100)]
@@ -124,7 +159,5 @@ def _changed(context: Context, task: Task, change: TaskChange) -> Task:
     if change.note is not None:
         task = replace(task, notes=(*task.notes, inputs.checked_text(change.note, "note", notes)))
     if change.status is not None and (status := inputs.one_of(change.status, "task status", STATUSES)) != task.status:
-        if task.status == "done":
-            raise InputError(f"{task.short_id} is done, and a done task is not reopened. Add a new task.")
         task = replace(task, status=status, completed_at=context.now if status == "done" else None)
     return replace(task, updated_at=context.now)

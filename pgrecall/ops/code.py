@@ -8,7 +8,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from pgrecall.base.text import CHARACTERS_PER_TOKEN, budget_for, cost, inert_line, plural, total_cost
+from pgrecall.base.text import CHARACTERS_PER_TOKEN, budget_for, cost, inert_line, plural, shorten, storable, total_cost
 from pgrecall.code.codebase_map import draw_map
 from pgrecall.code.exact.matches import find_matches, grep_hints, matches_as_json, render_matches
 from pgrecall.code.exact.patterns import Pattern
@@ -17,7 +17,7 @@ from pgrecall.code.results import SearchRequest, hit_as_json, render_hits, rende
 from pgrecall.code.search import search_code
 from pgrecall.code.summaries import render_summary, summarise
 from pgrecall.errors import InputError, NotFound
-from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
+from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
 from pgrecall.memory.rendering import hit_as_json as memory_as_json
 from pgrecall.ops.requests import MOST_HITS, UNLIMITED, DrawMap, FindSymbol, MatchLines, SearchCode, SummariseFile
 from pgrecall.ops.running import Reply, tokens_for
@@ -28,23 +28,28 @@ from pgrecall.sessions.browsing import change_as_json, last_changes, render_chan
 
 
 def search(context: Context, request: SearchCode) -> Reply:
-    """The hits, and the gotchas and decisions that cite them. Together they fit the budget."""
+    """The hits, and the memories that cite them. Together they fit the budget."""
     if request.limit < 1:
         raise InputError(f"`limit` is {request.limit}; use 1 to {MOST_HITS}.")
     db, tokens, checkouts = context.db, tokens_for(context, request), _checkouts(context, request.projects)
     filters = request.include, request.languages
+    # A sub-project's paths get longer on their way out.
+    longest = max((len(shown_path(context, checkout.project, "x")) - 1 for checkout in checkouts), default=0)
+    tokens -= min(longest * min(request.limit, MOST_HITS) // CHARACTERS_PER_TOKEN, tokens // 4)
     asked = SearchRequest(request.query, min(request.limit, MOST_HITS), *filters, request.like, tokens, context.cwd)
     results = search_code(db, context.settings, checkouts, asked, context.notes)
     cited = []
-    if results.hits and db.value("search.is_cited", projects=[checkout.project_id for checkout in checkouts]):
+    ids = [checkout.project_id for checkout in checkouts]
+    if results.hits and (context.relatives() or db.value("search.is_cited", projects=ids)):
         cited = memories_citing(
             db, checkouts, [Shown(h.project, h.path, h.start_line, h.end_line) for h in results.hits]
         )
-    lines = note_lines(cited, results.budget)
+    lines = note_lines(cited := seen_from(context, cited), results.budget)
     if lines and cost(render_reply(results)) + total_cost(lines) > results.budget:
         asked = replace(asked, max_tokens=tokens - ceil(total_cost(lines) / CHARACTERS_PER_TOKEN))
         results = search_code(db, context.settings, checkouts, asked, context.notes)
     context.notes[:] = results.notes
+    results = replace(results, hits=[replace(h, path=shown_path(context, h.project, h.path)) for h in results.hits])
 
     def text(budget: int) -> str:
         # The hits were cut to the budget that their heading and notes leave, so those are framed with them.
@@ -71,6 +76,7 @@ def match_lines(context: Context, request: MatchLines) -> Reply:
     asked = SearchRequest(request.pattern, limit, *filters, max_tokens=tokens, cwd=context.cwd)
     found = find_matches(context.db, context.settings, checkouts, asked, pattern, request.offset)
     context.notes += [*(grep_hints(request.pattern) if request.is_regex and not found.total else ()), *found.notes]
+    found.page = [replace(match, path=shown_path(context, match.project, match.path)) for match in found.page]
     subject = plural(len(checkouts), "project") if found.several else checkouts[0].label
     return Reply(partial(render_matches, found), lambda: matches_as_json(found, budget_for(tokens)), subject)
 
@@ -111,10 +117,18 @@ def _symbols_as_json(reports: dict[str, SymbolReport]) -> dict[str, Any]:
 
 
 def codebase_map(context: Context, request: DrawMap) -> Reply:
-    checkout = _browsed(context, request.project)
+    checkouts = _browsed(context, request.project, request.folder)
+    checkout = checkouts[0]
+
+    def drawn(each: Checkout, budget: int) -> str:
+        folder = request.folder if len(checkouts) == 1 else ""
+        place = shown_path(context, each.project, "") if context.relative(each.project) else ""
+        heading = [inert_line(f"In {place}/ ({each.project}):")] if place else []
+        base = _base(context, each, folder) if folder or not place else None
+        return "\n".join([*heading, draw_map(context.db, each, folder, budget - total_cost(heading), base)])
 
     def text(budget: int) -> str:
-        return draw_map(context.db, checkout, request.folder, budget, _base(context, checkout, request.folder))
+        return "\n".join(drawn(each, budget // len(checkouts) - (len(checkouts) > 1)) for each in checkouts)
 
     whole = budget_for(tokens_for(context, request))
     return Reply(text, lambda: {"project": checkout.project, "map": text(whole)}, checkout.label)
@@ -122,10 +136,11 @@ def codebase_map(context: Context, request: DrawMap) -> Reply:
 
 def file_summary(context: Context, request: SummariseFile) -> Reply:
     """With what is remembered about the file, and the conversations that last changed it."""
-    db, checkout = context.db, _browsed(context, request.project)
+    db, checkout = context.db, _browsed(context, request.project, request.path)[0]
     summary = summarise(db, checkout, request.path, _base(context, checkout, request.path))
-    memories = memories_citing(db, [checkout], [Shown(checkout.project, summary.path)])
+    memories = seen_from(context, memories_citing(db, [checkout], [Shown(checkout.project, summary.path)]))
     changes = last_changes(db, context.settings, checkout, summary.path)
+    summary = replace(summary, path=shown_path(context, checkout.project, summary.path))
 
     def text(budget: int) -> str:
         extras = [*note_lines(memories, budget), *render_changes(changes, budget // 4)]
@@ -139,10 +154,18 @@ def file_summary(context: Context, request: SummariseFile) -> Reply:
     return Reply(text, fields, checkout.label)
 
 
-def _browsed(context: Context, project: str | None) -> Checkout:
-    checkout = context.current(project)
-    context.notes += checkout.caveats
-    return checkout
+def _browsed(context: Context, project: str | None, path: str) -> list[Checkout]:
+    """Where only sub-projects are indexed: the one that holds the path, or else those that the path holds."""
+    names, place = [project], Path(os.path.realpath(context.cwd / storable(path).partition(":")[0]))
+    if parts := [] if project else context.subprojects():
+        around = [part.project for part in parts if place.is_relative_to(part.folder)]
+        within = [part.project for part in parts if part.folder.is_relative_to(place)]
+        names = [
+            *(around or within or [p.project for p in parts if os.path.lexists(p.folder / storable(path))])
+        ] or names
+    checkouts = [context.current(name) for name in names]
+    context.notes += [caveat for checkout in checkouts for caveat in checkout.caveats]
+    return checkouts
 
 
 def _base(context: Context, checkout: Checkout, path: str) -> Path | None:
@@ -159,4 +182,14 @@ def _checkouts(context: Context, given: Sequence[str], depth: Depth = Depth.VECT
     if "*" in names:
         listed = list_projects(context.db, context.settings, context.cwd)
         return [context.refreshed(target_for(checkout), depth) for checkout in listed]
+    if not any(names) and (parts := context.subprojects()):
+        places = shorten(", ".join(f"{part.shown('')}/" for part in parts), 150)
+        context.notes.append(f"Only {places} can be searched here. `pgrecall index` adds the rest.")
+        names = [part.project for part in parts]
     return [context.current(name, depth) for name in dict.fromkeys(filter(None, names)) or [None]]
+
+
+def shown_path(context: Context, project: str, path: str) -> str:
+    """As it opens from where the asker is, if the project is another of the same working tree."""
+    relative = context.relative(project)
+    return relative.shown(path) if relative else path

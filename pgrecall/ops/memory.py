@@ -47,7 +47,9 @@ def find(context: Context, request: requests.FindMemories) -> Reply:
     found = find_memories(context, asked, patience)
     if is_hurried and context.notes and context.updater:  # among which may be that the model or vectors are missing
         context.updater.embed_memories(context)
-    reply = _about(context, found.render, lambda: _found_as_json(found, "memories", hit_as_json))
+    text = partial(found.render, nothing="No memory is stale.") if request.state == "stale" else found.render
+    found_tasks = {"tasks": list(map(as_json, found.tasks))} if request.query else {}
+    reply = _about(context, text, lambda: _found_as_json(found, "memories", hit_as_json) | found_tasks)
     return replace(reply, subject="all projects") if request.everywhere else reply
 
 
@@ -83,6 +85,13 @@ def task_save(context: Context, request: requests.SaveTask) -> Reply:
     done = "" if context.source == "cli" else "Updated " if request.id else "Added "
     stored = {"id": task.id, "status": task.status, "task": as_json(task)}
     return Reply(lambda budget: done + tasks.task_line(task), lambda: stored)
+
+
+def task_show(context: Context, request: requests.ShowTask) -> Reply:
+    task = tasks.known_task(context, request.id)
+    return Reply(
+        partial(tasks.render_task, task), lambda: {"id": task.id, "status": task.status, "task": as_json(task)}
+    )
 
 
 def task_list(context: Context, request: requests.ListTasks) -> Reply:

@@ -223,6 +223,11 @@ class SaveTask(Request, operation="memory:task_save", writes=True):
 
 
 @dataclass(frozen=True)
+class ShowTask(Request, operation="memory:task_show"):
+    id: str
+
+
+@dataclass(frozen=True)
 class ListTasks(Request, operation="memory:task_list"):
     status: str | None = None
     limit: int = 30

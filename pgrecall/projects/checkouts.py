@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -53,6 +53,7 @@ class Checkout:
     indexed_at: datetime
     model_id: int | None
     model: ModelSpec | None
+    machine: str = ""
 
     @property
     def keys(self) -> dict[str, int]:
@@ -130,7 +131,7 @@ def _checkout(row: Row, this_machine: str) -> Checkout:
     here = Path(folder) if machine == this_machine else None
     model = ModelSpec(provider, model_name, dimensions or None) if model_id else None
     fields: Row = (checkout_id, project_id, project, generation, published, here, options, *state, model_id, model)
-    return Checkout(*fields)
+    return replace(Checkout(*fields), machine=machine)
 
 
 def project_as_json(checkout: Checkout) -> dict[str, object]:

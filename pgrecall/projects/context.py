@@ -12,9 +12,11 @@ from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseUnavailable, NotFound, PgrecallError
+from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.freshness import changed_notes, changed_on_disk
 from pgrecall.projects.identity import Target, ensure_project_called, existing_project, locate
+from pgrecall.projects.nesting import Relative, relatives_at
 
 _LEAST_WAIT_SECONDS = 0.5
 """For a call that has spent its time in a queue."""
@@ -63,6 +65,7 @@ class Context:
     confirm: Callable[[str], bool] | None = None
     """Puts a question to a person, if there is one."""
     _found: str | None = None
+    _relatives: list[Relative] | None = None
 
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.monotonic(), _LEAST_WAIT_SECONDS)
@@ -78,12 +81,39 @@ class Context:
             self._found = ensure_project_called(self.db, self.settings, self.cwd, self.named, self.notes).name
         return self._found
 
+    def relatives(self) -> list[Relative]:
+        """The other projects of the working tree that holds `cwd`."""
+        if self._relatives is None:
+            self._relatives = relatives_at(self.db, machine_id(self.settings.data_dir), self.cwd)
+        return self._relatives
+
+    def relative(self, project: str | None) -> Relative | None:
+        return next((other for other in self.relatives() if other.project == project), None) if project else None
+
+    def is_here(self, project: str) -> bool:
+        here = existing_project(self.db, self.settings, self.cwd, None)
+        return bool(here and here.name == project)
+
+    def subprojects(self) -> list[Relative]:
+        """Those that stand in for a folder which has no index of its own, and none that another of them covers."""
+        inside = [
+            other for other in self.relatives() if other.is_inside and git.find_root(other.folder) != other.folder
+        ]
+        if not inside or find_checkouts(self.db, machine_id(self.settings.data_dir), folders=[inside[0].base]):
+            return []
+        return [one for one in inside if not any(other.folder in one.folder.parents for other in inside)]
+
+    def _target(self, project: str | None) -> Target:
+        """A relative is looked for in this working tree, rather than in whichever was indexed last."""
+        relative = self.relative(project)
+        return locate(self.db, self.settings, relative.folder if relative else self.cwd, project)
+
     def is_indexed(self, project: str) -> bool:
         return any(c.complete for c in find_checkouts(self.db, machine_id(self.settings.data_dir), project=project))
 
     def checkout(self, project: str, refreshed: bool = True) -> Checkout:
         """A whole index of the project, for checking memories against."""
-        target = locate(self.db, self.settings, self.cwd, project)
+        target = self._target(project)
         checkout = self.refreshed(target, Depth.KEYWORDS) if refreshed and self.updater else target.checkout
         if checkout is None:
             raise NotFound(f"{project} is not indexed in this folder. Run `pgrecall index`.")
@@ -92,7 +122,7 @@ class Context:
         return checkout
 
     def current(self, project: str | None, depth: Depth = Depth.VECTORS) -> Checkout:
-        return self.refreshed(locate(self.db, self.settings, self.cwd, project), depth)
+        return self.refreshed(self._target(project), depth)
 
     def refreshed(self, target: Target, depth: Depth = Depth.VECTORS) -> Checkout:
         """The target's checkout, as true to its folder as it can be made in time. The notes say what is missing."""

@@ -88,6 +88,28 @@ def has_default_branch(worktree: Path) -> bool:
     return bool(own and shared and _first_line(own / "HEAD") == _first_line(shared / "HEAD"))
 
 
+def submodule_paths(root: Path) -> list[str]:
+    """As `.gitmodules` gives them. A file that git can't read names none."""
+    with suppress(GitError):
+        return list(_config_values(root / ".gitmodules", r"^submodule\..*\.path$").values())
+    return []
+
+
+def left_out(root: Path) -> frozenset[str]:
+    """What the commit holds and the folder was never given: a sparse clone's other files, and empty submodules."""
+    entries = (entry.partition("\t") for entry in _output(root, "ls-files", "-z", "-t", "--stage").split("\0")[:-1])
+    return frozenset(
+        path
+        for state, _, path in entries
+        if state[0] == "S" or (state.startswith("160000", 2) and not is_work_tree(root / path))
+    )
+
+
+def is_among(path: str, listed: frozenset[str]) -> bool:
+    """Whether it, or a folder around it, is listed."""
+    return bool(listed) and any(part.as_posix() in listed for part in (Path(path), *Path(path).parents))
+
+
 def git_variables() -> dict[str, str]:
     """Those of the asker's that change what git says."""
     return {name: value for name, value in environment().items() if _KEPT_VARIABLES.fullmatch(name)}

@@ -61,6 +61,10 @@ def repository_at(folder: Path, earlier: Repository | None = None) -> Repository
     return Repository(born if roots else unborn, remote, roots)
 
 
+def config_stamp(root: Path) -> str:
+    return _stamp((git.common_dir(root) or root) / "config")
+
+
 def _stamp(path: Path) -> str:
     try:
         status = os.stat(path)

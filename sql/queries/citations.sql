@@ -25,6 +25,9 @@ LATERAL (
     SELECT path FROM pgrecall.files WHERE project_id = %(project)s AND content_hash = c.hash AND checkout_id = %(checkout)s OFFSET 0
 ) f ORDER BY f.path LIMIT 20;
 
+-- name: content
+SELECT id FROM pgrecall.contents WHERE project_id = %(project)s AND hash = decode(%(hash)s, 'hex') LIMIT 1;
+
 -- name: symbols
 SELECT concat_ws('.', parent, name), name, kind, start_line, end_line, encode(digest, 'hex') FROM pgrecall.symbols
 WHERE project_id = %(project)s AND content_id = %(content)s ORDER BY number;

@@ -115,25 +115,27 @@ LATERAL (
 WHERE s.id = ANY (%(scopes)s::integer[]) GROUP BY 1, 2 ORDER BY 1, 3 DESC, 2;
 
 -- name: citing
--- The gotchas and decisions that may cite some files: by path, or by content or symbol in case the code has moved.
+-- The memories of `owner` that may cite some files: by path, which it spells as `cited`, or by content or symbol in case
+-- the code has moved.
 WITH shown AS MATERIALIZED (
     SELECT f.path, c.id, encode(c.hash, 'hex') AS hash FROM pgrecall.files f
     JOIN pgrecall.contents c ON (c.project_id, c.hash) = (f.project_id, f.content_hash)
     WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND f.path = ANY (%(paths)s::text[])
 )
 SELECT record FROM pgrecall.memory_records
-WHERE scope_id IN (SELECT id FROM pgrecall.memory_scopes WHERE project_id = %(project)s) AND citations <> '[]'
-    AND category IN ('gotcha', 'decision') AND forgotten_at IS NULL AND superseded_by IS NULL
+WHERE scope_id IN (
+        SELECT s.id FROM pgrecall.memory_scopes s JOIN pgrecall.projects p ON p.id = s.project_id WHERE p.name = %(owner)s
+    ) AND citations <> '[]' AND forgotten_at IS NULL AND superseded_by IS NULL
     AND (expires_at IS NULL OR expires_at > %(now)s)
     AND EXISTS (
         SELECT FROM jsonb_array_elements(citations) cited
-        WHERE cited ->> 'path' = ANY (%(paths)s::text[]) OR cited ->> 'content_hash' IN (SELECT hash FROM shown)
+        WHERE cited ->> 'path' = ANY (%(cited)s::text[]) OR cited ->> 'content_hash' IN (SELECT hash FROM shown)
             OR coalesce(cited ->> 'symbol', cited -> 'landmarks' ->> 0) IN (
                 SELECT concat_ws('.', s.parent, s.name) FROM shown
                 JOIN pgrecall.symbols s ON (s.project_id, s.content_id) = (%(project)s, shown.id)
             )
     )
-ORDER BY pinned DESC, importance DESC, affirmed_at DESC LIMIT 200;
+ORDER BY pinned DESC, category IN ('gotcha', 'decision') DESC, importance DESC, affirmed_at DESC LIMIT 200;
 
 -- name: superseded_by
 SELECT id FROM pgrecall.memory_records WHERE superseded_by = %(id)s AND forgotten_at IS NULL ORDER BY id LIMIT 5;

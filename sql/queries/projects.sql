@@ -60,3 +60,8 @@ WHERE (owner, machine, root, subfolder) = (current_user, %(machine)s, %(root)s, 
 -- When the user names the project in a folder, whichever repository is there now is the project's.
 DELETE FROM pgrecall.project_places
 WHERE (owner, machine, root, project_id) = (current_user, %(machine)s, %(root)s, %(project)s);
+
+-- name: subfolders
+-- The folders inside a repository, whichever it is, that have an index of their own.
+SELECT DISTINCT options ->> 'subfolder' FROM pgrecall.checkouts
+WHERE options ->> 'subfolder' <> '' AND (owner = current_user OR published);

@@ -68,8 +68,8 @@ WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND f.path = %
     AND w.model_id = %(model)s AND w.number = %(number)s;
 
 -- name: is_cited
--- Whether any gotcha or decision cites these projects' code. Usually none does, and a search then reads no memory.
+-- Whether any memory cites these projects' code. Usually none does, and a search then reads no memory.
 SELECT EXISTS (
     SELECT FROM pgrecall.memory_scopes s JOIN pgrecall.memories m ON m.scope_id = s.id
-    WHERE s.project_id = ANY (%(projects)s::integer[]) AND m.citations <> '[]' AND m.category IN ('gotcha', 'decision')
+    WHERE s.project_id = ANY (%(projects)s::integer[]) AND m.citations <> '[]'
 );

@@ -15,6 +15,18 @@ SELECT to_jsonb(t) || jsonb_build_object('project', p.name)
 FROM pgrecall.tasks t JOIN pgrecall.projects p ON p.id = t.project_id
 WHERE t.id >= %(prefix)s AND t.id < %(prefix)s || 'g' ORDER BY t.id LIMIT 6 FOR NO KEY UPDATE OF t;
 
+-- name: with_prefix
+SELECT to_jsonb(t) || jsonb_build_object('project', p.name)
+FROM pgrecall.tasks t JOIN pgrecall.projects p ON p.id = t.project_id
+WHERE t.id >= %(prefix)s AND t.id < %(prefix)s || 'g' ORDER BY t.id LIMIT 6;
+
+-- name: latest
+-- What a search reads: the open ones, then those that were done last.
+SELECT to_jsonb(t) || jsonb_build_object('project', p.name)
+FROM pgrecall.tasks t JOIN pgrecall.projects p ON p.id = t.project_id
+WHERE %(projects)s::text[] IS NULL OR p.name = ANY (%(projects)s::text[])
+ORDER BY t.status = 'done', t.updated_at DESC LIMIT %(limit)s;
+
 -- name: list
 SELECT to_jsonb(t) || jsonb_build_object('project', p.name), count(*) OVER ()
 FROM pgrecall.tasks t JOIN pgrecall.projects p ON p.id = t.project_id

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.repositories import commit, write
+from tests.support.repositories import commit, git, write
 
 REFUND = 'def refund_payment(order):\n    fee = order.total * 0.1\n    return notify(order, "refund", fee)\n'
 CHARGE = "def charge_card(order):\n    return order.total\n"
@@ -66,7 +66,10 @@ def test_a_stale_memory_ranks_lower_until_it_is_confirmed(shop):
     shop.run("memory", "save", "Log all retries of each slow job")
     write(shop.cwd, {"shop/limits.yaml": "retries: 9\n"})
     assert found() == [("Log all retries of each slow job", False), ("Retries stop early", True)]
-    assert "STALE] Retries stop early (code: shop/limits.yaml changed)" in shop.run("context").stdout
+    assert (
+        "STALE] Retries stop early (code: shop/limits.yaml changed, not committed: -`retries: 3` +`retries: 9`)"
+        in shop.run("context").stdout
+    )
     shop.run("memory", "confirm", stale)
     assert found()[0] == ("Retries stop early", False)
 
@@ -107,12 +110,15 @@ def test_a_citation_made_with_no_index_is_kept_and_checked_for_presence(cli):
     assert states(cli) == {"Posting is slow": [("intact", "ledger.py:post")]}
 
 
-def test_code_replies_bring_the_gotchas_and_decisions_that_cite_them(shop):
+def test_code_replies_bring_the_memories_that_cite_them(shop):
     shop.run("memory", "save", "It rounds down", "-c", "gotcha", "--cite", "shop/billing.py:refund_payment")
     shop.run("memory", "save", "A plain fact", "--cite", "shop/billing.py")
     shop.run("decision", "record", "Rows", "Append only", "--cite", "shop/ledger.py")
     (shop.cwd / "shop/billing.py").rename(shop.cwd / "shop/money.py")
-    assert [m["content"] for m in shop.json("search", "refund_payment", "-n", 1)["memories"]] == ["It rounds down"]
+    assert [m["content"] for m in shop.json("search", "refund_payment", "-n", 1)["memories"]] == [
+        "It rounds down",
+        "A plain fact",
+    ]
     assert [m["content"] for m in shop.json("summary", "shop/ledger.py")["memories"]] == ["Rows: Append only"]
     reply = shop.run("search", "refund_payment order", "--max-tokens", 150).stdout
     assert "It rounds down" in reply and len(reply) <= 600
@@ -163,3 +169,84 @@ def test_a_change_is_noticed_in_code_that_was_cited_with_no_index(app, notebook)
     write(app.cwd, {"billing.py": BILLING.replace("0.1", "0.2")})
     found = {text: state for text, ((state, _),) in states(app).items()}
     assert found == {"billing.py": "changed", "billing.py:refund_payment": "unverified"}
+
+
+def test_every_version_that_was_vouched_for_is_intact_until_the_text_is_corrected(shop):
+    def is_stale_on(branch):
+        git(shop.cwd, "switch", "-q", branch)
+        return shop.json("memory", "list")["memories"][0]["stale"]
+
+    saved = shop.json("memory", "save", "It keeps a fee", "--cite", "shop/billing.py:refund_payment")["id"]
+    for branch, files, vouch in (
+        ("fee", {"shop/billing.py": BILLING.replace("0.1", "0.2")}, ("confirm", saved)),
+        ("move", {"shop/billing.py": CHARGE, "shop/pay.py": REFUND.replace("0.1", "0.3")}, ("save", "it keeps a fee")),
+    ):
+        git(shop.cwd, "switch", "-qc", branch, "main")
+        commit(shop.cwd, files)
+        assert is_stale_on(branch)
+        shop.run("memory", *vouch)
+    assert not any(map(is_stale_on, ("main", "fee", "move")))
+    shop.run("memory", "edit", saved, "It keeps 30 percent")
+    assert [*map(is_stale_on, ("main", "move"))] == [True, False]
+
+
+def test_a_stale_memory_says_what_changed_and_in_which_commit(shop):
+    for name in ("refund_payment", "charge_card"):
+        shop.run("memory", "save", f"On {name}", "--cite", f"shop/billing.py:{name}")
+    shop.run("memory", "save", "Unaffected", "--cite", "shop/ledger.py")
+    commits = []
+    for text in (f"# Money.\n{BILLING}", BILLING.replace("0.1", "0.2"), REFUND.replace("0.1", "0.2")):
+        commits.append(git(commit(shop.cwd, {"shop/billing.py": text}), "rev-parse", "HEAD"))
+    listed = shop.run("memory", "list", "--stale").stdout
+    assert f'changed in {commits[1][:7]} "change": -`fee = order.total * 0.1` +`fee = order.total * 0.2`)' in listed
+    assert f'charge_card gone in {commits[2][:7]} "change")' in listed and "Unaffected" not in listed
+    (beside,) = shop.json("search", "refund_payment")["memories"]
+    assert beside["citations"][0]["change"]["commit"] == commits[1]
+
+    write(shop.cwd, {"shop/ledger.py": LEDGER.replace("rows", "lines")})
+    shop.run("memory", "save", "Vouched for before any commit", "--cite", "shop/ledger.py:post")
+    last = git(commit(shop.cwd, {"shop/ledger.py": LEDGER.replace("rows", "items")}), "rev-parse", "HEAD")
+    told = f'in {last[:7]} "change": -`self.lines.append(entry)` +`self.items.append(entry)`'
+    assert told in shop.run("memory", "search", "vouched").stdout
+
+
+def test_names_with_acronyms_and_files_with_no_extension_are_cited(shop):
+    files = {"scripts/test": "#!/bin/sh\npytest\n", "Makefile": "all:\n\ttrue\n"}
+    write(shop.cwd, files | {"web.py": "class HTTPException:\n    pass\n\n\nclass URLPath:\n    pass\n"})
+    shop.run("index")
+    for text, cited in {
+        "Careful with HTTPException here": ["web.py:HTTPException"],
+        "URLPath and/or the APIs": ["web.py:URLPath"],
+        "Run scripts/test.": ["scripts/test"],
+        "Run ./scripts/test, not the Makefile": ["scripts/test", "Makefile"],
+    }.items():
+        assert shop.json("memory", "save", text)["citations"] == cited
+
+
+def test_a_line_outside_a_definition_cites_its_text(shop):
+    config = '[project]\nname = "shop"\nrequires-python = ">=3.11"\nversion = "1"\n'
+    commit(shop.cwd, {"pyproject.toml": config})
+    saved = shop.json("memory", "save", "Floor", "--cite", "pyproject.toml:3")
+    assert saved["citations"] == ["pyproject.toml:3"] and "4 lines" in shop.error(
+        "memory", "save", "x", "--cite", "pyproject.toml:9"
+    )
+    write(shop.cwd, {"pyproject.toml": "# Top\n" + config.replace('"1"', '"2"')})
+    assert states(shop) == {"Floor": [("intact", "pyproject.toml:4")]}
+    write(shop.cwd, {"pyproject.toml": "# Top\n" + config.replace("3.11", "3.12")})
+    assert '+`requires-python = ">=3.12"`' in shop.run("memory", "list", "--stale").stdout
+    shop.run("memory", "confirm", saved["id"])
+    assert states(shop) == {"Floor": [("intact", "pyproject.toml:4")]}
+
+
+def test_what_a_sparse_clone_leaves_out_is_gone_only_once_a_commit_removes_it(shop, tmp_path):
+    commit(shop.cwd, {"web/page.js": "export const page = 1\n"})
+    shop.run("memory", "save", "It rounds down", "--cite", "shop/billing.py:refund_payment")
+    shop.run("memory", "save", "Rows live in shop/ledger.py, under shop/")
+    git(tmp_path, "clone", "-q", "--sparse", str(shop.cwd), "sparse")
+    sparse = shop.at(tmp_path / "sparse")
+    git(sparse.cwd, "sparse-checkout", "set", "web")
+    assert [memory["stale"] for memory in sparse.json("context")["memories"]] == [False, False]
+    git(shop.cwd, "rm", "-q", "shop/billing.py")
+    commit(shop.cwd, {})
+    git(sparse.cwd, "pull", "-q")
+    assert [memory["content"] for memory in sparse.json("memory", "list", "--stale")["memories"]] == ["It rounds down"]

@@ -160,7 +160,7 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
         (CHARGE, "refund_payment gone)"),
     ]:
         write(app.cwd, {"billing.py": text})
-        assert hook_line(notebook, "It rounds down").endswith(ending), text
+        assert ending.rstrip(")" * (ending != intact)) in hook_line(notebook, "It rounds down"), text
     (app.cwd / "billing.py").unlink()
     write(app.cwd, {"limits.yaml": "retries: 9\n"})
     assert "STALE" in hook_line(notebook, "It rounds down") and "STALE" in hook_line(notebook, "Few tries")
@@ -173,7 +173,7 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
     app.run("index")
     git(app.cwd, "worktree", "add", "-q", str(other := tmp_path / "other"))
     write(other, {"billing.py": BILLING.replace("0.1", "0.3")})
-    assert hook_line(notebook, "It rounds down", other).endswith(changed)
+    assert hook_line(notebook, "It rounds down", other).endswith("refund_payment changed, not committed)")
     assert hook_line(notebook, "It rounds down").endswith(intact)
 
 

@@ -12,7 +12,18 @@ def test_tasks_flow_to_done_and_keep_every_note(app):
     done = app.json("task", "done", docs, "--note", "Shipped")["task"]
     assert done["notes"] == ["Waiting for the API", "Earlier description: All of them", "Shipped"]
     assert done["completed_at"] and listed("--status", "done") == [("Write docs", "done")]
-    assert "not reopened" in app.error("task", "block", docs)
+    whole = app.run("task", "show", docs).stdout
+    assert (
+        "  The README\n  Note: Waiting for the API\n" in whole and app.run("memory", "search", docs[:8]).stdout == whole
+    )
+    for query, titles in {
+        "readme": ["Write docs"],
+        "fixing the login": ["Fix login"],
+        "login page colours": [],
+    }.items():
+        assert [task["title"] for task in app.json("memory", "search", query)["tasks"]] == titles
+    reopened = app.json("task", "reopen", docs)["task"]
+    assert (reopened["status"], reopened["completed_at"]) == ("pending", None)
     assert "pending, active, blocked, done" in app.error("task", "update", fix, "--status", "wip")
     assert "0 (most urgent)" in app.error("task", "update", fix, "--priority", 9)
     assert f"{fix[:8]} (Fix login)" in app.error("task", "done", "0" * 12)

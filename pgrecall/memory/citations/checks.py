@@ -2,16 +2,37 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
-from pgrecall.memory.citations.citing import anchor, without_repeats
-from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode
+from pgrecall.memory.citations.citing import anchor, anchor_lines, without_repeats
+from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode, places_of
 from pgrecall.memory.records import Citation
 
+MOST_VOUCHED = 50
+"""Earlier versions of one citation."""
 State = Literal["intact", "moved", "changed", "gone", "unverified"]
 """The last is for a file that differs from the index in a way that only indexing it again can judge."""
+
+
+@dataclass(frozen=True)
+class CodeChange:
+    """Why a citation is stale, as far as that is known."""
+
+    commit: str | None = None
+    subject: str = ""
+    is_uncommitted: bool = False
+    removed: tuple[str, ...] = ()
+    """The first few lines."""
+    added: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        when = f' in {self.commit[:7]} "{self.subject}"' if self.commit else ", not committed" * self.is_uncommitted
+        sides = (("-", self.removed), ("+", self.added))
+        lines = [line if line == "…" else f"{sign}`{line}`" for sign, side in sides for line in side]
+        return when + (f": {' '.join(lines)}" if lines else "")
 
 
 @dataclass(frozen=True)
@@ -19,8 +40,10 @@ class Check:
     citation: Citation
     state: State
     path: str | None = None
-    """With `symbol`, where it is now."""
+    """With `symbol` or `line`, where it is now."""
     symbol: str | None = None
+    line: int | None = field(default=None, compare=False)
+    change: CodeChange | None = None
 
     @property
     def is_stale(self) -> bool:
@@ -28,19 +51,40 @@ class Check:
 
     @property
     def place(self) -> str | None:
-        return self.path and str(Citation(self.path, self.symbol))
+        return self.path and str(Citation(self.path, self.symbol, line=self.line or self.citation.line))
+
+    def with_paths(self, shown: Callable[[str], str]) -> "Check":
+        cited = replace(self.citation, path=shown(self.citation.path))
+        return replace(self, citation=cited, path=self.path and shown(self.path))
 
     def __str__(self) -> str:
+        cited = replace(self.citation, line=self.line or self.citation.line)
         if self.state == "moved":
-            return f"{self.citation} moved to {self.place}"
+            return f"{cited} moved to {self.place}"
         if self.state == "unverified":
-            return f"{self.citation} may have changed"
-        if self.state == "changed" and self.place != str(self.citation):
-            return f"{self.citation} changed, now {self.place}"
-        return str(self.citation) if self.state == "intact" else f"{self.citation} {self.state}"
+            return f"{cited} may have changed"
+        if self.state == "changed" and self.place != str(cited):
+            return f"{cited}, now {self.place}, changed{self.change or ''}"
+        return str(cited) if self.state == "intact" else f"{cited} {self.state}{self.change or ''}"
 
 
 def check_citation(code: IndexedCode, citation: Citation) -> Check:
+    """The code is intact if it is as it was at any time that someone vouched for the memory."""
+    return as_vouched(citation, partial(check_version, code))
+
+
+def as_vouched(citation: Citation, check: Callable[[Citation], Check]) -> Check:
+    if not (latest := check(citation)).is_stale:
+        return latest
+    holding = next((found for found in map(check, citation.earlier) if found.state in ("intact", "moved")), None)
+    return replace(holding, citation=replace(holding.citation, earlier=_versions(citation))) if holding else latest
+
+
+def _versions(citation: Citation) -> tuple[Citation, ...]:
+    return replace(citation, earlier=()), *citation.earlier
+
+
+def check_version(code: IndexedCode, citation: Citation) -> Check:
     file = code.file(citation.path)
     if (file and file.content_hash == citation.content_hash) or code.is_unindexed(citation.path):
         return Check(citation, "intact", citation.path, citation.symbol)
@@ -48,9 +92,13 @@ def check_citation(code: IndexedCode, citation: Citation) -> Check:
     file, symbol = found
     if file is None:
         return Check(citation, "gone")
-    is_in_place = (file.path, symbol) == (citation.path, citation.symbol)
-    state: State = "changed" if _has_changed(citation, file, symbol) else "intact" if is_in_place else "moved"
-    return Check(citation, state, file.path, symbol)
+    as_it_was: State = "intact" if (file.path, symbol) == (citation.path, citation.symbol) else "moved"
+    if citation.excerpt:
+        places = places_of(citation.excerpt, file.lines)
+        if len(places) < citation.copies:
+            return Check(citation, "changed", file.path, line=file.lines_like(citation.excerpt, citation.line)[0])
+        return Check(citation, as_it_was, file.path, line=min(places, key=lambda at: abs(at - (citation.line or 0))))
+    return Check(citation, "changed" if _has_changed(citation, file, symbol) else as_it_was, file.path, symbol)
 
 
 def cited_afresh(code: IndexedCode, citations: Sequence[Citation]) -> list[Citation]:
@@ -59,8 +107,28 @@ def cited_afresh(code: IndexedCode, citations: Sequence[Citation]) -> list[Citat
     for check in (check_citation(code, citation) for citation in citations):
         if check.path:
             file = code.file(check.path)
-            fresh.append(anchor(code, file, check.symbol, check.citation.explicit) if file else check.citation)
+            fresh.append(reanchored(code, file, check.symbol, check.citation) if file else check.citation)
     return without_repeats(fresh)
+
+
+def reanchored(code: IndexedCode, file: CodeFile, symbol: str | None, cited: Citation) -> Citation:
+    """As the code is now, and still vouching for how it was."""
+    if cited.excerpt:
+        line = check_version(code, cited).line or cited.line or 1
+        now = anchor_lines(code, file, line, line + len(cited.excerpt) - 1)
+    else:
+        now = anchor(code, file, symbol, cited.explicit)
+    return vouching_too(now, cited)
+
+
+def vouching_too(now: Citation, cited: Citation) -> Citation:
+    def code_of(version: Citation) -> object:
+        return version.path, version.symbol, version.excerpt or version.code_digest or version.exact_digest
+
+    if not (now.symbol or now.explicit):  # only its presence counts
+        return now
+    others = {code_of(v): v for v in (*now.earlier, *_versions(cited)) if v.content_hash and code_of(v) != code_of(now)}
+    return replace(now, earlier=tuple(others.values())[:MOST_VOUCHED])
 
 
 def _has_changed(citation: Citation, file: CodeFile, symbol: str | None) -> bool:

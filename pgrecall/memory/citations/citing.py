@@ -3,26 +3,40 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from pgrecall.base.text import shorten, storable
+from pgrecall.base.text import plural, shorten, storable
 from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
 from pgrecall.errors import InputError, NotFound, did_you_mean
-from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode
+from pgrecall.memory.citations.indexed_code import LONGEST_EXCERPT, CodeFile, IndexedCode, places_of
 from pgrecall.memory.records import Citation
 
 MOST_MENTIONS = 16
 LANDMARKS = 3
 _PATH = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w@.-]+/)*[\w.-]*\w\.[A-Za-z]\w{0,9})(?![\w/-]|\.\w)")
+_BARE_PATH = re.compile(
+    r"(?<![\w/:.@~-])(?:(?:\./)?((?:[\w@.-]+/)+\.?[\w-]*\w)|\./([\w-]*\w)|(\.[A-Za-z][\w-]*\w|[A-Z][a-z]+file))(?![\w/-]|\.\w)"
+)
+"""With no extension: `scripts/test`, `./configure`, `.gitignore` or `Makefile`."""
 _FOLDER = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w.-]*\w/)+)(?![.-]\w|[\w*<{])")
 _NAME = re.compile(r"(?<![\w/.$-])[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*(?![\w/-])")
-_CODE_SHAPE = re.compile(r"[a-z0-9][A-Z]|[^_]_|_[^_]|\w(?:\.|::|#)\w")
+_CODE_SHAPE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^_]_|_[^_]|\w(?:\.|::|#)\w")
 T = TypeVar("T")
 
 
 def path_mentions(text: str) -> list[str]:
     return list(dict.fromkeys(_PATH.findall(text)))[:MOST_MENTIONS]
+
+
+def bare_path_mentions(text: str) -> list[str]:
+    """They look like "and/or", so only one that names a real file means anything."""
+    return list(dict.fromkeys("".join(found) for found in _BARE_PATH.findall(text)))[:MOST_MENTIONS]
+
+
+def may_name_code(text: str) -> bool:
+    return bool(path_mentions(text) or name_mentions(text) or bare_path_mentions(text))
 
 
 def folder_mentions(text: str) -> list[str]:
@@ -57,9 +71,13 @@ def cite(code: IndexedCode, given: str, cwd: Path | None) -> Citation:
     path, symbol = split_citation(given)
     paths = [reading for reading in readings(path, code.checkout, cwd) if reading and not reading.startswith("../")]
     if file := next(filter(None, map(code.file, paths)), None) or _only(code.files_ending(path)):
-        return anchor(code, file, symbol and _symbol_in(file, symbol), explicit=True)
+        found = symbol and _symbol_in(file, symbol)
+        if symbol and not found:
+            first, _, last = symbol.partition("-")
+            return anchor_lines(code, file, int(first), int(last or first))
+        return anchor(code, file, found, explicit=True)
     if unindexed := next(filter(code.is_unindexed, paths), None):
-        return Citation(unindexed, symbol)
+        return Citation(unindexed, None if _is_line(symbol) else symbol)
     if not symbol and (named := _only(_definitions_of(code, path, []))):
         return anchor(code, *named, explicit=True)
     indexed_file(code.db, code.checkout, snapshot_of(code.db, code.checkout), path, cwd)  # raises, with the closest
@@ -72,10 +90,11 @@ def cite_unindexed(given: str) -> Citation:
 
 
 def mentioned_in(code: IndexedCode, text: str) -> list[Citation]:
-    """Each file and symbol that the text names without ambiguity."""
-    paths = path_mentions(text)
-    code.read_ahead(paths)
-    files = [file for path in paths if (file := code.file(path) or _only(code.files_ending(path)))]
+    """Each file and symbol that the text names without ambiguity. A path may start at the repository's root."""
+    paths, subfolder = [*path_mentions(text), *bare_path_mentions(text)], code.checkout.options.subfolder
+    inner = [path.removeprefix(f"{subfolder}/") for path in paths]
+    code.read_ahead(inner)
+    files = [file for path in inner if (file := code.file(path) or _only(code.files_ending(path)))]
     names = (name for name in name_mentions(text) if name not in paths or not code.files_ending(name))
     symbols = [found for name in names if (found := _only(_definitions_of(code, name, files)))]
     with_symbols = {file.path for file, _ in symbols}
@@ -102,12 +121,22 @@ def anchor(code: IndexedCode, file: CodeFile, symbol: str | None, explicit: bool
     )
 
 
+def anchor_lines(code: IndexedCode, file: CodeFile, first: int, last: int) -> Citation:
+    """Lines that no definition holds. Blank ones, or very many, stand for the whole file."""
+    if not 1 <= first <= len(file.lines):
+        raise InputError(f"{file.path} has {plural(len(file.lines), 'line')}, so there is no line {first}.")
+    whole, excerpt = anchor(code, file, None, explicit=True), tuple(file.lines[first - 1 : max(first, last)])
+    if not 0 < len("\n".join(excerpt).strip()) <= LONGEST_EXCERPT:
+        return whole
+    return replace(whole, line=first, excerpt=excerpt, copies=len(places_of(excerpt, file.lines)))
+
+
 def _only(found: Sequence[T]) -> T | None:
     return found[0] if len(found) == 1 else None
 
 
 def _is_line(symbol: str | None) -> bool:
-    return bool(symbol and re.fullmatch(r"\d{1,9}(-\d+)?", symbol))
+    return bool(symbol and re.fullmatch(r"\d{1,9}(-\d{1,9})?", symbol))
 
 
 def _names_ending(file: CodeFile, name: str) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import re
 import struct
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -12,10 +13,15 @@ from pathlib import Path
 
 from pgrecall.code import fields
 from pgrecall.db.database import Database
+from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import term_id
 
 _LAYOUT = re.compile(r"\s+|,(?=\s*[)\]}])")
+LONGEST_EXCERPT = 2_000
+"""Characters. More lines than that cite their whole file."""
+DIGEST_BYTES = 8
+_NEARBY = 150
 
 
 @dataclass(frozen=True)
@@ -72,10 +78,32 @@ class CodeFile:
             text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text)
         return digest_of(without_layout(text))
 
-    def _text(self, symbol: str | None) -> str:
+    def text_of(self, symbol: str | None) -> list[str]:
         if symbol is None:
-            return "\n".join(self.lines)
-        return "\n".join(line for d in self.definitions(symbol) for line in self.lines[d.start_line - 1 : d.end_line])
+            return self.lines
+        return [line for d in self.definitions(symbol) for line in self.lines[d.start_line - 1 : d.end_line]]
+
+    def _text(self, symbol: str | None) -> str:
+        return "\n".join(self.text_of(symbol))
+
+    def lines_like(self, excerpt: Sequence[str], line: int | None) -> tuple[int, list[str]]:
+        """What has taken the place of some lines, and where: the most alike, and of those the nearest."""
+        from difflib import SequenceMatcher
+
+        matcher, old = SequenceMatcher(None, "", "\n".join(excerpt), autojunk=False), (line or 1) - 1
+
+        def likeness(start: int) -> float:
+            matcher.set_seq1("\n".join(self.lines[start : start + len(excerpt)])[:LONGEST_EXCERPT])
+            return matcher.quick_ratio() * (matcher.ratio() if len(excerpt) == 1 else 1) - abs(start - old) / 500
+
+        start = max(range(max(old - _NEARBY, 0), min(old + _NEARBY, len(self.lines))), key=likeness, default=0)
+        return start + 1, self.lines[start : start + len(excerpt)]
+
+
+def places_of(excerpt: Sequence[str], lines: Sequence[str]) -> list[int]:
+    """The number of each line at which it starts, whatever its layout."""
+    wanted, bare = ([without_layout(line).rstrip(",") for line in each] for each in (excerpt, lines))
+    return [at + 1 for at, line in enumerate(bare) if line == wanted[0] and bare[at : at + len(wanted)] == wanted]
 
 
 def without_layout(text: str) -> str:
@@ -83,7 +111,7 @@ def without_layout(text: str) -> str:
 
 
 def digest_of(text: str) -> str:
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    return blake2b(text.encode(), digest_size=DIGEST_BYTES).hexdigest()
 
 
 def is_inside(folder: Path, path: str) -> bool:
@@ -96,6 +124,7 @@ class IndexedCode:
         self._files: dict[str, CodeFile | None] = {}
         self._skipped: set[str] = set()
         self._defining: dict[str, list[str]] = {}
+        self._left_out: dict[Path, frozenset[str]] = {}
 
     def read_ahead(self, paths: Iterable[str]) -> None:
         if wanted := [path for path in dict.fromkeys(paths) if path not in self._files]:
@@ -115,9 +144,25 @@ class IndexedCode:
         return not self.file(path) and path in self._skipped
 
     def is_unindexed(self, path: str) -> bool:
-        """Whether the file is there, though the index has no text for it."""
-        folder = self.checkout.folder
-        return not self.file(path) and (path in self._skipped or bool(folder and is_inside(folder, path)))
+        """Whether the project has the file, though the index has no text for it."""
+        if self.file(path) or path in self._skipped or not (folder := self.checkout.folder):
+            return self.is_skipped(path)
+        return is_inside(folder, path) or self.is_left_out(folder, path)
+
+    def is_left_out(self, folder: Path, path: str) -> bool:
+        """Whether it is missing only because this clone is sparse, or lacks a submodule."""
+        if not (root := git.find_root(folder)):
+            return False
+        if root not in self._left_out:
+            self._left_out[root] = frozenset()
+            with suppress(git.GitError):
+                self._left_out[root] = git.left_out(root)
+        return git.is_among((folder.relative_to(root) / path).as_posix(), self._left_out[root])
+
+    def earlier_file(self, path: str, content_hash: str | None) -> CodeFile | None:
+        """A version that the index holds until it is collected."""
+        content = content_hash and self.db.value("citations.content", **self.checkout.keys, hash=content_hash)
+        return CodeFile(self.db, self.checkout.project_id, path, content, content_hash or "", "") if content else None
 
     def files_ending(self, ending: str) -> list[CodeFile]:
         return self._found_by("citations.paths_ending", ending=ending)

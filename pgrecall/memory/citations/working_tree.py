@@ -6,13 +6,22 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
+from hashlib import blake2b
 from itertools import accumulate, takewhile
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
-from pgrecall.memory.citations.checks import Check, State
+from pgrecall.memory.citations.checks import Check, State, as_vouched, check_version
 from pgrecall.memory.citations.citing import folder_mentions, path_mentions
-from pgrecall.memory.citations.indexed_code import CodeFile, IndexedCode, digest_of, is_inside, without_layout
+from pgrecall.memory.citations.indexed_code import (
+    DIGEST_BYTES,
+    CodeFile,
+    IndexedCode,
+    digest_of,
+    is_inside,
+    places_of,
+    without_layout,
+)
 from pgrecall.memory.records import Citation, Memory
 from pgrecall.projects import git
 from pgrecall.projects.freshness import is_unchanged
@@ -23,20 +32,24 @@ LARGEST_READ = 2_000_000
 """Bytes."""
 EARLIER_COMMITS, MOST_COMMITS = 200, 1_000
 """How far back a removal is looked for: before the oldest memory, and in all. The audit goes further."""
-_LONGEST_SOUGHT, _MOST_STARTS = 200, 3
+_LONGEST_SOUGHT, _MOST_STARTS = 2_000, 20
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)(?:\s.*)?$|^\s*(?:/\*|\*(?:\s|/|$)).*")
 
 
 class WorkingTree:
     def __init__(self, code: IndexedCode, folder: Path, encoding: str | None) -> None:
-        self._code, self._folder, self._read = code, folder, cache(partial(_read, encoding=encoding))
+        self._code, self._folder, self._read = code, folder, cache(partial(lines_on_disk, encoding=encoding))
 
-    def recheck(self, check: Check) -> Check:
+    def check(self, citation: Citation) -> Check:
         """The index's verdict, corrected where the file differs from what the index holds."""
+        return as_vouched(citation, lambda version: self._recheck(check_version(self._code, version)))
+
+    def _recheck(self, check: Check) -> Check:
         cited, path = check.citation, check.path or check.citation.path
         file = self._code.file(path)
         if not is_inside(self._folder, path):
-            return Check(cited, "gone")
+            is_elsewhere = self._code.is_left_out(self._folder, path)
+            return Check(cited, "intact", path, cited.symbol) if is_elsewhere else Check(cited, "gone")
         if cited.exact_digest and not cited.content_hash and not check.is_stale:
             if digest_of("\n".join(self._read(self._folder / path) or ())) == cited.exact_digest:
                 return check
@@ -50,46 +63,56 @@ class WorkingTree:
         lines = self._read(self._folder / path)
         if lines and file and lines == file.lines:
             return check
-        if lines and (check.is_stale or not file) and _is_as_cited(cited, lines):
+        if lines and (check.is_stale or not file or cited.excerpt) and cited_lines(cited, lines):
             return Check(cited, "intact", path, cited.symbol)
         if check.is_stale:
             return check
+        if lines and cited.excerpt:
+            return replace(check, state="changed")
         state = _state_on_disk(file, check.symbol, lines) if file and lines else "unverified"
         return Check(cited, "gone") if state == "gone" else replace(check, state=state or check.state)
 
 
 def as_on_disk(citation: Citation, folder: Path, encoding: str | None) -> Citation:
     """For a citation made with no index: a digest of its whole file, so that a change is not missed."""
-    lines = _read(folder / citation.path, encoding) if is_inside(folder, citation.path) else None
+    lines = lines_on_disk(folder / citation.path, encoding) if is_inside(folder, citation.path) else None
     return replace(citation, exact_digest=digest_of("\n".join(lines))) if lines else citation
 
 
-def _read(file: Path, encoding: str | None) -> list[str] | None:
+def lines_on_disk(file: Path, encoding: str | None) -> list[str] | None:
     """As the index would hold it. None for a notebook, which the index converts, and for what it never reads."""
-    from pgrecall.base.redaction import redact
-
     if file.suffix == ".ipynb" or file.name.startswith(".env"):
         return None
     try:
         if not file.is_file() or file.stat().st_size > LARGEST_READ:
             return None
-        return redact(decode(file.read_bytes(), encoding)).removesuffix("\n").split("\n")
+        return as_indexed(decode(file.read_bytes(), encoding))
     except OSError:
         return None
 
 
-def _is_as_cited(cited: Citation, lines: Sequence[str]) -> bool:
-    """For when the index has seen a change that has been taken back since, as by a switch of branch."""
+def as_indexed(text: str) -> list[str]:
+    from pgrecall.base.redaction import redact
+
+    return redact(text).removesuffix("\n").split("\n")
+
+
+def cited_lines(cited: Citation, lines: Sequence[str]) -> list[str] | None:
+    """The very text that was cited, if this version of its file has it. Its digest finds it, with no parser."""
+    if cited.excerpt:
+        return list(cited.excerpt) if len(places_of(cited.excerpt, lines)) >= cited.copies else None
     if not cited.symbol:
-        return digest_of("\n".join(lines)) == cited.exact_digest
+        return list(lines) if digest_of("\n".join(lines)) == cited.exact_digest else None
     naming = _naming(cited.symbol)
     for start in [number for number, line in enumerate(lines) if naming.search(line)][:_MOST_STARTS]:
-        text = "".join(f"{line}\n" for line in takewhile(str.strip, reversed(lines[:start])))
+        above = "".join(f"{line}\n" for line in takewhile(str.strip, reversed(lines[:start])))
+        digest = blake2b(above.encode(), digest_size=DIGEST_BYTES)
         for end in range(start, min(start + _LONGEST_SOUGHT, len(lines))):
-            if digest_of(text + lines[end]) == cited.exact_digest:
-                return not _goes_on(lines, start, end + 1)
-            text += f"{lines[end]}\n"
-    return False
+            digest.update(lines[end].encode())
+            if digest.hexdigest() == cited.exact_digest:
+                return None if _goes_on(lines, start, end + 1) else list(lines[start : end + 1])
+            digest.update(b"\n")
+    return None
 
 
 def _state_on_disk(file: CodeFile, symbol: str | None, lines: list[str]) -> State | None:
@@ -189,7 +212,9 @@ def _removals(root: Path, endings: Collection[str], since: datetime, now: dateti
         ]
 
     tracked = output("ls-files", "-z", "--with-tree=HEAD", "--", *_pathspecs(endings)).split("\0")
-    present = {ending for path in tracked if path and os.path.lexists(root / path) for ending in endings_of(path)}
+    elsewhere = git.left_out(root) if any(tracked) else frozenset()
+    there = [path for path in tracked if path and (os.path.lexists(root / path) or path in elsewhere)]
+    present = {ending for path in there for ending in endings_of(path)}
     removals = {ending: now for path in tracked for ending in endings_of(path) if ending not in present}
     if sought := {*endings} - present - {*removals}:
         line = output(

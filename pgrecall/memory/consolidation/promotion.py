@@ -8,7 +8,7 @@ from pgrecall.memory.citations.citing import path_mentions
 from pgrecall.memory.consolidation.plan import PlannedStep, ReflectionPlan, is_protected
 from pgrecall.memory.index.related import related_to
 from pgrecall.memory.records import Memory
-from pgrecall.memory.scopes import MemoryScope, scopes_of
+from pgrecall.memory.scopes import MemoryScope, own_scopes
 from pgrecall.projects.context import Context
 from pgrecall.statements.sameness import restatement_digest, restates
 from pgrecall.statements.words import read_statement
@@ -51,7 +51,7 @@ def proposed_locally(context: Context, scope: MemoryScope, memories: Sequence[Me
 def permitted(context: Context, plan: ReflectionPlan, proposals: Iterable[PlannedStep]) -> tuple[PlannedStep, ...]:
     """A note gives the reason for each that is refused."""
     is_shared = any(memory.author != context.db.role for memory in plan.memories)
-    global_scopes = [scope for scope in scopes_of(context) if not scope.project]
+    global_scopes = [scope for scope in own_scopes(context) if not scope.project]
     allowed = []
     for proposal in proposals:
         memory = proposal.memory

@@ -15,7 +15,7 @@ from pgrecall.memory.consolidation.local_tier import plan_locally
 from pgrecall.memory.consolidation.plan import PlannedStep, ReflectionPlan, is_protected, without_removed
 from pgrecall.memory.records import Memory
 from pgrecall.memory.rendering import summary_of
-from pgrecall.memory.scopes import MemoryScope, scopes_of
+from pgrecall.memory.scopes import MemoryScope, own_scopes
 from pgrecall.memory.store import all_memories
 from pgrecall.memory.summary import standing_summary
 from pgrecall.projects.context import Context
@@ -27,7 +27,7 @@ TIERS = {"auto": "auto", "llm": "llm", "local": "local", "haiku": "llm", "sqlite
 
 
 def own_scope(context: Context) -> MemoryScope:
-    if not (scope := next((scope for scope in scopes_of(context) if scope.is_shared), None)):
+    if not (scope := next((scope for scope in own_scopes(context) if scope.is_shared), None)):
         raise NotFound(f"{context.project() or 'This folder'} has no memories. Name a project that has.")
     return scope
 
@@ -111,7 +111,7 @@ def plan_as_json(plan: ReflectionPlan, is_applied: bool) -> dict[str, object]:
 
 def render_restored(restored: Undone) -> str:
     lines = [f"Restored {_line(memory)}" for memory in restored.memories]
-    when = f"{restored.applied_at:%Y-%m-%d %H:%M %Z}"
+    when = f"{restored.applied_at.astimezone():%Y-%m-%d %H:%M %Z}"
     return "\n".join([*lines, f"{restored.project}: undid the consolidation of {when}. Later changes are kept."])
 
 

@@ -61,7 +61,7 @@ def gather(context: Context, request: MemoryRequest, patience: Patience) -> Memo
         context.notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
     query, db = query[:LONGEST_QUERY], context.db
     documents = Documents(
-        [searchable(db, scope) for scope in scopes_of(context, request.everywhere) if scope.documents]
+        [searchable(db, scope) for scope in scopes_of(context, request.everywhere, beside=True) if scope.documents]
     )
     if any(scope.terms_version < TERMS_VERSION for scope in documents.scopes):
         context.notes.append("Words outside ASCII may be missed until someone with write access searches here.")
