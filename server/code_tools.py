@@ -20,8 +20,8 @@ TOOLSET = Toolset("""\
 pgrecall searches this repository by meaning and by keyword, and keeps its index current by itself.
 Use search_code before grep or reading files at random: it returns the lines that matter, with their numbers.
 For every line that matches, as grep would list them, give it `mode` literal or regex.
-Use find_symbol for a name's definition and callers, get_codebase_map to get oriented, and get_file_summary for a \
-file's outline before reading it whole.
+Use find_symbol for a definition's code and callers, impact for what your edits touch, get_codebase_map to get \
+oriented, and get_file_summary for a file's outline before reading it whole.
 Leave out `project` to use the current repository. After moving to a worktree or another repository, pass `cwd`.""")
 
 
@@ -54,12 +54,27 @@ def search_code(
 
 @TOOLSET.tool()
 def find_symbol(
-    name: Annotated[Text, Field(description="name or Parent.name")],
+    name: Annotated[Text, Field(description="name, Parent.name, path:name or path:line")],
     project: Annotated[Joined, Field(description="Default: the current one.")] = (),
+    body: Annotated[bool, Field(description="Its code, whole.")] = False,
+    calls: Annotated[bool, Field(description="What it calls.")] = False,
+    offset: int = 0,
     max_tokens: DescribedTokens = 0,
 ) -> requests.Request:
-    """A name's definitions and its callers. References match by name, not by type."""
-    return requests.FindSymbol(name, project, max_tokens=max_tokens)
+    """A definition, its true references with their callers, and its supertypes and subtypes."""
+    return requests.FindSymbol(name, project, body, calls, offset=offset, max_tokens=max_tokens)
+
+
+@TOOLSET.tool()
+def impact(
+    revision: Annotated[Text, Field(description="A commit, or A..B. Default: uncommitted changes.")] = "",
+    staged: bool = False,
+    project: Project = "",
+    offset: int = 0,
+    max_tokens: DescribedTokens = 0,
+) -> requests.Request:
+    """The definitions that a change touches, their callers, the tests to run, and the memories that cite them."""
+    return requests.FindImpact(revision, staged, offset, project=project, max_tokens=max_tokens)
 
 
 @TOOLSET.tool()

@@ -122,6 +122,7 @@ def parser_pool():
 def cli(product, parser_pool, monkeypatch):
     """Like `product`, but in this process and with parsers that stay up, which is many times faster."""
     monkeypatch.setattr("pgrecall.indexer.pipeline.contents.ParserPool", lambda: nullcontext(parser_pool))
+    monkeypatch.setattr("pgrecall.indexer.service.updating.parser_pool", lambda: nullcontext(parser_pool))
     return InProcess(product.cwd, product.variables)
 
 

@@ -1,4 +1,4 @@
-"""`search`, `symbol`, `summary`, `map`, `list` and `status`."""
+"""`search`, `symbol`, `impact`, `summary`, `map`, `list` and `status`."""
 
 import os
 from typing import Any
@@ -50,13 +50,31 @@ def search(query: tuple[str, ...], projects: tuple[str, ...], everywhere: bool, 
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", metavar="TARGET")
 @projects_option
+@click.option("--body", is_flag=True, help="Show the definition's code, whole.")
+@click.option("--calls", is_flag=True, help="List what it calls.")
+@click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="At most this many references.")
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Go on from where a reply stopped.")
 @tokens_option
 @json_option
 def symbol(as_json: bool, **given: Any) -> None:
-    """Show where NAME or Parent.NAME is defined, and its callers."""
+    """Show a definition and who uses it. TARGET is NAME, Parent.NAME, PATH:NAME or PATH:LINE."""
     run(requests.FindSymbol(**given), as_json)
+
+
+@click.command()
+@click.argument("revision", metavar="[REV | A..B]", default="")
+@click.option("--staged", is_flag=True, help="Only what is staged.")
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip this many callers.")
+@project_option
+@tokens_option
+@json_option
+def impact(as_json: bool, **given: Any) -> None:
+    """Show what the uncommitted changes, a commit or a range touch: definitions, callers, tests and memories."""
+    if given["revision"] and given["staged"]:
+        raise click.UsageError("Give a revision or --staged, not both.")
+    run(requests.FindImpact(**given), as_json)
 
 
 @click.command()
@@ -94,4 +112,4 @@ def status(project: str | None, as_json: bool) -> None:
     run(requests.ShowStatus(project=project, max_tokens=requests.UNLIMITED), as_json)
 
 
-COMMANDS = (search, symbol, summary, map_command, list_command, status)
+COMMANDS = (search, symbol, impact, summary, map_command, list_command, status)

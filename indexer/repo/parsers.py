@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pgrecall.base.processes import module_command, usable_cores
 from pgrecall.errors import PgrecallError
@@ -14,8 +14,13 @@ from pgrecall.errors import PgrecallError
 from .selection import SourceFile
 
 if TYPE_CHECKING:
+    from pgrecall.code.graph.facts import Packed
+    from pgrecall.code.symbols import Symbol
+
     from .parse import Parsed
 
+Arguments = tuple[Any, ...]
+_SYMBOLS_BATCH = 30
 WORKER = module_command("pgrecall.indexer.repo.worker")
 
 
@@ -43,20 +48,34 @@ class ParserPool:
 
     def submit(self, sources: Sequence[SourceFile]) -> "Future[list[Parsed | None]]":
         """None stands for a file that could not be parsed even without a grammar."""
-        return self._threads.submit(self._parse, sources)
+        return self._threads.submit(
+            self._parse, "parse", [(each.text, each.language, each.component) for each in sources]
+        )
 
-    def _parse(self, sources: Sequence[SourceFile]) -> "list[Parsed | None]":
-        if (parsed := self._ask(sources, use_grammar=True)) is not None:
-            return [*parsed]
+    def submit_facts(self, sources: Sequence[Arguments]) -> "Future[list[Packed | None]]":
+        """Each is a text, its language, its symbols, its references and its imports."""
+        return self._threads.submit(self._parse, "facts", sources)
+
+    def symbols_of(self, sources: Sequence[Arguments]) -> "list[tuple[Symbol, ...]]":
+        """Each is a text, its language and its component's name."""
+        batches = (sources[start : start + _SYMBOLS_BATCH] for start in range(0, len(sources), _SYMBOLS_BATCH))
+        jobs = [self._threads.submit(self._parse, "symbols", batch) for batch in batches]
+        return [symbols or () for job in jobs for symbols in job.result()]
+
+    def _parse(self, task: str, sources: Sequence[Arguments]) -> list[Any]:
+        if (parsed := self._ask(task, sources, use_grammar=True)) is not None:
+            return parsed
         if len(sources) > 1:
-            return [self._parse([source])[0] for source in sources]
-        if parsed := self._ask(sources, use_grammar=False):
-            return [*parsed]
-        if self._ask([], use_grammar=False) is None:
+            return [self._parse(task, [source])[0] for source in sources]
+        if parsed := self._ask(task, sources, use_grammar=False):
+            return parsed
+        if self._closed:
+            raise PgrecallError("The parsers were stopped. Try again.")
+        if self._ask(task, [], use_grammar=False) is None:
             raise PgrecallError(f"The parser process won't start. Run `{' '.join(WORKER)}` to see why, or reinstall.")
         return [None]
 
-    def _ask(self, sources: Sequence[SourceFile], use_grammar: bool) -> "list[Parsed] | None":
+    def _ask(self, task: str, sources: Sequence[Arguments], use_grammar: bool) -> list[Any] | None:
         if self._closed:
             return None
         process = getattr(self._local, "process", None)
@@ -68,11 +87,9 @@ class ParserPool:
             self._processes.append(process)
         assert process.stdin and process.stdout
         try:
-            pickle.dump(
-                [(source.text, source.language, source.component, use_grammar) for source in sources], process.stdin
-            )
+            pickle.dump((task, sources, use_grammar), process.stdin)
             process.stdin.flush()
-            parsed: list[Parsed] = pickle.load(process.stdout)
+            parsed: list[Any] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             self._local.process = None
             _reap(process)

@@ -5,13 +5,32 @@ import os
 import pickle
 import signal
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from pgrecall.base.processes import collect_garbage_rarely
+from pgrecall.base.redaction import redact
 
 from .parse import parse
+from .symbols.extract import extract
 
 BASE_SECONDS = 10
 CHARACTERS_PER_SECOND = 100_000
+
+
+def _facts(text: str, language: str, symbols: list[Any], *rest: Any) -> object:
+    from pgrecall.code.graph.facts import pack
+
+    from .facts.reading import StoredSymbol, read_facts
+
+    return pack(read_facts(text, language, [StoredSymbol(*each) for each in symbols], *rest))
+
+
+def _symbols(text: str, language: str, component: str, use_grammar: bool) -> object:
+    return extract(redact(text), language, component, use_grammar=use_grammar).symbols
+
+
+TASKS: dict[str, Callable[..., object]] = {"parse": parse, "facts": _facts, "symbols": _symbols}
 
 
 def main() -> None:
@@ -20,11 +39,12 @@ def main() -> None:
     with open(os.devnull, "w") as nowhere, open(sys.stdin.fileno(), "rb", closefd=False) as requests:
         while requests.peek(1):
             results = []
-            for text, language, component, use_grammar in pickle.load(requests):
+            task, sources, use_grammar = pickle.load(requests)
+            for text, *rest in sources:
                 # A grammar can hang in C with the GIL held; this watchdog needs neither Python nor the GIL.
                 seconds = BASE_SECONDS + len(text) / CHARACTERS_PER_SECOND
                 faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-                results.append(parse(text, language, component, use_grammar))
+                results.append(TASKS[task](text, *rest, use_grammar))
             faulthandler.cancel_dump_traceback_later()
             pickle.dump(results, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
             sys.stdout.buffer.flush()

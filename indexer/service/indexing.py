@@ -10,6 +10,7 @@ from pgrecall.projects.context import Context
 from ..pipeline import binding
 from ..pipeline.garbage import collect_unused
 from ..pipeline.run import IndexRun
+from . import updating
 from .protocol import IndexFolder
 from .updating import settings_at, start_embedding
 
@@ -22,7 +23,9 @@ def index(context: Context, request: IndexFolder) -> Reply:
     run.choose_model(switch=request.reembed)
     if request.is_consent:
         run.allow_sending()
-    run.update_keywords(clear=request.clear)
+    with updating.parser_pool() as pool:
+        run.update_keywords(clear=request.clear, parsers=pool)
+        updating.finish_facts(context, run, pool, request.background)
     in_background = request.background and run.checkout.pending > 0 and not run.obstacle()
     run.publish()
     if not in_background:

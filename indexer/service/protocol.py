@@ -37,6 +37,11 @@ class IndexKeywords(Request, operation=f"{__package__}.updating:index_keywords")
 
 
 @dataclass(frozen=True)
+class ReadFacts(Request, operation=f"{__package__}.updating:read_facts"):
+    checkout: int
+
+
+@dataclass(frozen=True)
 class EmbedCode(Request, operation=f"{__package__}.updating:embed_code"):
     checkout: int
     collects: bool = True

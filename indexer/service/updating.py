@@ -1,6 +1,7 @@
 """Bringing the index and the transcripts up to date in the asker's own process. The service's jobs do the same work."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -22,7 +23,7 @@ from pgrecall.sessions.consent import is_nested
 from ..pipeline import binding
 from ..pipeline.garbage import collect_unused
 from ..pipeline.run import IndexRun, is_embedding
-from .protocol import EmbedCode, EmbedMemories, IndexKeywords, SyncTranscripts
+from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadFacts, SyncTranscripts
 from .worker import start_detached_worker
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ FEW_WINDOWS, FEW_IN_A_HURRY = 300, 32
 _OTHER_INDEXER_SECONDS, _OTHER_SYNC_SECONDS = 5, 10
 """How long a person waits for another process, before an answer from what there is."""
 _DETACH_REST_SECONDS = 10
+FEW_LINES, LINES_A_SECOND = 2_000, 10_000
+"""Of files whose facts are to be read: what is not worth a process, and what a slow machine manages."""
 
 
 class LocalUpdater:
@@ -50,6 +53,21 @@ class LocalUpdater:
             elif not is_embedding(run.settings, run.checkout):
                 self._detach(context, EmbedCode(run.checkout.id), run.folder, depth is Depth.THOROUGH)
         return run.checkout
+
+    def read_facts(self, context: Context, checkout: Checkout) -> None:
+        """In a process of its own if it may take longer than the asker has."""
+        from ..pipeline.facts import lacking_facts, update_facts
+
+        db, wait = context.db, context.seconds_left()
+        if wait and db.writable and sum(lacking_facts(db, checkout).values()) > LINES_A_SECOND * wait:
+            self._detach(context, ReadFacts(checkout.id), context.cwd)
+            return
+        with parser_pool() as pool:
+            update_facts(db, context.settings, checkout, pool, context.progress, wait or FOREVER)
+
+    def read_symbols(self, context: Context, texts: Sequence[tuple[str, str, str]]) -> Sequence[Sequence[Any]]:
+        with parser_pool() as pool:
+            return pool.symbols_of(texts)
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
@@ -69,6 +87,25 @@ class LocalUpdater:
         if at_once or now >= self._detached.get(key, 0):
             self._detached[key] = now + _DETACH_REST_SECONDS
             start_detached_worker(call_for(request, context.settings, folder))
+
+
+def parser_pool() -> "ParserPool":
+    from ..repo.parsers import ParserPool
+
+    return ParserPool()
+
+
+def finish_facts(context: Context, run: IndexRun, pool: "ParserPool", in_background: bool) -> None:
+    """In the background means in a process that outlives the command, unless that would take longer to start."""
+    from ..pipeline.facts import lacking_facts, update_facts
+
+    if not in_background:
+        update_facts(context.db, run.settings, run.checkout, pool, context.progress)
+    elif (lines := sum(lacking_facts(context.db, run.checkout).values())) > FEW_LINES:
+        start_detached_worker(call_for(ReadFacts(run.checkout.id), run.settings, run.folder))
+    elif lines:
+        with suppress(Busy):
+            update_facts(context.db, run.settings, run.checkout, pool, context.progress, wait=0)
 
 
 def start_embedding(run: IndexRun) -> None:
@@ -143,6 +180,15 @@ def is_watched(settings: Settings, checkout: Checkout) -> bool:
 def index_keywords(context: Context, request: IndexKeywords) -> Reply:
     if (target := locate(context.db, context.settings, context.cwd, request.project)).folder:
         update_keywords(context, target)
+    return Reply(lambda budget: "")
+
+
+def read_facts(context: Context, request: ReadFacts) -> Reply:
+    from ..pipeline.facts import update_facts
+
+    checkout = reload(context.db, machine_id(context.settings.data_dir), request.checkout)
+    with parser_pool() as pool:
+        update_facts(context.db, context.settings, checkout, pool, context.progress)
     return Reply(lambda budget: "")
 
 

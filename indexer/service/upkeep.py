@@ -4,11 +4,12 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pgrecall.base.environment import acting_for, environment, libpq_variables
 from pgrecall.base.progress import Progress
@@ -24,6 +25,7 @@ from pgrecall.projects.git import git_variables
 from pgrecall.projects.identity import Target, drop_replaced, locate, target_for
 from pgrecall.projects.models import can_embed_unasked
 
+from ..pipeline.facts import update_facts
 from ..pipeline.garbage import collect_unused
 from ..pipeline.run import IndexRun, is_embedding
 from ..pipeline.scan import recipe_for
@@ -91,6 +93,8 @@ class Upkeep:
         self.pools, self.jobs = pools, Jobs()
         self._keepers: dict[Hashable, Keeper] = {}
         self._lock = threading.Lock()
+        self._readers: ParserPool | None = None
+        self._reading, self._last_read = 0, 0.0
         self._workers: defaultdict[type, threading.Semaphore] = defaultdict(
             partial(threading.Semaphore, _WORKERS_OF_A_KIND)
         )
@@ -112,6 +116,35 @@ class Upkeep:
         if checkout.pending and (failure := keeper.vector_failure):
             context.notes.append(failure[1])
         return checkout
+
+    def read_facts(self, context: Context, checkout: Checkout) -> None:
+        self._start_facts(context.settings, checkout).awaited_by(context)
+
+    def _start_facts(self, settings: Settings, checkout: Checkout) -> Job[None]:
+        environ = dict(environment())
+
+        def work(progress: Progress) -> None:
+            connected = partial(self.pools.connect, settings, progress, may_start=False)
+            with acting_for(environ), connected() as db, self._reader() as pool:
+                update_facts(db, settings, checkout, pool, progress)
+
+        return self.jobs.start(("facts", settings, libpq_variables(), checkout.id), work)
+
+    def read_symbols(self, context: Context, texts: Sequence[tuple[str, str, str]]) -> Sequence[Sequence[Any]]:
+        with context.db.spared(), self._reader() as pool:
+            return pool.symbols_of(texts)
+
+    @contextmanager
+    def _reader(self) -> Iterator[ParserPool]:
+        """Parsers for the work that has no folder. They are kept for a while after their last use."""
+        with self._lock:
+            pool = self._readers = self._readers or ParserPool()
+            self._reading += 1
+        try:
+            yield pool
+        finally:
+            with self._lock:
+                self._reading, self._last_read = self._reading - 1, time.monotonic()
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
@@ -188,6 +221,9 @@ class Upkeep:
         with self._lock:
             keepers = dict(self._keepers)
             self._keepers = {k: keeper for k, keeper in keepers.items() if now - keeper.used < _KEEPER_KEPT_SECONDS}
+            if self._readers and not self._reading and now - self._last_read > _PARSER_KEPT_SECONDS:
+                self._readers.close()
+                self._readers = None
         for keeper in keepers.values():
             if now - keeper.updated > _PARSER_KEPT_SECONDS and keeper.updating.acquire(blocking=False):
                 parsers, keeper.parsers = keeper.parsers, None
@@ -199,6 +235,8 @@ class Upkeep:
         for keeper in [*self._keepers.values()]:
             if keeper.parsers:
                 keeper.parsers.close()
+        if self._readers:
+            self._readers.close()
         self.pools.close()
 
     @contextmanager
@@ -222,6 +260,7 @@ class Upkeep:
             run = update_keywords(context, target_for(checkout), keeper.parsers)
             keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
             keeper.checkout = run.checkout
+            self._start_facts(keeper.settings, run.checkout)
         if time.monotonic() > keeper.next_collection:
             keeper.next_collection = time.monotonic() + _COLLECT_SECONDS
             self.jobs.start((keeper, "collection"), partial(self._collect, keeper))

@@ -9,7 +9,7 @@ from .edits.editing import fill, read_slot
 from .edits.slots import Item, SessionHook, Value
 
 ALLOWED_TOOLS = (
-    *("search_code", "find_symbol", "get_codebase_map", "get_file_summary", "list_projects"),
+    *("search_code", "find_symbol", "impact", "get_codebase_map", "get_file_summary", "list_projects"),
     *("memory_search", "memory_save", "project_context", "task_list", "task_save", "decision_list", "decision_record"),
     *("search_sessions", "list_sessions", "get_session"),
     *("memory_audit", "memory_report", "memory_score", "memory_dashboard"),

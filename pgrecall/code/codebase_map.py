@@ -2,7 +2,6 @@
 
 import heapq
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,12 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from pgrecall.base.text import clip, cost, one_line, plural, shorten, total_cost
+from pgrecall.code.graph.loading import graph_of
+from pgrecall.code.graph.popularity import popularity_of
 from pgrecall.code.paths import not_found, paths_of, readings
-from pgrecall.code.snapshot import Snapshot, snapshot_of
-from pgrecall.code.symbols import TYPE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.search.scoring import Floats
 
 MOST_USED_SHARE = 0.35
 NAMES_A_FILE = 4
@@ -28,7 +26,8 @@ SMALLEST_BUDGET = total_cost([FOLDED, "./"]) + _ROOM_FOR_COUNTS
 
 
 def draw_map(db: Database, checkout: Checkout, given: str, budget: int, cwd: Path | None = None) -> str:
-    snapshot = snapshot_of(db, checkout)
+    graph = graph_of(db, checkout)
+    snapshot = graph.snapshot
     for folder in (candidates := [*map(snapshot.as_stored, readings(given, checkout, cwd))]):
         prefix = f"{folder}/" if folder else ""
         files = [file for file, path in enumerate(snapshot.paths) if path.startswith(prefix) or path == folder]
@@ -40,7 +39,7 @@ def draw_map(db: Database, checkout: Checkout, given: str, budget: int, cwd: Pat
     if snapshot.file_at(folder) is not None:
         prefix = folder[: folder.rfind("/") + 1]
 
-    popularity = popularity_of(db, checkout, snapshot)
+    popularity = popularity_of(graph)
     standing = np.where(paths_of(snapshot).is_aside, _ASIDE_WEIGHT, 1)
     uses = popularity.of_file * standing
     lines = [clip(one_line(f"{prefix or checkout.project} ({plural(len(files), 'file')})"), budget // 4)]
@@ -58,53 +57,6 @@ def draw_map(db: Database, checkout: Checkout, given: str, budget: int, cwd: Pat
     weights = standing + np.sqrt(uses)
     weighted = [(snapshot.paths[file].removeprefix(prefix), float(weights[file])) for file in files]
     return "\n".join(lines + draw_tree(weighted, budget - total_cost(lines)))
-
-
-@dataclass(frozen=True)
-class Popularity:
-    """How much the rest of a checkout uses each file and public name. References match by name, so it is a guide."""
-
-    of_file: Floats
-    """Roughly, how many files use it."""
-    names: dict[int, list[str]]
-    """Each file's used names, most used first."""
-
-
-def popularity_of(db: Database, checkout: Checkout, snapshot: Snapshot) -> Popularity:
-    return snapshot.derived(Popularity, lambda: _measure(db, checkout, snapshot))
-
-
-def _measure(db: Database, checkout: Checkout, snapshot: Snapshot) -> Popularity:
-    name_uses, import_counts = db.batch(
-        [("browse.name_uses", {**checkout.keys, "type_kinds": [*TYPE_KINDS]}), ("browse.import_counts", checkout.keys)]
-    )
-    paths = paths_of(snapshot)
-    file_of_content = dict(
-        zip(snapshot.content_ids[snapshot.slot_of_file].tolist(), range(len(snapshot.paths)), strict=True)
-    )
-    by_import = np.zeros(len(snapshot.paths))
-    imported_names: dict[str, int] = defaultdict(int)
-    for imported, count in import_counts:
-        files = paths.imported(imported)
-        by_import[files] += count / max(len(files), 1)
-        imported_names[imported.rpartition(".")[2]] += count
-
-    uses: dict[int, dict[str, float]] = defaultdict(dict)
-    for name, count, other_definitions, contents in name_uses:
-        files = [file_of_content[content] for content in set(contents) if content in file_of_content]
-        # Tests redefine names as stand-ins, and nothing else refers to those.
-        files = [file for file in files if not paths.is_aside[file]] or files
-        # A plain word such as `get` or `join` is mostly some other type's method.
-        if name.isalpha() and name.islower():
-            count = min(count, imported_names[name] + 1)
-        for file in files:
-            uses[file][name] = count / (len(files) + other_definitions / 2)
-
-    by_name = np.zeros(len(snapshot.paths))
-    for file, counts in uses.items():
-        by_name[file] = float(np.linalg.norm([*counts.values()]))
-    names = {file: sorted(counts, key=lambda name: (-counts[name], name)) for file, counts in uses.items()}
-    return Popularity(np.maximum(by_name, by_import / 2), names)
 
 
 @dataclass(eq=False)

@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 from pgrecall.errors import InputError, did_you_mean
 
 Category = Literal["code", "config", "docs"]
+DATA_LANGUAGES = frozenset({"json", "yaml", "toml", "html", "css", "xml", "ini", "csv"})
+"""They define and use no names."""
 
 
 class Language(NamedTuple):

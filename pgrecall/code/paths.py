@@ -1,4 +1,4 @@
-"""What a checkout's paths say, and which file is meant by a mention, an import or a path that someone gives."""
+"""What a checkout's paths say, and which file is meant by a mention or a path that someone gives."""
 
 import os
 import posixpath
@@ -104,13 +104,6 @@ class Paths:
 
     def mentioned(self, mention: str) -> tuple[list[int], bool]:
         """The files that a path or dotted name may mean, and whether it gave their extension. One bare name is none."""
-        return self._resolve(mention, least=2)
-
-    def imported(self, module: str) -> list[int]:
-        is_relative = module.startswith(".")
-        return self._resolve(module.lstrip("./"), least=1 if is_relative else 2)[0]
-
-    def _resolve(self, mention: str, least: int) -> tuple[list[int], bool]:
         parts = [part for part in _SEPARATOR.split(mention) if part][-30:]
         # The module need not be the last part: a name inside it, or an extension, may follow.
         for end in range(len(parts) - 1, -1, -1):
@@ -127,7 +120,7 @@ class Paths:
                 while agreeing < min(end, len(folders)) and folders[-1 - agreeing] == parts[end - 1 - agreeing]:
                     agreeing += 1
                 fits.append((1 + agreeing + has_extension, has_extension, file))
-            if fits and (best := max(fits))[0] >= least:
+            if fits and (best := max(fits))[0] >= 2:
                 return [file for *fit, file in fits if fit == [*best[:2]]], best[1]
         return [], False
 

@@ -12,14 +12,14 @@ from pgrecall.base.text import CHARACTERS_PER_TOKEN, budget_for, cost, inert_lin
 from pgrecall.code.codebase_map import draw_map
 from pgrecall.code.exact.matches import find_matches, grep_hints, matches_as_json, render_matches
 from pgrecall.code.exact.patterns import Pattern
-from pgrecall.code.lookup import BY_NAME, SymbolReport, find_symbol, render_symbol
+from pgrecall.code.graph.loading import Graph, graph_of
 from pgrecall.code.results import SearchRequest, hit_as_json, render_hits, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.code.summaries import render_summary, summarise
-from pgrecall.errors import InputError, NotFound
+from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError
 from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
 from pgrecall.memory.rendering import hit_as_json as memory_as_json
-from pgrecall.ops.requests import MOST_HITS, UNLIMITED, DrawMap, FindSymbol, MatchLines, SearchCode, SummariseFile
+from pgrecall.ops.requests import MOST_HITS, UNLIMITED, DrawMap, MatchLines, SearchCode, SummariseFile
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context, Depth
@@ -31,7 +31,7 @@ def search(context: Context, request: SearchCode) -> Reply:
     """The hits, and the memories that cite them. Together they fit the budget."""
     if request.limit < 1:
         raise InputError(f"`limit` is {request.limit}; use 1 to {MOST_HITS}.")
-    db, tokens, checkouts = context.db, tokens_for(context, request), _checkouts(context, request.projects)
+    db, tokens, checkouts = context.db, tokens_for(context, request), checkouts_named(context, request.projects)
     filters = request.include, request.languages
     # A sub-project's paths get longer on their way out.
     longest = max((len(shown_path(context, checkout.project, "x")) - 1 for checkout in checkouts), default=0)
@@ -69,7 +69,7 @@ def match_lines(context: Context, request: MatchLines) -> Reply:
     if request.offset < 0 or (request.limit is not None and request.limit < 1):
         raise InputError("`offset` counts from 0, and `limit` from 1. Correct it, or leave it out.")
     pattern, tokens = Pattern(request.pattern, request.is_regex, request.ignore_case), tokens_for(context, request)
-    checkouts = [*{each.id: each for each in _checkouts(context, request.projects, Depth.KEYWORDS)}.values()]
+    checkouts = [*{each.id: each for each in checkouts_named(context, request.projects, Depth.KEYWORDS)}.values()]
     if not checkouts:
         raise NotFound("No project is indexed yet. Run `pgrecall index` in a repository.")
     limit, filters = request.limit or UNLIMITED, (request.include, request.languages)
@@ -81,50 +81,17 @@ def match_lines(context: Context, request: MatchLines) -> Reply:
     return Reply(partial(render_matches, found), lambda: matches_as_json(found, budget_for(tokens)), subject)
 
 
-def symbol(context: Context, request: FindSymbol) -> Reply:
-    checkouts = _checkouts(context, request.projects)
-    context.notes += [caveat for checkout in checkouts for caveat in checkout.caveats]
-    reports = {checkout.project: find_symbol(context.db, checkout, request.name) for checkout in checkouts}
-    if not reports:
-        raise InputError("No project is indexed yet. Run `pgrecall index` in a repository.")
-    found = {name: report for name, report in reports.items() if report.definitions or report.references}
-    shown = found or dict([next(iter(reports.items()))])
-
-    def text(budget: int) -> str:
-        headings = {name: [inert_line(f"[{name}]")] * bool(found and len(reports) > 1) for name in shown}
-        share = budget // len(shown) - (len(shown) > 1)
-        return "\n".join(
-            line
-            for name, report in shown.items()
-            for line in (*headings[name], render_symbol(report, share - total_cost(headings[name])))
-        )
-
-    def fields() -> dict[str, Any]:
-        context.notes += [*(report.caveat for report in shown.values() if report.caveat), BY_NAME]
-        return _symbols_as_json(shown)
-
-    return Reply(text, fields, checkouts[0].label if len(checkouts) == 1 else plural(len(checkouts), "project"))
-
-
-def _symbols_as_json(reports: dict[str, SymbolReport]) -> dict[str, Any]:
-    (project, first), *_ = reports.items()
-    fields: dict[str, Any] = {"project": project, "name": first.name, "similar": first.similar}
-    for key in ("definitions", "references"):
-        fields[key] = [asdict(each) | {"project": name} for name, of in reports.items() for each in getattr(of, key)]
-    for key in ("total_definitions", "total_references", "referring_files"):
-        fields[key] = sum(getattr(report, key) for report in reports.values())
-    return fields
-
-
 def codebase_map(context: Context, request: DrawMap) -> Reply:
     checkouts = _browsed(context, request.project, request.folder)
     checkout = checkouts[0]
+    for each in checkouts:
+        current_graph(context, each)
 
     def drawn(each: Checkout, budget: int) -> str:
         folder = request.folder if len(checkouts) == 1 else ""
         place = shown_path(context, each.project, "") if context.relative(each.project) else ""
         heading = [inert_line(f"In {place}/ ({each.project}):")] if place else []
-        base = _base(context, each, folder) if folder or not place else None
+        base = base_folder(context, each, folder) if folder or not place else None
         return "\n".join([*heading, draw_map(context.db, each, folder, budget - total_cost(heading), base)])
 
     def text(budget: int) -> str:
@@ -137,7 +104,7 @@ def codebase_map(context: Context, request: DrawMap) -> Reply:
 def file_summary(context: Context, request: SummariseFile) -> Reply:
     """With what is remembered about the file, and the conversations that last changed it."""
     db, checkout = context.db, _browsed(context, request.project, request.path)[0]
-    summary = summarise(db, checkout, request.path, _base(context, checkout, request.path))
+    summary = summarise(db, checkout, request.path, base_folder(context, checkout, request.path))
     memories = seen_from(context, memories_citing(db, [checkout], [Shown(checkout.project, summary.path)]))
     changes = last_changes(db, context.settings, checkout, summary.path)
     summary = replace(summary, path=shown_path(context, checkout.project, summary.path))
@@ -154,6 +121,23 @@ def file_summary(context: Context, request: SummariseFile) -> Reply:
     return Reply(text, fields, checkout.label)
 
 
+def current_graph(context: Context, checkout: Checkout) -> Graph:
+    """With the facts that can be read in time. A note says if that is not all."""
+    graph, reason = graph_of(context.db, checkout), ""
+    if graph.lacking and context.updater:
+        try:
+            context.updater.read_facts(context, checkout)
+        except DatabaseUnavailable:
+            raise
+        except PgrecallError as error:
+            reason = f" {str(error).rstrip('.')}."
+        graph = graph_of(context.db, checkout)
+    if graph.lacking:
+        unread = plural(len(graph.lacking), "file")
+        context.notes.append(f"Partial results: references in {unread} are still to be read. Ask again soon.{reason}")
+    return graph
+
+
 def _browsed(context: Context, project: str | None, path: str) -> list[Checkout]:
     """Where only sub-projects are indexed: the one that holds the path, or else those that the path holds."""
     names, place = [project], Path(os.path.realpath(context.cwd / storable(path).partition(":")[0]))
@@ -168,13 +152,13 @@ def _browsed(context: Context, project: str | None, path: str) -> list[Checkout]
     return checkouts
 
 
-def _base(context: Context, checkout: Checkout, path: str) -> Path | None:
+def base_folder(context: Context, checkout: Checkout, path: str) -> Path | None:
     """An agent has its paths from our replies, so for it the working folder is only the second guess."""
     is_from_root = context.source == "mcp" and checkout.folder and os.path.lexists(checkout.folder / path)
     return None if is_from_root else context.cwd
 
 
-def _checkouts(context: Context, given: Sequence[str], depth: Depth = Depth.VECTORS) -> list[Checkout]:
+def checkouts_named(context: Context, given: Sequence[str], depth: Depth = Depth.VECTORS) -> list[Checkout]:
     names = [name.strip(", ") for name in given]
     if any("," in name for name in names):  # an old project may have a comma in its name
         known = {name for (name,) in context.db.rows("checkouts.project_names")}

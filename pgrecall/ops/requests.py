@@ -114,9 +114,21 @@ class MatchLines(Request, operation="code:match_lines"):
 
 
 @dataclass(frozen=True)
-class FindSymbol(Request, operation="code:symbol"):
+class FindSymbol(Request, operation="references:symbol"):
     name: str
     projects: tuple[str, ...] = ()
+    body: bool = False
+    calls: bool = False
+    limit: int | None = None
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class FindImpact(Request, operation="references:impact"):
+    revision: str = ""
+    """A commit or a range. Without one, what is uncommitted or else what is staged."""
+    staged: bool = False
+    offset: int = 0
 
 
 @dataclass(frozen=True)

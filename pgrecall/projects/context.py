@@ -1,7 +1,7 @@
 """Who is asking and from where, which says what project a request is about; and the one way to its current index."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
@@ -36,6 +36,12 @@ class Updater(Protocol):
     """What the indexer does for an operation. A failure, or a wait that runs out, raises PgrecallError."""
 
     def update_index(self, context: "Context", target: Target, depth: Depth) -> Checkout: ...
+
+    def read_facts(self, context: "Context", checkout: Checkout) -> None:
+        """Those that it lacks, from which references are resolved."""
+
+    def read_symbols(self, context: "Context", texts: Sequence[tuple[str, str, str]]) -> Sequence[Sequence[Any]]:
+        """The definitions in texts that no index has, each given with its language and its component's name."""
 
     def sync_transcripts(self, context: "Context", ask_agents: bool) -> str:
         """One line on what was stored."""

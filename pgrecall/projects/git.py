@@ -132,7 +132,7 @@ def listing_files(root: Path) -> tuple[str, list[str]]:
 
 
 def run_git(
-    root: Path, *arguments: str, config: Iterable[str] = (), accept: tuple[int, ...] = (0,)
+    root: Path, *arguments: str, config: Iterable[str] = (), accept: tuple[int, ...] = (0,), stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a reading command at the top of a work tree. An exit status outside `accept` raises GitError."""
     variables = {name: value for name, value in environment().items() if not name.startswith("GIT_")} | git_variables()
@@ -141,9 +141,7 @@ def run_git(
     # --work-tree overrides core.worktree, which could point anywhere.
     command = ["git", "-C", str(root), "--work-tree=.", *settings, *arguments]
     try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=variables, timeout=TIMEOUT_SECONDS
-        )
+        result = subprocess.run(command, input=stdin, capture_output=True, env=variables, timeout=TIMEOUT_SECONDS)
     except OSError as error:
         raise GitError(f"Can't run git to read {root}: {error.strerror}. Install git, or put it on PATH.") from None
     except subprocess.TimeoutExpired:
@@ -158,6 +156,18 @@ def run_git(
         )
     cause = complaint.rpartition("\n")[2].removeprefix("fatal: ").rstrip(".") or f"exit status {result.returncode}"
     raise GitError(f"git can't read {root}: {cause}. Check that `git status` works there.")
+
+
+def read_blobs(root: Path, ids: Iterable[str], largest: int) -> dict[str, bytes]:
+    """But for those that are larger, or that a partial clone lacks."""
+    asked = "".join(f"{blob}\n" for blob in ids).encode()
+    listed = map(bytes.split, run_git(root, "cat-file", "--batch-check", stdin=asked).stdout.splitlines())
+    sizes = {words[0]: int(words[2]) for words in listed if words[1] == b"blob" and int(words[2]) <= largest}
+    output, blobs, end = run_git(root, "cat-file", "--batch", stdin=b"\n".join([*sizes])).stdout, {}, -1
+    for blob, size in sizes.items():
+        start = output.index(b"\n", end + 1) + 1
+        blobs[blob.decode()] = output[start : (end := start + size)]
+    return blobs
 
 
 def identify(folder: Path) -> Identity:

@@ -209,12 +209,14 @@ class Expressions:
         assert function.parent
         if binding.is_receiver and function.parent.kind == "class" and "static" not in function.parts:
             return self.add(Op.SELF, self._declare(function.parent))
-        if self._rules.fixtures:
-            named = self._bindings.of_body.get(function)
-            if "fixture" in function.parts or (named and named.name.startswith("test")):
-                return self.add(Op.FIXTURE, binding.name, *map(self._declare, self._classes_around(binding.node)))
         expected = self.expected(function)
-        return expected and self.add(Op.EXPECTED, expected, position)
+        return self.fixture(binding) or (expected and self.add(Op.EXPECTED, expected, position))
+
+    def fixture(self, parameter: Binding) -> int:
+        function = self._bindings.of_body.get(parameter.scope)
+        if self._rules.fixtures and ("fixture" in parameter.scope.parts or (function and function.name[:4] == "test")):
+            return self.add(Op.FIXTURE, parameter.name, *map(self._declare, self._classes_around(parameter.node)))
+        return 0
 
     def expected(self, scope: Scope) -> int:
         """The type that a function or an object must have, because of where it stands."""

@@ -40,11 +40,12 @@ def read_facts(
     language: str,
     symbols: Sequence[StoredSymbol],
     references: Mapping[str, Sequence[int]],
+    imports: Sequence[str] = (),
     use_grammar: bool = True,
 ) -> Facts:
     """`references` are the lines that the symbols' reader found each name on. Like `extract`, this may hang."""
-    if category_of(language) != "code":
-        return Facts(manifest=read_manifest(text))
+    if category_of(language) == "config" and (manifest := read_manifest(text)):
+        return Facts(manifest=manifest)
     source, _, grammar = prepared(text, language)
     facts, seen, decorators = Facts(), set[tuple[str, int]](), list[tuple[int, int]]()
     if use_grammar and grammar and (query := query_for(grammar)):
@@ -52,6 +53,8 @@ def read_facts(
         reader = _Reader(source, captures, rules_for(language))
         facts, seen = reader.facts(), reader.seen
         decorators = [(node.start_point.row + 1, node.end_point.row + 1) for node in captures.nodes["decorator"]]
+    else:
+        facts.expressions.extend([Op.MODULE, module] for module in imports)
     _join_symbols(facts.declarations, symbols, decorators)
     _add_guesses(facts, text, references, seen)
     return facts
@@ -193,6 +196,10 @@ class _Reader:
             kind = UseKind.IMPORT if key in imports else UseKind.LOAD
             self._add_use(name := bindings.text(key), key, kind, value := expressions.value_of(binding))
             self._renames += [(value, binding.name)] * (binding.name != name)
+        for function in bindings.of_body if self._rules.fixtures else ():
+            for first, *_ in bindings.of_scope[function].values():
+                if first.parameter is not None and first.name != "self" and (value := expressions.fixture(first)):
+                    self._add_use(first.name, first.node, UseKind.LOAD, value)
         modules = Regions(captures.nodes["import"] + captures.nodes["package"])
         # A shorthand such as `{ name }` both binds and uses.
         skipped = (bindings.bound | captures.ids("label")) - (captures.ids("bind.value") & captures.ids("bind"))

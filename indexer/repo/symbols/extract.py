@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from itertools import accumulate
 
+from pgrecall.code.languages import DATA_LANGUAGES
 from pgrecall.code.symbols import Structure
 
 from .assemble import VALUES, Findings, FoundDefinition, assemble
@@ -17,7 +18,6 @@ DEEPEST_BRACKETS = 2_000
 """A grammar's queries take time with the square of the depth."""
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{}])"))
 _DEPTH_STEPS = bytes.maketrans(b"([{}])", b"\x01\x01\x01\xff\xff\xff")
-_DATA = frozenset({"json", "yaml", "toml", "html", "css", "xml", "ini", "csv"})
 _MAGIC = re.compile(rb"^[ \t]*+[%!][%a-zA-Z].*", re.MULTILINE)
 _JSX = re.compile(rb"</[\w.]*+>|/>")
 _CPP = re.compile(
@@ -32,7 +32,7 @@ def extract(text: str, language: str, component: str = "", *, use_grammar: bool 
 
     A grammar can hang or crash: call this in a process that can be killed, and then retry without `use_grammar`.
     """
-    if language in _DATA:
+    if language in DATA_LANGUAGES:
         return Structure()
     if language in DOCUMENTS:
         return read_sections(text, language)

@@ -127,7 +127,7 @@ class Texts:
             ignore_case=bool(pattern and pattern.ignores_case),
             marker=REDACTED,
         )
-        texts = {hashes[content]: _joined(windows) for content, windows in rows if windows}
+        texts = {hashes[content]: FileText(joined_windows(windows)) for content, windows in rows if windows}
         self._keep(texts)
         return texts
 
@@ -152,8 +152,8 @@ def _kept_bytes() -> int:
     return sum(shelf.size for shelf in _shelves.values())
 
 
-def _joined(windows: Sequence[bytes]) -> FileText:
-    return FileText(b"\n".join([windows[0], *(window.split(b"\n", _OVERLAP)[_OVERLAP] for window in windows[1:])]))
+def joined_windows(windows: Sequence[bytes]) -> bytes:
+    return b"\n".join([*windows[:1], *(window.split(b"\n", _OVERLAP)[_OVERLAP] for window in windows[1:])])
 
 
 def innermost(spans: Sequence[Span], line: int) -> Span | None:

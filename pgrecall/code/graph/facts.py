@@ -4,6 +4,7 @@ Locals are settled when the file is read, so `c = Cloud(); c.save()` is kept as 
 `Cloud` gives". What `Cloud` means depends on other files, and is left to the resolver.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -164,13 +165,32 @@ class Facts:
         return table
 
     @cached_property
-    def _symbols(self) -> list[tuple[int, int, int]]:
-        spans = ((d.first_line, d.end_line, number) for number, d in enumerate(self.declarations) if d.symbol >= 0)
-        return sorted(spans, key=lambda span: (span[1] - span[0], -span[2]))
+    def of_symbol(self) -> dict[int, int]:
+        """The declaration of each stored symbol."""
+        return {each.symbol: number for number, each in enumerate(self.declarations) if each.symbol >= 0}
 
-    def around(self, line: int) -> list[int]:
+    @cached_property
+    def _nesting(self) -> tuple[list[int], list[tuple[int, int, int]]]:
+        """The symbols' first lines in order; and for each its last line, its declaration and its parent's position."""
+        spans = sorted(
+            (self.declarations[n].first_line, -self.declarations[n].end_line, n) for n in self.of_symbol.values()
+        )
+        entries: list[tuple[int, int, int]] = []
+        for first, negated_last, number in spans:
+            parent = len(entries) - 1
+            while parent >= 0 and entries[parent][0] < first:
+                parent = entries[parent][2]
+            entries.append((-negated_last, number, parent))
+        return [span[0] for span in spans], entries
+
+    def around(self, line: int) -> Iterator[int]:
         """The stored symbols that hold a line, innermost first."""
-        return [number for first, last, number in self._symbols if first <= line <= last]
+        firsts, entries = self._nesting
+        position = bisect_right(firsts, line) - 1
+        while position >= 0:
+            last, number, position = entries[position]
+            if line <= last:
+                yield number
 
     def label(self, number: int) -> str:
         declared = self.declarations[number]
@@ -190,6 +210,10 @@ def extension_key(name: str) -> str:
 
 def package_key(name: str) -> str:
     return name + "/"
+
+
+def alias_key(name: str) -> str:
+    return name + "="
 
 
 def top_key(name: str) -> str:
@@ -212,6 +236,7 @@ def pack(facts: Facts) -> Packed:
     declared = {package_key(facts.package)} if facts.package else set()
     parts = facts.package.split(".")
     declared.update(package_key(".".join(parts[:end])) for end in range(1, len(parts)))
+    declared.update(alias_key(name) for _, name in facts.renames)
     for each in facts.declarations:
         if each.kind == Kind.EXTENSION:
             declared.add(extension_key(each.name))

@@ -11,7 +11,7 @@ import zstandard
 
 from pgrecall.code.graph.facts import Facts, Packed, name_id, unpack
 from pgrecall.code.graph.rules import rules_for
-from pgrecall.code.languages import category_of
+from pgrecall.code.languages import DATA_LANGUAGES, category_of
 
 UNPACKED_BYTES = 6_000_000
 """Of JSON, which takes about ten times that as objects."""
@@ -20,7 +20,7 @@ _NOTHING = Facts()
 
 
 def has_facts(path: str, language: str) -> bool:
-    return category_of(language) == "code" or bool(_MANIFEST.search(path))
+    return (category_of(language) != "docs" and language not in DATA_LANGUAGES) or bool(_MANIFEST.search(path))
 
 
 class _NameIndex:

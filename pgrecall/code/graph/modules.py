@@ -206,6 +206,10 @@ class Modules:
             named = self._by_stem.get((files.rules[file].family, wanted[-1]), []) if wanted else []
             if named := [other for other in named if files.paths[other].endswith(ending)]:
                 return (Value(Sort.MODULE, max(named, key=lambda other: fit(other, wanted))),)
+        # Or it may be a name inside the module, whose path must then agree in more than one part.
+        named = self._by_stem.get((files.rules[file].family, parts[-2]), []) if len(parts) > 2 else []
+        if named := [other for other in named if fit(other, parts[:-1])[0] > 1 or parts[0] in ("crate", "super")]:
+            return (Value(Sort.MODULE, max(named, key=lambda other: fit(other, parts[:-1]))),)
         return OPAQUE
 
     @cached_property

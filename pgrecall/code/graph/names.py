@@ -199,7 +199,13 @@ class Lookups(ABC):
         if found and any(each.is_declared for each in receivers):  # it has an outside base, which may well have it
             return found
         is_foreign = bool(found) or any(each.sort == Sort.MODULE for each in receivers)
-        return self.only_member(file, key, is_foreign) or found
+        only = self.only_member(file, key, is_foreign)
+        # A known type that lacks it may only have been narrowed to a subtype, or be a mixin.
+        if only and (known := {each.entity for each in receivers if each.sort == Sort.DECLARED}):
+            holder = Value(Sort.DECLARED, only[0].file, self.declaration(only[0]).holder)
+            is_vague = all(self.declaration(each).kind == Kind.TYPE_PARAMETER for each in known)
+            return only if is_vague or not known.isdisjoint(each.entity for each in self.ancestors(holder)) else found
+        return only or found
 
     def _own_member(self, file: int, receiver: Value, key: str) -> Values:
         sort, name, rules = receiver.sort, key.removesuffix("("), self.files.rules[file]

@@ -18,6 +18,8 @@ class Site(NamedTuple):
     file: int
     line: int
     kind: str
+    target: Entity | None
+    """What it names, if that is known."""
 
 
 class Sites(NamedTuple):
@@ -28,17 +30,21 @@ class Sites(NamedTuple):
 
 
 def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
-    files, wanted = resolver.files, set(targets)
+    return resolver.answered(("sites", *targets), lambda: _sites(resolver, targets))
+
+
+def _sites(resolver: Resolver, targets: Collection[Entity]) -> Sites:
+    files, wanted, first = resolver.files, set(targets), next(iter(targets))
     own = {resolver.declaration(target).name for target in targets}
     overridden = {above for target in targets for above in overridden_by(resolver, target)} - wanted
     families = {files.rules[file].family for file, _ in targets}
     is_local = all(resolver.declaration(target).holder == LOCAL for target in targets)
-    forms = _forms(resolver, targets)
+    reachable = _reachable(resolver, targets)
     followed = wanted.union(*(_classes_made_by(resolver, target) for target in targets))
     names = sorted({resolver.declaration(each).name for each in followed})
     for file in sorted({file for file, _ in followed}):
         names += _aliases(resolver, file, followed, names)
-    found: tuple[dict[tuple[int, int], str], ...] = {}, {}, {}
+    found: tuple[dict[tuple[int, int], Site], ...] = {}, {}, {}
     for name in names:
         for file in sorted({file for file, _ in targets}) if is_local else files.using(name):
             if files.rules[file].family not in families:
@@ -52,21 +58,27 @@ def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
                     degree = 0
                 elif hit or overridden.intersection(meaning.entities):
                     degree = 1
-                elif name in own and _may_mean(resolver, file, use, meaning, forms):
+                elif name in own and _may_mean(resolver, file, use, meaning, reachable):
                     degree = 2
                 else:
                     continue
-                kind = _kind(resolver, use, hit or min(targets))
-                if kind == "call" or (file, use.line) not in found[degree]:
-                    found[degree][file, use.line] = kind
+                if use.kind == UseKind.CALL or (file, use.line) not in found[degree]:
+                    named = hit if degree == 0 else next((e for e in meaning.entities if e in overridden), None)
+                    found[degree][file, use.line] = Site(file, use.line, _kind(resolver, use, hit or first), named)
             if is_used:
                 names += _aliases(resolver, file, followed, names)
     certain, dispatched, unresolved = found
     return Sites(_listed(certain), _listed(dispatched, certain), _listed(unresolved, certain, dispatched))
 
 
-def _listed(found: dict[tuple[int, int], str], *better: dict[tuple[int, int], str]) -> list[Site]:
-    return sorted(Site(*place, kind) for place, kind in found.items() if not any(place in each for each in better))
+def _listed(found: dict[tuple[int, int], Site], *better: dict[tuple[int, int], Site]) -> list[Site]:
+    return [found[place] for place in sorted(found) if not any(place in each for each in better)]
+
+
+def sites_of_name(resolver: Resolver, name: str) -> list[Site]:
+    """For a name that the checkout doesn't define, such as a library's."""
+    uses = ((file, use) for file in resolver.files.using(name) for use in resolver.files.facts(file).uses_of(name))
+    return _listed({(file, use.line): Site(file, use.line, _kind(resolver, use, None), None) for file, use in uses})
 
 
 def _aliases(resolver: Resolver, file: int, wanted: set[Entity], known: list[str]) -> list[str]:
@@ -87,33 +99,52 @@ def _classes_made_by(resolver: Resolver, target: Entity) -> list[Entity]:
     return classes
 
 
-def _forms(resolver: Resolver, targets: Iterable[Entity]) -> set[str]:
-    declared = map(resolver.declaration, targets)
-    return {"top" if each.holder == TOP else "member" for each in declared if each.holder != LOCAL}
+class _Reachable(NamedTuple):
+    """How an unresolved use could mean one of some targets."""
+
+    is_top: bool
+    holders: set[Entity]
+    """The types that have one as a member, with their supertypes."""
 
 
-def _may_mean(resolver: Resolver, file: int, use: Use, meaning: Meaning, forms: set[str]) -> bool:
+def _reachable(resolver: Resolver, targets: Collection[Entity]) -> _Reachable:
+    places = {(file, resolver.declaration((file, number)).holder) for file, number in targets}
+    holders = [each for place in places if place[1] >= 0 for each in types_of(resolver, place) or [place]]
+    above = (each for holder in holders for each in resolver.ancestors(Value(Sort.DECLARED, *holder)))
+    return _Reachable(any(holder == TOP for _, holder in places), {each.entity for each in above if each.is_declared})
+
+
+def _may_mean(resolver: Resolver, file: int, use: Use, meaning: Meaning, targets: _Reachable) -> bool:
     """A bare name is no member. A member of something unknown is top-level only if that is a module."""
-    if meaning.is_certain or meaning.entities or not forms:
+    if meaning.is_certain or meaning.entities or not any(targets):
         return False
-    expressions = resolver.files.facts(file).expressions
+    expressions, rules = resolver.files.facts(file).expressions, resolver.files.rules[file]
     expression = expressions[use.expression]
-    if expression[0] == Op.CALL and resolver.files.rules[file].overloads:
+    if expression[0] == Op.CALL and rules.overloads:
         expression = expressions[expression[1]]
     if expression[0] != Op.MEMBER:
-        return expression[0] == Op.GUESS or "top" in forms or resolver.files.rules[file].bare_members == "always"
-    if "member" in forms or use.kind == UseKind.IMPORT:
-        return True
-    receivers = resolver.typed(file, expression[1])
-    is_module = any(each.sort == Sort.MODULE for each in receivers)
-    return is_module or (use.kind == UseKind.CALL and not any(each.is_declared for each in receivers))
+        return expression[0] == Op.GUESS or targets.is_top or rules.bare_members == "always"
+    receivers = [each for each in resolver.typed(file, expression[1]) if each.name != flags.NULL]
+    if use.kind == UseKind.IMPORT or any(each.sort == Sort.MODULE for each in receivers):
+        return targets.is_top or use.kind != UseKind.IMPORT
+    if receivers and all(_is_unrelated(resolver, each, targets.holders) for each in receivers):
+        return False
+    return bool(targets.holders) or (use.kind == UseKind.CALL and not any(each.is_declared for each in receivers))
 
 
-def _kind(resolver: Resolver, use: Use, target: Entity) -> str:
+def _is_unrelated(resolver: Resolver, receiver: Value, holders: set[Entity]) -> bool:
+    """Whether it is a class that can have the member only from a library's base class."""
+    if receiver.sort != Sort.DECLARED or receiver.entity in holders or not receiver.name:
+        return False
+    is_open = resolver.declaration(receiver).flags & flags.INTERFACE or resolver.inherited(receiver, "__getattr__")
+    return not is_open and any(each.is_outside for each in resolver.ancestors(receiver))
+
+
+def _kind(resolver: Resolver, use: Use, target: Entity | None) -> str:
     if use.kind != UseKind.LOAD:
         return UseKind(use.kind).name.lower()
-    declared = resolver.declaration(target)
-    return "read" if declared.kind == Kind.VARIABLE or declared.flags & flags.PROPERTY else "value"
+    declared = target and resolver.declaration(target)
+    return "read" if not declared or declared.kind == Kind.VARIABLE or declared.flags & flags.PROPERTY else "value"
 
 
 def calls_of(resolver: Resolver, target: Entity) -> list[Entity]:
@@ -147,6 +178,10 @@ def supertypes_of(resolver: Resolver, target: Entity) -> list[Value]:
 
 def subtypes_of(resolver: Resolver, target: Entity) -> list[Entity]:
     """The direct ones."""
+    return resolver.answered(("subtypes", target), lambda: _subtypes(resolver, target))
+
+
+def _subtypes(resolver: Resolver, target: Entity) -> list[Entity]:
     declared, files = resolver.declaration(target), resolver.files
     if declared.kind != Kind.CLASS:
         return []
@@ -158,7 +193,7 @@ def subtypes_of(resolver: Resolver, target: Entity) -> list[Entity]:
             )
             named = (v for e in each.supertypes for v in resolver.evaluate(file, e) + resolver.typed(file, e))
             if is_type and (file, number) != target and any(value.entity == target for value in named):
-                found += _types(resolver, (file, number))
+                found += types_of(resolver, (file, number))
     if files.rules[target[0]].structural and declared.flags & flags.INTERFACE:
         related = _sharing_a_method(resolver, target, _methods(resolver, target))
         concrete = (each for each in related if not resolver.declaration(each).flags & flags.INTERFACE)
@@ -166,7 +201,8 @@ def subtypes_of(resolver: Resolver, target: Entity) -> list[Entity]:
     return [*dict.fromkeys(found)][:_MOST_SUBTYPES]
 
 
-def _types(resolver: Resolver, holder: Entity) -> list[Entity]:
+def types_of(resolver: Resolver, holder: Entity) -> list[Entity]:
+    """A class, or those that an extension adds to."""
     if resolver.declaration(holder).kind != Kind.EXTENSION:
         return [holder]
     return [each.entity for each in resolver.extended(Value(Sort.DECLARED, *holder))]
@@ -184,7 +220,7 @@ def _methods(resolver: Resolver, holder: Entity) -> set[str]:
 def _sharing_a_method(resolver: Resolver, target: Entity, names: Iterable[str]) -> list[Entity]:
     methods = (each for name in sorted(names) for each in members_named(resolver, target[0], name))
     holders = {(file, resolver.declaration((file, number)).holder) for file, number in methods}
-    return sorted({each for holder in holders for each in _types(resolver, holder)} - {target})
+    return sorted({each for holder in holders for each in types_of(resolver, holder)} - {target})
 
 
 def members_named(resolver: Resolver, asking: int, name: str) -> Iterator[Entity]:
@@ -206,7 +242,7 @@ def overridden_by(resolver: Resolver, target: Entity) -> list[Entity]:
     if declared.holder < 0 or declared.flags & flags.CONSTRUCTOR:
         return []
     key, found = method_key(declared.name) if declared.flags & flags.APART else declared.name, []
-    for holder in _types(resolver, (target[0], declared.holder)):
+    for holder in types_of(resolver, (target[0], declared.holder)):
         above = [each.entity for each in resolver.ancestors(Value(Sort.DECLARED, *holder))[1:] if each.is_declared]
         if resolver.files.rules[target[0]].structural:
             related = _sharing_a_method(resolver, holder, [declared.name])
@@ -217,6 +253,19 @@ def overridden_by(resolver: Resolver, target: Entity) -> list[Entity]:
         ]
     is_apart = declared.flags & flags.APART
     return [f for f in found if not is_apart or len(resolver.declaration(f).parameters) == len(declared.parameters)]
+
+
+def overriding(resolver: Resolver, target: Entity) -> list[Entity]:
+    """The members of subtypes that stand in for a member."""
+    declared = resolver.declaration(target)
+    if declared.holder < 0 or declared.flags & flags.CONSTRUCTOR:
+        return []
+
+    def find() -> list[Entity]:
+        namesakes = members_named(resolver, target[0], declared.name)
+        return [each for each in namesakes if target in overridden_by(resolver, each)]
+
+    return resolver.answered(("overriding", target), find)
 
 
 def namesakes_beside(resolver: Resolver, target: Entity) -> list[Entity]:

@@ -1,16 +1,18 @@
 """What a use means: its expression is worked out from the inside, through names, members, calls and containers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import DEFAULT, NEW, NULL, TOP, TUPLE, YIELDED, Kind, Op, Use, UseKind
-from pgrecall.code.graph.names import Lookups
+from pgrecall.code.graph.files import Files
+from pgrecall.code.graph.names import MOST_REMEMBERED, Lookups
 from pgrecall.code.graph.overloads import best_overloads, promoted
 from pgrecall.code.graph.rules import CONTAINER_METHODS, ELEMENT_METHODS
 from pgrecall.code.graph.values import OPAQUE, Entity, Sort, Value, Values, element_of, standard, substituted
 
+T = TypeVar("T", bound=Sized)
 _GENERATORS = (YIELDED, "Iterator", "Generator", "Iterable", "AsyncIterator", "AsyncGenerator", "ContextManager")
 
 
@@ -21,8 +23,27 @@ class Meaning(NamedTuple):
 
 
 class Resolver(Lookups):
+    def __init__(self, files: Files, is_aside: Callable[[int], bool]) -> None:
+        super().__init__(files, is_aside)
+        self._answers: dict[Hashable, Any] = {}
+        self._answered = 0
+
+    def answered(self, question: Hashable, find: Callable[[], T]) -> T:
+        """A list, or a tuple of lists, that is kept until there are too many entries in all."""
+        if (answer := self._answers.get(question)) is None:
+            answer = find()
+            if self._answered > MOST_REMEMBERED:
+                self._answers, self._answered = {}, 0
+            self._answers[question] = answer
+            self._answered += 1 + (sum(map(len, answer)) if isinstance(answer, tuple) else len(answer))
+        return cast(T, answer)
+
     def meaning(self, file: int, use: Use) -> Meaning:
         expression = self.files.facts(file).expressions[use.expression]
+        if expression[0] == Op.FIXTURE:
+            own = next(self.files.facts(file).around(use.line), None)
+            fixtures = [each.entity for each in self.fixtures(file, *expression[1:]) if each.entity != (file, own)]
+            return Meaning(tuple(fixtures[:1]), True)
         is_whole_call = use.kind == UseKind.CALL and expression[0] == Op.CALL and self.files.rules[file].overloads
         values = self.evaluate(file, expression[1] if is_whole_call else use.expression)
         if use.kind != UseKind.IMPORT:

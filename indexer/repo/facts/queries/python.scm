@@ -23,10 +23,10 @@
 (parameters . (identifier) @bind @bind.receiver)
 (lambda_parameters (identifier) @bind)
 (default_parameter name: (_) @bind value: (_) @bind.value) @parameter
-(typed_parameter . (identifier) @bind type: (_) @bind.type)
+(typed_parameter . (identifier) @bind type: (_) @bind.type) @parameter
 (typed_default_parameter name: (_) @bind type: (_) @bind.type value: (_) @bind.value)
-(list_splat_pattern (identifier) @bind)
-(dictionary_splat_pattern (identifier) @bind)
+(list_splat_pattern (identifier) @bind) @bind.value @literal.tuple
+(dictionary_splat_pattern (identifier) @bind) @bind.value @literal.dict
 
 (assignment left: [(identifier) (pattern_list) (tuple_pattern) (list_pattern)] @bind right: (_) @bind.value)
 (assignment left: (identifier) @bind type: (_) @bind.type)

@@ -1,0 +1,1 @@
+"""`impact`: the definitions that a change touches, and what reaches them."""

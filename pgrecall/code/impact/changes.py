@@ -1,0 +1,231 @@
+"""Which definitions differ between two versions of a checkout. Layout and comments don't count."""
+
+import os
+import re
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pgrecall.base.decoding import decode
+from pgrecall.base.text import shorten
+from pgrecall.code.graph.files import has_facts
+from pgrecall.code.languages import component_name, language_of
+from pgrecall.code.snapshot import Snapshot
+from pgrecall.code.symbols import Symbol, shown_name
+from pgrecall.db.database import Database
+from pgrecall.errors import InputError
+from pgrecall.projects import git
+from pgrecall.projects.checkouts import Checkout
+
+MOST_FILES, LARGEST_FILE = 400, 2_000_000
+_KEPT_SYMBOLS = 100_000
+_RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
+_DIFF = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--ignore-submodules=all")
+ReadSymbols = Callable[[Sequence[tuple[str, str, str]]], Sequence[Sequence[Symbol]]]
+"""From texts, each with its language and its component's name."""
+Blob = tuple[str, str, str]
+"""Likewise, with an id for the text."""
+
+
+class FileChange(NamedTuple):
+    path: str
+    old_path: str
+    old: str
+    """A blob's id, or empty where there is no such file."""
+    new: str | None
+    """Likewise; None for the file on disk."""
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    symbol: str | None
+    """None for a change that is in no definition."""
+    state: Literal["changed", "added", "removed"]
+    line: int = 0
+    """In the newer version, unless it was removed."""
+    end_line: int = 0
+    name: str = ""
+    signature_changed: bool = False
+
+
+def changed_files(checkout: Checkout, revision: str, staged: bool) -> list[FileChange]:
+    if checkout.folder is None or (root := git.find_root(checkout.folder)) is None:
+        raise InputError(f"`impact` reads git's history, and {checkout.project} has no clone here. Run it in one.")
+    if staged and revision:
+        raise InputError("Give a revision or ask for what is staged, not both.")
+    prefix = "".join(f"{part}/" for part in Path(os.path.realpath(checkout.folder)).relative_to(root).parts)
+    scope = ("--", f":(literal){prefix}") if prefix else ("--",)
+    if revision:
+        found = _differences(_git(root, "diff-tree", "-r", *_DIFF, *_ends(root, revision), *scope))
+    elif staged:
+        found = _differences(_git(root, "diff", "--cached", *_DIFF, *scope))
+    elif (off := git.filters_off(root)) is None:
+        raise git.GitError("git can't compare these files without running a filter. Stage them, and ask for that.")
+    else:
+        options = ("--porcelain=v2", "-z", "--untracked-files=all", "--ignore-submodules=all", "--find-renames")
+        found = _uncommitted(_git(root, "status", *options, *scope, config=off))
+    return [each._replace(path=each.path[len(prefix) :], old_path=each.old_path[len(prefix) :]) for each in found]
+
+
+def _git(root: Path, *arguments: str, config: Sequence[str] = ()) -> list[str]:
+    return git.run_git(root, *arguments, config=config).stdout.decode(errors="replace").split("\0")[:-1]
+
+
+def _ends(root: Path, revision: str) -> list[str]:
+    """As `diff-tree` takes them. A merge is compared with its first parent."""
+
+    def commit(name: str) -> str:
+        asked = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        found = git.run_git(root, *asked, accept=(0, 1, 128)).stdout.decode() if name.isprintable() else ""
+        return found.strip() if re.fullmatch(r"[0-9a-f]+\n", found) else ""
+
+    both = _RANGE.fullmatch(revision)
+    names = [both[1] or "HEAD", both[3] or "HEAD"] if both else [revision]
+    for name, found in zip(names, ends := [*map(commit, names)], strict=True):
+        if not found:
+            raise InputError(f"{shorten(name, 80)!r} is no commit here. Give one such as HEAD, or a range: main..HEAD.")
+    if not both:
+        return [parent, *ends] if (parent := commit(f"{ends[0]}^")) else ["--root", "--no-commit-id", *ends]
+    if both[2] == "...":
+        ends[0] = git.run_git(root, "merge-base", *ends, accept=(0, 1)).stdout.decode().strip() or ends[0]
+    return ends
+
+
+def _blob(name: str) -> str:
+    return name if name.strip("0") else ""
+
+
+def _differences(words: list[str]) -> list[FileChange]:
+    found, remaining = [], iter(words)
+    for record in remaining:
+        *_, old, new, status = record.split(" ")
+        old_path = next(remaining)
+        found.append(FileChange(next(remaining) if status[0] in "RC" else old_path, old_path, _blob(old), _blob(new)))
+    return found
+
+
+def _uncommitted(words: list[str]) -> list[FileChange]:
+    found: dict[str, FileChange] = {}
+    remaining = iter(words)
+    for record in remaining:
+        if record[0] == "?":  # after `git rm --cached`, it is listed twice
+            found.setdefault(record[2:], FileChange(record[2:], record[2:], "", None))
+        elif record[0] in "12u":
+            *about, path = record.split(" ", {"1": 8, "2": 9, "u": 10}[record[0]])
+            old_path = next(remaining) if record[0] == "2" else path
+            found[path] = FileChange(path, old_path, _blob(about[8 if record[0] == "u" else 6]), None)
+    return [*found.values()]
+
+
+_symbols: OrderedDict[tuple[Blob, str | None], Sequence[Symbol]] = OrderedDict()
+"""By blob and encoding, so they are never stale."""
+_lock = threading.Lock()
+
+
+def _symbols_of(
+    folder: Path, blobs: set[Blob], encoding: str | None, read: ReadSymbols
+) -> dict[Blob, Sequence[Symbol]]:
+    with _lock:
+        known = {blob: _symbols[blob, encoding] for blob in blobs if (blob, encoding) in _symbols}
+    if missing := sorted(blobs - known.keys()):
+        contents = git.read_blobs(git.find_root(folder) or folder, [blob[0] for blob in missing], LARGEST_FILE)
+        texts = [(decode(contents.get(blob, b""), encoding), language, name) for blob, language, name in missing]
+        known.update(zip(missing, read(texts), strict=True))
+        with _lock:
+            _symbols.update(((blob, encoding), known[blob]) for blob in missing if blob[0] in contents)
+            size = sum(len(symbols) + 1 for symbols in _symbols.values())
+            while size > _KEPT_SYMBOLS:
+                size -= len(_symbols.popitem(last=False)[1]) + 1
+    return known
+
+
+def changed_definitions(
+    db: Database,
+    checkout: Checkout,
+    snapshot: Snapshot,
+    files: Sequence[FileChange],
+    encoding: str | None,
+    read: ReadSymbols,
+) -> list[Change]:
+    """A file that the index leaves out, such as a generated one, is named but not read."""
+    assert checkout.folder
+    numbers = {each.path: snapshot.file_at(each.path) for each in files}
+    languages = {}
+    for each in files:
+        number = numbers[each.path]
+        language = language_of(each.path) if number is None else snapshot.languages[number]
+        is_skipped = number is None and os.path.lexists(checkout.folder / each.path)
+        if language and has_facts(each.path, language) and not is_skipped:
+            languages[each.path] = language
+    versions = ((each.path, blob) for each in files if each.path in languages for blob in (each.old, each.new))
+    blobs = {(blob, languages[path], component_name(path)) for path, blob in versions if blob}
+    stored = _symbols_of(checkout.folder, blobs, encoding, read)
+    contents = {e.path: snapshot.content_of(n) for e in files if e.new is None and (n := numbers[e.path]) is not None}
+    indexed = defaultdict(list)
+    for content, *row in db.rows("facts.definitions", project=checkout.project_id, contents=[*{*contents.values()}]):
+        indexed[content].append(Symbol(*row))
+
+    changes: list[Change] = []
+    for each in files:
+        language = languages.get(each.path, "")
+        before, after = (stored.get((blob or "", language, component_name(each.path)), ()) for blob in each[2:])
+        after = indexed[contents.get(each.path)] if each.new is None and language else after
+        is_gone = each.new == "" or (each.new is None and not os.path.lexists(checkout.folder / each.path))
+        # A definition that moves to another file is gone for whoever imports it from the old one.
+        found = (
+            _compared(each.old_path, before, ()) + _compared(each.path, (), after) if each.path != each.old_path else []
+        )
+        found = found or (_compared(each.path, before, after) if language else [])
+        changes += found or [Change(each.path, None, "removed" if is_gone else "changed" if each.old else "added")]
+    return changes
+
+
+def _compared(path: str, before: Sequence[Symbol], after: Sequence[Symbol]) -> list[Change]:
+    """A class counts only if what changed is not one of its members, and a new or removed class stands for them."""
+    old, new = _by_label(before), _by_label(after)
+    changes = []
+    for label in {**new, **old}:
+        earlier, later = old.get(label, []), new.get(label, [])
+        fresh = [each for each in later if each.digest not in {other.digest for other in earlier}]
+        state: Literal["changed", "added", "removed"] = (
+            "changed" if earlier and later else "added" if later else "removed"
+        )
+        for each in fresh or (later or earlier)[:1] * (len(earlier) != len(later)):
+            is_resigned = state == "changed" and each.signature not in {other.signature for other in earlier}
+            is_resigned &= each.kind not in ("constant", "variable")
+            changes.append(Change(path, label, state, each.start_line, each.end_line, each.name, is_resigned))
+    states = {change.symbol: change.state for change in changes}
+    parents = {label: (new.get(label) or old[label])[0].parent for label in states if label}
+    # A Go method or a Rust impl has a parent but lies outside it.
+    inner = {
+        parents[c.symbol]
+        for c in changes
+        if c.symbol and _is_inside(c, (old if c.state == "removed" else new).get(parents[c.symbol] or "", []))
+    }
+    kinds = {label: symbols[0].kind for label, symbols in (old | new).items()}
+
+    def is_listed(change: Change) -> bool:
+        parent = parents[change.symbol or ""]
+        if kinds.get(parent or "") in ("function", "method") or (
+            change.state != "changed" and states.get(parent) == change.state
+        ):
+            return parent not in states
+        is_function = kinds[change.symbol or ""] in ("function", "method")
+        return change.state != "changed" or change.symbol not in inner or change.signature_changed or is_function
+
+    return sorted(filter(is_listed, changes), key=lambda change: (change.state == "removed", change.line))
+
+
+def _is_inside(change: Change, parents: Sequence[Symbol]) -> bool:
+    return any(each.start_line <= change.line <= each.end_line for each in parents)
+
+
+def _by_label(symbols: Sequence[Symbol]) -> dict[str, list[Symbol]]:
+    grouped = defaultdict(list)
+    for each in symbols:
+        grouped[shown_name(each.name, each.kind, each.parent)].append(each)
+    return dict(grouped)

@@ -1,0 +1,235 @@
+"""What reaches some changed definitions: their callers, those callers' callers, and the tests among them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pgrecall.code.graph import facts as flags
+from pgrecall.code.graph.facts import LOCAL, TOP, Kind, Op, Use
+from pgrecall.code.graph.loading import Graph
+from pgrecall.code.graph.references import Site, members_named, namesakes_beside, sites_of, types_of
+from pgrecall.code.graph.values import Entity, Sort, Value
+from pgrecall.code.impact.changes import Change
+from pgrecall.code.paths import paths_of
+
+DEEPEST = 6
+MOST_FOLLOWED = 300
+"""Definitions beyond the changed ones whose callers are looked for. A change to a core type reaches everything."""
+_TEST_NAME = re.compile(r"(?i)_?(?:test|benchmark|example|fuzz|should|it_)")
+_TEST_AFFIX = re.compile(r"(?i)^tests?[_-]?|[._-]?(?:tests?|spec)$")
+
+
+class Caller(NamedTuple):
+    path: str
+    line: int
+    caller: str | None
+    depth: int
+    of: str
+    """What it uses."""
+    kind: str
+    is_certain: bool
+
+
+class Test(NamedTuple):
+    path: str
+    symbol: str | None
+    line: int
+    depth: int
+    """0 for one that is itself changed."""
+
+
+@dataclass
+class Reach:
+    callers: list[Caller] = field(default_factory=list)
+    tests: list[Test] = field(default_factory=list)
+    is_cut: bool = False
+
+    def __len__(self) -> int:
+        return len(self.callers) + len(self.tests)
+
+
+def reach_of(graph: Graph, changes: Sequence[Change]) -> Reach:
+    with graph.lock:
+        return graph.resolver.answered(("reach", *changes), lambda: _Walk(graph).run(changes))
+
+
+class _Walk:
+    def __init__(self, graph: Graph) -> None:
+        self._resolver, self._files, self._paths = graph.resolver, graph.resolver.files, graph.snapshot.paths
+        self._is_test = paths_of(graph.snapshot).roles["test"]
+        self._is_aside = paths_of(graph.snapshot).is_aside
+        self._callers: dict[tuple[int, int], Caller] = {}
+        self._tests: dict[tuple[int, str | None], Test] = {}
+        self._seen: set[Entity] = set()
+        self._next: list[Entity] = []
+
+    def run(self, changes: Sequence[Change]) -> Reach:
+        for change in changes:
+            self._start(change)
+        changed, self._next = self._next, []
+        for change in changes:
+            for site in self._dangling(change) if change.state == "removed" and change.symbol else ():
+                self._reached(site, change.symbol or "", 1, is_certain=False)
+        allowance, is_cut = MOST_FOLLOWED, False
+        for depth in range(1, DEEPEST + 1):
+            if depth > 1:
+                changed, self._next = sorted(self._next, key=lambda each: bool(self._is_aside[each[0]])), []
+                is_cut |= len(changed) > allowance
+                changed = changed[:allowance]
+                allowance -= len(changed)
+            for entity in changed:
+                self._follow(entity, depth)
+        callers = sorted(
+            self._callers.items(), key=lambda item: (item[1].depth, bool(self._is_aside[item[0][0]]), item[0])
+        )
+        return Reach([caller for _, caller in callers], self._ranked_tests(changes), is_cut or bool(self._next))
+
+    def _start(self, change: Change) -> None:
+        if (file := self._files.numbers.get(change.path)) is None or change.state == "removed":
+            return
+        facts = self._files.facts(file)
+        named = [number for number in facts.named(change.name) if facts.declarations[number].label == change.symbol]
+        for number in [each for each in named if facts.declarations[each].line == change.line] or named:
+            if self._is_test[file] and (test := self._test_around(file, facts.declarations[number].line)) is not None:
+                self._add_test(file, test, facts.declarations[number].line, 0)
+            self._queue((file, number))
+
+    def _queue(self, entity: Entity) -> None:
+        if entity not in self._seen:
+            self._seen.add(entity)
+            self._next.append(entity)
+
+    def _follow(self, entity: Entity, depth: int) -> None:
+        resolver, declared = self._resolver, self._resolver.declaration(entity)
+        if declared.kind > Kind.VARIABLE:
+            return
+        label = self._files.facts(entity[0]).label(entity[1])
+        sites = sites_of(resolver, beside := namesakes_beside(resolver, entity))
+        is_overload = declared.flags & flags.APART and len(beside) > 1
+        certain = [s for s in sites.certain if not is_overload or s.target in (entity, None)]
+        used = [site for site in (*certain, *sites.dispatched) if site.kind != "import"]
+        for site in used:
+            self._reached(site, label, depth, is_certain=site.target in beside or site.target is None)
+        if declared.holder >= 0 and not used and self._is_run_unnamed(entity):
+            for holder in types_of(resolver, (entity[0], declared.holder)):
+                for site in sites_of(resolver, [holder]).certain:
+                    if site.kind not in ("import", "type"):
+                        self._reached(site, resolver.declaration(holder).name, depth, is_certain=False)
+        elif depth == 1 and not used:
+            for site in sites.unresolved:
+                self._reached(site, label, depth, is_certain=False)
+
+    def _is_run_unnamed(self, member: Entity) -> bool:
+        """By the language, as `__eq__` is, or by a library whose class it extends."""
+        declared = self._resolver.declaration(member)
+        ancestors = self._resolver.ancestors(Value(Sort.DECLARED, member[0], declared.holder))
+        return declared.name.startswith("__") or any(not each.is_declared for each in ancestors)
+
+    def _reached(self, site: Site, of: str, depth: int, is_certain: bool) -> None:
+        file, line = site.file, site.line
+        facts = self._files.facts(file)
+        around = [*facts.around(line)]
+        if self._is_test[file] and (test := self._test_around(file, line)) is not None:
+            self._add_test(file, test, line, depth)
+            return
+        if any((file, number) in self._seen and facts.label(number) == of for number in around):
+            return  # it only calls itself
+        caller = facts.label(around[0]) if around else None
+        self._callers.setdefault(
+            (file, line), Caller(self._paths[file], line, caller, depth, of, site.kind, is_certain)
+        )
+        if self._is_test[file] and not around:
+            self._add_test(file, None, line, depth)
+        # An annotation runs nothing, but a subclass has all that its base has.
+        if around and (site.kind != "type" or facts.declarations[around[0]].kind == Kind.CLASS):
+            for number in around:
+                self._queue((file, number))
+                if facts.declarations[number].holder != LOCAL and not self._is_in_literal(file, number):
+                    break
+
+    def _is_in_literal(self, file: int, number: int) -> bool:
+        declarations = self._files.facts(file).declarations
+        holder = declarations[number].holder
+        return holder >= 0 and declarations[holder].holder == LOCAL
+
+    def _test_around(self, file: int, line: int) -> int | None:
+        """A titled block, or else the outermost function, if it is named or marked as a test."""
+        facts = self._files.facts(file)
+        around = [(number, facts.declarations[number]) for number in facts.around(line)]
+        if titled := [number for number, each in around if each.kind == Kind.TITLE]:
+            return titled[0]
+        for number, each in reversed(around):
+            if each.kind == Kind.FUNCTION:
+                is_marked = self._files.rules[file].family != "python" and any(
+                    each.first_line <= use.line <= each.line for name in _TEST_MARKS for use in facts.uses_of(name)
+                )
+                return number if (_TEST_NAME.match(each.name) or is_marked) and not each.flags & flags.FIXTURE else None
+        return None
+
+    def _add_test(self, file: int, number: int | None, line: int, depth: int) -> None:
+        facts = self._files.facts(file)
+        label = None if number is None else facts.label(number)
+        line = line if number is None else facts.declarations[number].line
+        self._tests.setdefault((file, label), Test(self._paths[file], label, line, depth))
+
+    def _ranked_tests(self, changes: Sequence[Change]) -> list[Test]:
+        """By file: one that is named after a changed file, then the nearest, then the one with the most tests."""
+        subjects = {_subject(change.path) for change in changes}
+        nearest: dict[str, int] = {}
+        for test in self._tests.values():
+            nearest[test.path] = min(nearest.get(test.path, test.depth), test.depth)
+        counts = Counter(test.path for test in self._tests.values() if test.depth == nearest[test.path])
+
+        def order(test: Test) -> tuple[int, int, str, int, int]:
+            path = test.path
+            return nearest[path] - 2 * (_subject(path) in subjects), -counts[path], path, test.depth, test.line
+
+        return sorted(self._tests.values(), key=order)
+
+    def _dangling(self, change: Change) -> Iterator[Site]:
+        """The uses that a removed definition leaves with nothing to mean."""
+        is_member = change.symbol != change.name
+        for file in self._files.using(change.name):
+            for use in self._files.facts(file).uses_of(change.name):
+                if not self._resolver.meaning(file, use).entities and self._meant(file, use, change, is_member):
+                    yield Site(file, use.line, "import" if use.kind == flags.UseKind.IMPORT else "call", None)
+
+    def _meant(self, file: int, use: Use, change: Change, is_member: bool) -> bool:
+        facts, rules = self._files.facts(file), self._files.rules[file]
+        expression = facts.expressions[use.expression]
+        if expression[0] == Op.CALL:
+            expression = facts.expressions[expression[1]]
+        if expression[0] == Op.NAME and (imports := facts.members.get((TOP, change.name))):
+            expression = facts.expressions[facts.declarations[imports[0]].value]
+        if expression[0] == Op.MEMBER:
+            receivers = self._resolver.typed(file, expression[1])
+            if not receivers:  # as when the whole module has gone
+                is_import = facts.expressions[expression[1]][0] == Op.MODULE
+                return is_import or (is_member and not any(members_named(self._resolver, file, change.name)))
+            is_own = (
+                any(each.is_declared for each in receivers)
+                if is_member
+                else any(each.sort in _CONTAINERS for each in receivers)
+            )
+            spelling = facts.expressions[expression[1]]
+            return is_own or (
+                spelling[0] == Op.MODULE and _subject(change.path) == re.split(r"[./]", spelling[1])[-1].lower()
+            )
+        if change.name in rules.builtins or (
+            is_member and rules.bare_members != "always" and expression[0] != Op.GUESS
+        ):
+            return False
+        return self._paths[file] == change.path or rules.visible not in ("file", "scripts") or bool(facts.stars)
+
+
+_CONTAINERS = (Sort.MODULE, Sort.FOLDER, Sort.PACKAGE)
+_TEST_MARKS = ("Test", "ParameterizedTest", "RepeatedTest", "Fact", "Theory", "TestMethod", "test")
+
+
+def _subject(path: str) -> str:
+    """`cart` for cart.py, test_cart.py, cart.spec.ts and cart/tests.py."""
+    *folders, name = path.split("/")
+    stem = _TEST_AFFIX.sub("", name.rpartition(".")[0])
+    return (stem if stem not in ("", "__init__", "index") or not folders else _TEST_AFFIX.sub("", folders[-1])).lower()

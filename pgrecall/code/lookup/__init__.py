@@ -1,0 +1,1 @@
+"""`symbol`: the definitions that a target names, and how they connect."""

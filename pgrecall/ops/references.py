@@ -1,0 +1,152 @@
+"""The operations that follow references: `symbol` and `impact`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pgrecall.base.text import budget_for, inert_line, plural, total_cost
+from pgrecall.code.graph.loading import Graph
+from pgrecall.code.impact.changes import MOST_FILES, Change, changed_definitions, changed_files
+from pgrecall.code.impact.reach import reach_of
+from pgrecall.code.impact.text import render_impact
+from pgrecall.code.lookup.report import SymbolReport, report_on
+from pgrecall.code.lookup.targets import look_up
+from pgrecall.code.lookup.text import Page, render_symbol
+from pgrecall.errors import InputError, NotFound, NotReady
+from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
+from pgrecall.memory.rendering import hit_as_json as memory_as_json
+from pgrecall.ops.code import base_folder, checkouts_named, current_graph
+from pgrecall.ops.requests import FindImpact, FindSymbol
+from pgrecall.ops.running import Reply
+from pgrecall.projects.context import Context, Depth
+
+BODY_BUDGETS = 4
+"""A body may take this many of the usual budget besides, unless the call names its own."""
+USUAL_JSON_SITES = 1_000
+_WHERE_REMOVED = 1 << 30
+"""A line that no definition has, so that only the memories whose definition is missing match."""
+
+
+def symbol(context: Context, request: FindSymbol) -> Reply:
+    if request.offset < 0 or (request.limit is not None and request.limit < 1):
+        raise InputError("`offset` starts at 0, and `limit` at 1.")
+    checkouts = checkouts_named(context, request.projects, Depth.KEYWORDS)
+    if not checkouts:
+        raise InputError("No project is indexed yet. Run `pgrecall index` in a repository.")
+    context.notes += [caveat for checkout in checkouts for caveat in checkout.caveats]
+    reports: dict[str, SymbolReport] = {}
+    for checkout in checkouts:
+        graph, base = current_graph(context, checkout), base_folder(context, checkout, request.name.partition(":")[0])
+        try:
+            lookup = look_up(context.db, checkout, graph, request.name, base)
+        except NotFound:
+            if reports or checkout is not checkouts[-1]:  # another project may have the file
+                continue
+            raise
+        reports[checkout.project] = report_on(context.db, checkout, graph, request.name, lookup, request.calls)
+    found = {name: report for name, report in reports.items() if report.lookup.found or report.references}
+    shown = found or dict([next(iter(reports.items()))])
+    page = Page(request.offset, request.limit, request.body)
+
+    def text(budget: int) -> str:
+        headings = {name: [inert_line(f"[{name}]")] * bool(found and len(checkouts) > 1) for name in shown}
+        share = budget // len(shown) - (len(shown) > 1)
+        besides = 0 if request.max_tokens else BODY_BUDGETS * share
+        return "\n".join(
+            line
+            for name, report in shown.items()
+            for line in (*headings[name], render_symbol(report, page, share - total_cost(headings[name]), besides)[0])
+        )
+
+    def fields() -> dict[str, Any]:
+        context.notes += [report.lookup.caveat for report in shown.values() if report.lookup.caveat]
+        return _symbols_as_json(shown, request)
+
+    return Reply(text, fields, checkouts[0].label if len(checkouts) == 1 else plural(len(checkouts), "project"))
+
+
+def _symbols_as_json(reports: dict[str, SymbolReport], request: FindSymbol) -> dict[str, Any]:
+    (project, first), *_ = reports.items()
+    fields: dict[str, Any] = {"project": project, "name": first.given, "similar": first.lookup.similar}
+    next_offset = None
+    for name, report in reports.items():
+        start, certain = request.offset, len(report.references)
+        end = start + (request.limit or USUAL_JSON_SITES)
+        if request.max_tokens and not request.limit:
+            end = render_symbol(report, Page(start), budget_for(request.max_tokens) // len(reports))[1]
+        next_offset = end if end < len(report.sites) else next_offset
+        definitions = [asdict(each.definition) for each in report.lookup.found]
+        for definition, body in zip(definitions, report.bodies() if request.body else (), strict=False):
+            definition["text"] = "\n".join(body)
+        lists = {
+            "definitions": definitions,
+            "references": report.as_json(report.references[start:end]),
+            "possible": report.as_json(report.sites[max(start, certain) : end]),
+            "supertypes": [each._asdict() for each in report.supertypes],
+            "subtypes": [each._asdict() for each in report.subtypes],
+        } | ({} if report.calls is None else {"calls": [each._asdict() for each in report.calls]})
+        for key, entries in lists.items():
+            fields.setdefault(key, []).extend(entry | {"project": name} for entry in entries)
+        totals = {"total_definitions": report.lookup.total, "total_references": certain}
+        totals |= {"total_possible": len(report.possible), "referring_files": len({e.file for e in report.references})}
+        fields |= {key: fields.get(key, 0) + count for key, count in totals.items()}
+    return fields | {"next_offset": next_offset}
+
+
+def impact(context: Context, request: FindImpact) -> Reply:
+    if request.offset < 0:
+        raise InputError("`offset` starts at 0.")
+    db, checkout = context.db, context.current(request.project, Depth.KEYWORDS)
+    context.notes += checkout.caveats
+    files = changed_files(checkout, revision := request.revision.strip(), request.staged)
+    graph = current_graph(context, checkout)
+    if len(files) > MOST_FILES:
+        context.notes.append(f"Only {MOST_FILES} of the {len(files):,} changed files were read. Give a smaller range.")
+        files = sorted(files, key=lambda each: graph.snapshot.file_at(each.path) is None)[:MOST_FILES]
+    if (updater := context.updater) is None:
+        raise NotReady("Nothing here can parse the earlier versions")
+    changes = changed_definitions(
+        db,
+        checkout,
+        graph.snapshot,
+        files,
+        context.settings.encoding,
+        lambda texts: updater.read_symbols(context, texts),
+    )
+    reach = reach_of(graph, changes)
+    memories = memories_citing(db, [checkout], _places(checkout.project, graph, changes), is_changing=True)
+    what = revision or ("what is staged" if request.staged else "the uncommitted changes")
+
+    def text(budget: int) -> str:
+        if not changes:
+            return (
+                f"No changes in {inert_line(what)[:80]}." if revision or request.staged else "No uncommitted changes."
+            )
+        noted = [] if request.offset else note_lines(memories, budget)
+        return "\n".join([*render_impact(changes, reach, budget - total_cost(noted), request.offset), *noted])
+
+    def fields() -> dict[str, Any]:
+        return {
+            "project": checkout.project,
+            "changed": [
+                {"path": c.path, "symbol": c.symbol, "state": c.state, "line": c.line or None} for c in changes
+            ],
+            "callers": [each._asdict() for each in reach.callers[request.offset :]],
+            "tests": [each._asdict() for each in reach.tests],
+            "memories": [*map(memory_as_json, memories)],
+            "is_cut": reach.is_cut,
+        }
+
+    return Reply(text, fields, checkout.label)
+
+
+def _places(project: str, graph: Graph, changes: Sequence[Change]) -> list[Shown]:
+    """Where each changed definition is now."""
+    places = []
+    for change in changes:
+        with graph.lock:
+            file = graph.snapshot.file_at(change.path)
+            declarations = [] if file is None else graph.resolver.files.facts(file).declarations
+        spans = [(each.line, each.end_line) for each in declarations if change.symbol and each.label == change.symbol]
+        places += [Shown(project, change.path, *span) for span in spans or [(_WHERE_REMOVED, _WHERE_REMOVED)]]
+    return places

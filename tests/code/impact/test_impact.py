@@ -1,0 +1,120 @@
+import subprocess
+
+import pytest
+
+from tests.support.repositories import commit
+
+PRICES = "def net(price):\n    return price\n\n\ndef tax(price):\n    return price / 5\n"
+CART = """\
+from shop.prices import net, tax
+
+
+class Cart:
+    def total(self):
+        return net(1)
+
+    def duty(self):
+        return tax(1)
+
+    def __len__(self):
+        return 0
+
+
+def pay(cart: Cart):
+    return cart.total()
+"""
+FILES = {
+    "shop/prices.py": PRICES,
+    "shop/cart.py": CART,
+    "tests/conftest.py": "import pytest\nfrom shop.cart import Cart\n@pytest.fixture\ndef cart():\n    return Cart()\n",
+    "tests/test_cart.py": "from shop.cart import pay\n\n\ndef test_pay():\n    pay(None)\n\n\n"
+    "def test_duty(cart):\n    cart.duty()\n",
+    "README.md": "# Shop\n",
+}
+
+
+@pytest.fixture
+def shop(cli):
+    commit(cli.cwd, FILES)
+    cli.run("index")
+    return cli
+
+
+def git(shop, *arguments):
+    subprocess.run(["git", "-C", shop.cwd, *arguments], check=True, capture_output=True)
+
+
+def edit(shop, path, old, new):
+    (shop.cwd / path).write_text((shop.cwd / path).read_text().replace(old, new))
+
+
+def summary(shop, *arguments):
+    found = shop.json("impact", *arguments)
+    return (
+        [(each["symbol"], each["state"]) for each in found["changed"]],
+        [(each["caller"], each["depth"]) for each in found["callers"]],
+        [each["symbol"] for each in found["tests"]],
+    )
+
+
+NET = [("net", "changed")], [("Cart.total", 1), ("pay", 2)], ["test_pay"]
+NOTHING = [], [], []
+
+
+def test_an_edit_names_its_function_its_callers_its_tests_and_its_memory_and_nothing_of_its_neighbour(shop):
+    shop.run("memory", "save", "Net prices are in cents.", "--cite", "shop/prices.py:net")
+    shop.run("memory", "save", "The rate is a fifth.", "--cite", "shop/prices.py:tax")
+    assert summary(shop) == NOTHING and shop.run("impact").stdout == "No uncommitted changes.\n"
+    edit(shop, "shop/prices.py", "return price\n", "return price + 1\n")
+    edit(shop, "shop/prices.py", "price / 5", "price/5  # a fifth")
+    assert summary(shop) == NET
+    assert [each["content"] for each in shop.json("impact")["memories"]] == ["Net prices are in cents."]
+    assert shop.run("impact").stdout.splitlines()[:10] == [
+        "Changed: 1 definition in 1 file",
+        "shop/prices.py: net",
+        "Callers: 2",
+        "Depth 1:",
+        "shop/cart.py: 6 in Cart.total",
+        "Depth 2:",
+        "shop/cart.py: 16 in pay",
+        "Tests that reach them, nearest first: 1 in 1 file",
+        "tests/test_cart.py: test_pay",
+        "Remembered about this code:",
+    ]
+
+
+def test_what_is_staged_a_commit_and_a_range(shop):
+    edit(shop, "shop/prices.py", "return price\n", "return price + 1\n")
+    assert summary(shop, "--staged") == NOTHING
+    git(shop, "add", ".")
+    assert summary(shop, "--staged") == NET
+    git(shop, "commit", "-m", "Add one")
+    commit(shop.cwd, {"README.md": "# The shop\n"})
+    assert summary(shop, "HEAD~") == NET
+    assert summary(shop, "HEAD") == ([(None, "changed")], [], [])
+    assert summary(shop, "HEAD~2..")[1:] == summary(shop, "HEAD~2...HEAD")[1:] == NET[1:]
+    assert ("Cart", "added") in summary(shop, "HEAD~2")[0]
+    for bad in ("nope", "HEAD..nope", "--output=x", "HEAD:README.md", "a\nb", "HEAD@{99}"):
+        assert "is no commit here" in shop.run("impact", "--", bad, status=1).stderr
+    shop.run("impact", "HEAD", "--staged", status=2)
+
+
+def test_a_removed_definition_leaves_its_callers_and_its_memory(shop):
+    shop.run("memory", "save", "The rate is a fifth.", "--cite", "shop/prices.py:tax")
+    (shop.cwd / "shop/prices.py").write_text(PRICES.partition("\n\n\n")[0] + "\n")
+    (shop.cwd / "shop/new.py").write_text("class Fresh:\n    def one(self): ...\ndef broken(:\n")
+    changed, callers, tests = summary(shop)
+    assert changed[:2] == [("tax", "removed"), ("Fresh", "added")] and ("Fresh.one", "added") not in changed
+    assert (callers, tests) == ([(None, 1), ("Cart.duty", 1)], ["test_duty"])
+    assert len(shop.json("impact")["memories"]) == 1
+
+
+def test_a_method_stands_without_its_class_and_one_that_runs_unnamed_is_reached_through_that(shop):
+    edit(shop, "shop/cart.py", "return 0", "return 1")
+    assert summary(shop) == ([("Cart.__len__", "changed")], [("cart", 1)], ["test_duty"])
+
+
+def test_a_folder_with_no_history_gets_a_clear_error(cli):
+    (cli.cwd / "a.py").write_text("a = 1\n")
+    cli.run("index")
+    assert "git" in cli.run("impact", status=1).stderr
