@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from pgrecall.base.text import budget_for, inert_line, plural, total_cost
 from pgrecall.code.graph.loading import Graph
-from pgrecall.code.impact.changes import MOST_FILES, Change, changed_definitions, changed_files
+from pgrecall.code.impact.changes import MOST_FILES, Change, changed_definitions, changed_files, clone_of
 from pgrecall.code.impact.reach import reach_of
 from pgrecall.code.impact.text import render_impact
 from pgrecall.code.lookup.report import SymbolReport, report_on
@@ -98,21 +99,16 @@ def impact(context: Context, request: FindImpact) -> Reply:
         raise InputError("`offset` starts at 0.")
     db, checkout = context.db, context.current(request.project, Depth.KEYWORDS)
     context.notes += checkout.caveats
-    files = changed_files(checkout, revision := request.revision.strip(), request.staged)
+    folder = clone_of(checkout, None if request.project else context.cwd)
+    files = changed_files(folder, revision := request.revision.strip(), request.staged)
     graph = current_graph(context, checkout)
     if len(files) > MOST_FILES:
         context.notes.append(f"Only {MOST_FILES} of the {len(files):,} changed files were read. Give a smaller range.")
         files = sorted(files, key=lambda each: graph.snapshot.file_at(each.path) is None)[:MOST_FILES]
     if (updater := context.updater) is None:
         raise NotReady("Nothing here can parse the earlier versions")
-    changes = changed_definitions(
-        db,
-        checkout,
-        graph.snapshot,
-        files,
-        context.settings.encoding,
-        lambda texts: updater.read_symbols(context, texts),
-    )
+    read = partial(updater.read_symbols, context)
+    changes = changed_definitions(db, checkout, graph.snapshot, folder, files, context.settings.encoding, read)
     reach = reach_of(graph, changes)
     memories = memories_citing(db, [checkout], _places(checkout.project, graph, changes), is_changing=True)
     what = revision or ("what is staged" if request.staged else "the uncommitted changes")

@@ -2,9 +2,11 @@
 
 import os
 import re
+import stat
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -52,12 +54,20 @@ class Change:
     signature_changed: bool = False
 
 
-def changed_files(checkout: Checkout, revision: str, staged: bool) -> list[FileChange]:
-    if checkout.folder is None or (root := git.find_root(checkout.folder)) is None:
-        raise InputError(f"`impact` reads git's history, and {checkout.project} has no clone here. Run it in one.")
+def clone_of(checkout: Checkout, cwd: Path | None) -> Path:
+    """A read-only role is served the published checkout even in a clone, which is then that of `cwd`."""
+    if checkout.folder and git.find_root(checkout.folder):
+        return checkout.folder
+    if not checkout.folder and cwd and (root := git.find_root(cwd)):
+        return root / (checkout.options.subfolder or "")
+    raise InputError(f"`impact` reads git's history, and {checkout.project} has no clone here. Run it in one.")
+
+
+def changed_files(folder: Path, revision: str, staged: bool) -> list[FileChange]:
+    root = git.find_root(folder) or folder
     if staged and revision:
         raise InputError("Give a revision or ask for what is staged, not both.")
-    prefix = "".join(f"{part}/" for part in Path(os.path.realpath(checkout.folder)).relative_to(root).parts)
+    prefix = "".join(f"{part}/" for part in Path(os.path.realpath(folder)).relative_to(root).parts)
     scope = ("--", f":(literal){prefix}") if prefix else ("--",)
     if revision:
         found = _differences(_git(root, "diff-tree", "-r", *_DIFF, *_ends(root, revision), *scope))
@@ -147,34 +157,32 @@ def changed_definitions(
     db: Database,
     checkout: Checkout,
     snapshot: Snapshot,
+    folder: Path,
     files: Sequence[FileChange],
     encoding: str | None,
     read: ReadSymbols,
 ) -> list[Change]:
     """A file that the index leaves out, such as a generated one, is named but not read."""
-    assert checkout.folder
     numbers = {each.path: snapshot.file_at(each.path) for each in files}
     languages = {}
     for each in files:
         number = numbers[each.path]
         language = language_of(each.path) if number is None else snapshot.languages[number]
-        is_skipped = number is None and os.path.lexists(checkout.folder / each.path)
+        is_skipped = checkout.folder and number is None and os.path.lexists(folder / each.path)
         if language and has_facts(each.path, language) and not is_skipped:
             languages[each.path] = language
     versions = ((each.path, blob) for each in files if each.path in languages for blob in (each.old, each.new))
     blobs = {(blob, languages[path], component_name(path)) for path, blob in versions if blob}
-    stored = _symbols_of(checkout.folder, blobs, encoding, read)
-    contents = {e.path: snapshot.content_of(n) for e in files if e.new is None and (n := numbers[e.path]) is not None}
-    indexed = defaultdict(list)
-    for content, *row in db.rows("facts.definitions", project=checkout.project_id, contents=[*{*contents.values()}]):
-        indexed[content].append(Symbol(*row))
+    stored = _symbols_of(folder, blobs, encoding, read)
+    on_disk = {each.path: languages[each.path] for each in files if each.new is None and each.path in languages}
+    current = _indexed(db, checkout, snapshot, on_disk) if checkout.folder else _read(folder, on_disk, encoding, read)
 
     changes: list[Change] = []
     for each in files:
         language = languages.get(each.path, "")
         before, after = (stored.get((blob or "", language, component_name(each.path)), ()) for blob in each[2:])
-        after = indexed[contents.get(each.path)] if each.new is None and language else after
-        is_gone = each.new == "" or (each.new is None and not os.path.lexists(checkout.folder / each.path))
+        after = current.get(each.path, after)
+        is_gone = each.new == "" or (each.new is None and not os.path.lexists(folder / each.path))
         # A definition that moves to another file is gone for whoever imports it from the old one.
         found = (
             _compared(each.old_path, before, ()) + _compared(each.path, (), after) if each.path != each.old_path else []
@@ -182,6 +190,25 @@ def changed_definitions(
         found = found or (_compared(each.path, before, after) if language else [])
         changes += found or [Change(each.path, None, "removed" if is_gone else "changed" if each.old else "added")]
     return changes
+
+
+def _indexed(db: Database, checkout: Checkout, snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Sequence[Symbol]]:
+    contents = {path: snapshot.content_of(file) for path in paths if (file := snapshot.file_at(path)) is not None}
+    symbols = defaultdict(list)
+    for content, *row in db.rows("facts.definitions", project=checkout.project_id, contents=[*{*contents.values()}]):
+        symbols[content].append(Symbol(*row))
+    return {path: symbols[content] for path, content in contents.items()}
+
+
+def _read(
+    folder: Path, languages: dict[str, str], encoding: str | None, read: ReadSymbols
+) -> dict[str, Sequence[Symbol]]:
+    texts = {}
+    for path, language in languages.items():
+        with suppress(OSError):
+            if stat.S_ISREG((status := os.lstat(folder / path)).st_mode) and status.st_size <= LARGEST_FILE:
+                texts[path] = decode((folder / path).read_bytes(), encoding), language, component_name(path)
+    return dict(zip(texts, read([*texts.values()]), strict=True))
 
 
 def _compared(path: str, before: Sequence[Symbol], after: Sequence[Symbol]) -> list[Change]:

@@ -18,7 +18,7 @@ def parse(text, language, component, use_grammar, real=worker.parse):
     faulthandler.cancel_dump_traceback_later()  # so that a slow machine can't fail the good file
     return real(text, language, component, use_grammar)
 
-worker.parse, worker.BASE_SECONDS = parse, 0.3
+worker.TASKS["parse"], worker.BASE_SECONDS = parse, 0.3
 worker.main()
 """
 
