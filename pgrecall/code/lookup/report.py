@@ -1,9 +1,9 @@
 """All that `symbol` says of a target: its definitions, who uses them, what they call, and their relatives."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pgrecall.code.exact.texts import LONGEST_LINE, Texts
 from pgrecall.code.graph import facts as flags
@@ -48,6 +48,9 @@ class Relative(NamedTuple):
     line: int | None
 
 
+Placed = TypeVar("Placed", Reference, Relative)
+
+
 @dataclass(frozen=True)
 class SymbolReport:
     given: str
@@ -64,6 +67,21 @@ class SymbolReport:
     @cached_property
     def sites(self) -> list[Reference]:
         return self.references + self.possible
+
+    def with_paths(self, shown: Callable[[str], str]) -> "SymbolReport":
+        def moved(entries: list[Placed]) -> list[Placed]:
+            return [each._replace(path=shown(each.path)) if each.path else each for each in entries]
+
+        found = [replace(f, definition=replace(f.definition, path=shown(f.definition.path))) for f in self.lookup.found]
+        return replace(
+            self,
+            lookup=replace(self.lookup, found=found),
+            references=moved(self.references),
+            possible=moved(self.possible),
+            supertypes=moved(self.supertypes),
+            subtypes=moved(self.subtypes),
+            calls=self.calls and moved(self.calls),
+        )
 
     def lines_of(self, files: Iterable[int]) -> dict[int, list[bytes]]:
         return {file: text.data.split(b"\n") for file, text in self.texts.read(sorted(set(files)), None)}
