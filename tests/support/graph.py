@@ -13,7 +13,7 @@ from pgrecall.code.graph.files import Files
 from pgrecall.code.graph.references import namesakes_beside, sites_of
 from pgrecall.code.graph.resolver import Resolver
 from pgrecall.code.graph.values import Entity
-from pgrecall.code.languages import language_of
+from pgrecall.code.languages import component_name, language_of
 from pgrecall.indexer.repo.facts.reading import StoredSymbol, read_facts
 from pgrecall.indexer.repo.symbols.extract import extract
 
@@ -24,7 +24,7 @@ def resolver_for(sources: dict[str, str]) -> Resolver:
     paths, packed = sorted(sources), []
     languages = [language_of(path) or "text" for path in paths]
     for path, language in zip(paths, languages, strict=True):
-        structure = extract(text := dedent(sources[path]), language)
+        structure = extract(text := dedent(sources[path]), language, component_name(path))
         symbols = [StoredSymbol(s.name, s.kind, s.parent, s.start_line, s.end_line) for s in structure.symbols]
         packed.append(pack(read_facts(text, language, symbols, structure.references)))
     return Resolver(Files(paths, languages, packed, None), lambda file: "test" in paths[file])

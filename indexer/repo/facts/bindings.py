@@ -10,6 +10,7 @@ from pgrecall.code.graph.facts import DEFAULT, Kind, method_key
 from pgrecall.code.graph.rules import Rules
 
 from ..symbols.assemble import MAX_NAME
+from ..symbols.trees import without_sigil
 from .captures import Captures, Match, Regions, Scope, first, operands
 
 HOLDERS = ("module", "class", "object")
@@ -59,7 +60,7 @@ class Bindings:
         self.keys: list[tuple[Binding, Node]] = []
         """What patterns take by name, each with the node of that name."""
         self.bound: set[int] = set()
-        self._branches = captures.ids("branch")
+        self._branches, self._sigils, self._names = captures.ids("branch"), captures.ids("sigil"), captures.ids("name")
         self._parts: dict[int, list[Match]] = defaultdict(list)
         for part in captures.statements["part"]:
             self._parts[part["part.of"][0].id].append(part)
@@ -75,7 +76,7 @@ class Bindings:
             self._assign(match)
 
     def text(self, node: Node) -> str:
-        start, end = node.byte_range
+        start, end = without_sigil(self._source, node) if node.id in self._sigils else node.byte_range
         return self._source[start : min(end, start + MAX_NAME)].decode(errors="replace")
 
     def add(self, binding: Binding) -> Binding:
@@ -126,7 +127,7 @@ class Bindings:
                 self._bind_pattern(whole, node, (), None)
 
     def _bind_pattern(self, whole: Binding, node: Node, steps: tuple[str | int, ...], key: Node | None) -> None:
-        if not node.named_child_count and node.id not in self._parts:
+        if (not node.named_child_count or node.id in self._names) and node.id not in self._parts:
             name = self.text(node)
             if name not in map(self.text, whole.scope.nodes("global")):
                 self.bound.add(node.id)
@@ -163,6 +164,8 @@ class Bindings:
     def _bind_import(self, match: Match) -> None:
         node = match["import"][0]
         module = "".join(self.text(node).split()).strip("\"'`<>")
+        if "import.first" in match and (last := first(match, "import.name", "import.all")):
+            module = self._source[node.start_byte : last.start_byte].decode(errors="replace").partition("{")[0]
         if "import.all" in match:
             self.stars.append(module)
             return

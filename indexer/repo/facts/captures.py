@@ -3,13 +3,15 @@
 To add a language, write `queries/GRAMMAR.scm`, add a row to `pgrecall.code.graph.rules.RULES`, and raise
 `facts.FORMAT`. A query may be as partial as you like: a stored symbol that it doesn't declare is declared all the same,
 and a `@reference` of the symbols' query that it doesn't see is matched by name. Captures with a dot go in the same
-pattern as the one before the dot.
+pattern as the one before the dot. Use #not-match?, since tree-sitter's #not-any-of? excludes nothing.
 
 Scopes. What follows each belongs to the one in its own pattern, or else to the innermost around it.
     @function, @class     with @function.name or @class.name, unless it has none or takes that of a @bind
     @object               an object literal
     @interface, @transparent, @namespace     mark a class: as one; as a name for its supertypes; as one whose members
                           can be used in it with no receiver
+    @partial              marks a class or a namespace to which other files may add members
+    @mixin                an @object whose methods have the `this` of the object around it
     @scope                a block that has its own locals; in @scope.hoisted they may be used before they are bound
     @branch               a block that may not run, so that a local bound in it may still have its earlier value
     @owner                the type that a function or a nameless @class is attached to, as with a Go method
@@ -17,6 +19,7 @@ Scopes. What follows each belongs to the one in its own pattern, or else to the 
     @parameter            with @parameter.type; @parameter.optional and @parameter.rest mark any part of it
     @returns, @return, @yield     a declared result; a returned or yielded expression
     @constructor, @property, @fixture, @static, @arrow     mark a function; an @arrow has no `this` of its own
+    @prototype            marks a function whose body is elsewhere
     @global               a name that the function doesn't bind
 
 Bindings. The node is a name, or a pattern whose parts are given by @part, @part.of and, unless by position, @part.name.
@@ -26,12 +29,17 @@ Bindings. The node is a name, or a pattern whose parts are given by @part, @part
     @assign               gives a name that is bound already another @bind.value
     @field                a name that is assigned on @field.object, which declares it if that is `self` or absent
     @import               a module's name, with @import.name, @import.default, @import.alias or @import.all
+    @import.first         where the @import is only the first part of a name that runs on to what is imported
+    @import.members       an expression all of whose members are imported
     @import.statement     where uses are imports, besides those
     @export, @package     a statement whose declarations are exported, or a name that is; the file's package
 
 Expressions. Anything else is unknown.
     @name                 may be a use, unless it is bound there, or is a @member.name or a @label
     @member.name          with @member.object, and @member for the whole; @method marks a method that is not called
+    @member.own           in place of @member.object, for a member of `self`; with neither, the object is unknown
+    @sigil, @value        a name whose `$`, `@` or `:` is no part of it; one that `bare_calls` doesn't call
+    @unparsed             where there are only tokens, and so no @name
     @call                 with @call.function and @call.arguments, among which there may be a @spread
     @generic              a @call that has the type arguments @generic.arguments;  @result: what @result.of returns
     @same                 has the type of its @same.as; several patterns give a union
@@ -59,6 +67,7 @@ _SHAPES = frozenset(("call", "apply", "index", "list", "tuple", "arithmetic", "s
 _SCOPE_PARTS = frozenset(
     ("owner", "supertype", "type_parameter", "parameter", "returns", "return", "yield", "global", "function.name")
 ) | {"class.name", "constructor", "property", "fixture", "static", "arrow", "interface", "transparent", "namespace"}
+_SCOPE_PARTS |= {"partial", "prototype"}
 _STATEMENTS = frozenset(("bind", "assign", "field", "import", "part"))
 
 
@@ -109,7 +118,7 @@ class Captures:
                     self.shapes[node.id] = (capture, match)
                 elif capture in _SHAPES or capture.startswith("literal."):
                     self.shapes.setdefault(node.id, (capture, match))
-                elif capture == "member.name":
+                elif capture == "member.name" and ("member.object" in match or node.id not in self.shapes):
                     self.shapes[node.id] = self.shapes[match.get("member", found)[0].id] = ("member", match)
                 elif capture == "generic":
                     self.type_arguments[node.id] = match["generic.arguments"][0]

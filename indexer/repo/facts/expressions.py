@@ -35,7 +35,7 @@ class Expressions:
             if capture == "call":
                 self.calls[self._head(match["call.function"][0]).id] = match
                 self._call_with.update((listed.id, match) for listed in match.get("call.arguments", ()))
-        self._methods = captures.ids("method")
+        self._methods, self._mixins = captures.ids("method"), captures.ids("mixin")
         self._returned = captures.ids("return")
 
     def add(self, *expression: Any) -> int:
@@ -89,31 +89,49 @@ class Expressions:
     def _name(self, node: Node) -> int:
         key = self.key(node)
         scope, found = self._bindings.lookup(key, node)
+        if scope and self.is_type_beside(node, found[0]):
+            return self.add(Op.NAME, key)
         if scope and found[0].kind == Kind.TYPE_PARAMETER:
             return self.add(Op.DECLARED, self._declare(found[0]))
         if scope and scope.kind not in HOLDERS:
             return self.either(map(self.of_local, found))
         if self._rules.bare_members == "always":
-            return self.add(Op.NAME, key, *map(self._declare, self._classes_around(node)))
+            return self.add(Op.NAME, key, *map(self._holder, self._classes_around(node)))
         if scope and scope.kind != "module":
             return self.add(Op.DECLARED, *map(self._declare, found))
         return self.add(Op.NAME, key)
+
+    def is_type_beside(self, node: Node, namesake: Binding) -> bool:
+        """As in `struct disk *disk` and `Disk Disk { get; }`, where the variable doesn't hide the type."""
+        if not (self._rules.names_apart and namesake.kind == Kind.VARIABLE and node in self.types):
+            return False
+        types = (self._bindings.text(self._head(given)) for _, given in namesake.sources)
+        return namesake.scope.kind not in HOLDERS or namesake.name in types
 
     def _classes_around(self, node: Node) -> list[Scope]:
         """But for one whose supertypes the node names: what that inherits is not known yet."""
         classes, scope = [], self._captures.at(node.start_byte)
         while scope.parent:
-            if scope.kind == "class" and all(each.end_byte <= node.start_byte for each in scope.nodes("supertype")):
+            heading = scope.nodes("supertype") + scope.nodes("owner")
+            if (scope.kind == "class" or "owner" in scope.parts) and all(
+                h.end_byte <= node.start_byte for h in heading
+            ):
                 classes.append(scope)
             scope = scope.parent
         return classes
+
+    def _holder(self, scope: Scope) -> int:
+        return self.holder_of(scope) if scope.kind == "function" else self._declare(scope)
 
     def _shape(self, node: Node, capture: str, match: Match) -> int:
         def part(name: str) -> int:
             return self.of(match[f"{capture}.{name}"][0])
 
         if capture == "member":
-            return self.add(Op.MEMBER, part("object"), self.key(match["member.name"][0]))
+            own = self._self(self._captures.around(node), Op.SELF) if "member.own" in match else 0
+            return self.add(
+                Op.MEMBER, part("object") if "member.object" in match else own, self.key(match["member.name"][0])
+            )
         if capture == "call":
             return self.call(match)
         if capture == "result":
@@ -138,7 +156,10 @@ class Expressions:
         if capture in ("self", "super"):
             return self._self(self._captures.around(node), Op.SELF if capture == "self" else Op.SUPER)
         if capture == "module":
-            return self.add(Op.MODULE, self._bindings.text(match["module.path"][0]).strip("\"'`"))
+            path = self._bindings.text(match["module.path"][0]).strip("\"'`")
+            # What is above a module that is written inline is its own file.
+            is_inline = path == "super" and any("namespace" in each.parts for each in self._classes_around(node))
+            return self.add(Op.MODULE, "self" if is_inline else path)
         return self.add(Op.BUILTIN, self._bindings.text(node) if capture == "builtin" else capture.partition(".")[2])
 
     def list_of(self, element: int, name: str = LIST) -> int:
@@ -162,10 +183,11 @@ class Expressions:
         """An object literal is `this` only to its own methods."""
         is_in_method = False
         while scope.parent:
-            if scope.kind == "class" or "owner" in scope.parts or (scope.kind == "object" and is_in_method):
-                return self.add(op, self.holder_of(scope) if scope.kind == "function" else self._declare(scope))
+            is_receiver = scope.kind == "object" and is_in_method and scope.node.id not in self._mixins
+            if scope.kind == "class" or "owner" in scope.parts or is_receiver:
+                return self.add(op, self._holder(scope))
             if scope.kind == "function" and "arrow" not in scope.parts:
-                if is_in_method or (self._rules.explicit_exports and not self._is_member(scope)):
+                if is_in_method or (self._rules.family == "script" and not self._is_member(scope)):
                     return 0
                 is_in_method = scope.parent.kind == "object"
             scope = scope.parent

@@ -1,4 +1,4 @@
-"""Where a package.json, a tsconfig.json or a go.mod says that modules are. A broken one says nothing."""
+"""Where a package.json, a tsconfig.json, a go.mod or a Cargo.toml says that modules are. A broken one says nothing."""
 
 import json
 import re
@@ -9,12 +9,15 @@ _STRING = r'("(?:[^"\\\n]|\\.)*+")'
 _COMMENT = re.compile(rf"{_STRING}|//.*|/\*(?s:.)*?(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
 _GO_MODULE = re.compile(r'^module\s++"?([^\s"]++)', re.MULTILINE)
+_CRATE = re.compile(r'^\[(?:package|lib)\]\n(?:[^\[\n].*+\n|\n)*?name *= *"([\w-]++)"', re.MULTILINE)
 _DEEPEST_CONDITION = 5
 
 
 def read_manifest(text: str) -> dict[str, Any]:
     if module := _GO_MODULE.search(text):
         return {"name": module[1]}
+    if crates := _CRATE.findall(text):
+        return {"name": crates[-1].replace("-", "_")}
     try:
         given = _table(json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)).encode(errors="replace")))
     except (ValueError, RecursionError):

@@ -12,8 +12,9 @@ from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import LOCAL, TOP, Declaration, Facts, Kind, Op, UseKind
 from pgrecall.code.graph.rules import Rules, rules_for
 from pgrecall.code.languages import category_of
-from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, shown_name
+from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, shown_name
 
+from ..symbols.components import HOSTS
 from ..symbols.extract import prepared
 from ..symbols.trees import parse_tree
 from .bindings import HOLDERS, Binding, Bindings, parameters_of
@@ -23,6 +24,7 @@ from .manifests import read_manifest
 
 _MARKS = {"constructor": flags.CONSTRUCTOR, "property": flags.PROPERTY, "fixture": flags.FIXTURE}
 _MARKS |= {"interface": flags.INTERFACE, "transparent": flags.TRANSPARENT}
+_MARKS |= {"partial": flags.PARTIAL, "prototype": flags.PROTOTYPE}
 _KINDS = dict.fromkeys(("function", "method", "macro"), Kind.FUNCTION)
 _KINDS |= dict.fromkeys(TYPE_KINDS, Kind.CLASS) | dict.fromkeys(VALUE_KINDS, Kind.VARIABLE)
 
@@ -46,16 +48,21 @@ def read_facts(
     """`references` are the lines that the symbols' reader found each name on. Like `extract`, this may hang."""
     if category_of(language) == "config" and (manifest := read_manifest(text)):
         return Facts(manifest=manifest)
-    source, _, grammar = prepared(text, language)
+    is_component = language in HOSTS and bool(symbols) and symbols[0][1:4] == ("class", None, 1)
+    source, _, grammar = prepared(text, language, symbols[0].name if is_component else "")
     facts, seen, decorators = Facts(), set[tuple[str, int]](), list[tuple[int, int]]()
     if use_grammar and grammar and (query := query_for(grammar)):
         captures = Captures(parse_tree(source, grammar).root_node, query)
         reader = _Reader(source, captures, rules_for(language))
         facts, seen = reader.facts(), reader.seen
         decorators = [(node.start_point.row + 1, node.end_point.row + 1) for node in captures.nodes["decorator"]]
-    else:
+    if not seen or rules_for(language).modules == "file":
         facts.expressions.extend([Op.MODULE, module] for module in imports)
+    declared = len(facts.declarations)
     _join_symbols(facts.declarations, symbols, decorators)
+    _drop_own_uses(facts, facts.declarations[declared:])
+    for number, each in enumerate(facts.declarations if is_component else ()):
+        facts.declarations[number] = each._replace(flags=each.flags | flags.COMPONENT * (each.symbol == 0))
     _add_guesses(facts, text, references, seen)
     return facts
 
@@ -83,6 +90,7 @@ class _Reader:
                 self._declare(scope)
         self._read_uses()
         stars = [self._expressions.add(Op.MODULE, module) for module in self._bindings.stars]
+        stars += map(self._expressions.of, self._captures.nodes["import.members"])
         # Describing one declaration may add others.
         declarations = [self._describe(each) for each in self._declared]
         uses = {name: [part for use in sorted(found) for part in use] for name, found in self._uses.items()}
@@ -92,8 +100,10 @@ class _Reader:
     def _bind_fields(self) -> None:
         for match in self._captures.statements["field"]:
             holder = self._captures.around(node := match["field"][0])
-            while holder.parent and holder.kind != "class":
+            while holder.parent and holder.kind != "class" and "owner" not in holder.parts:
                 holder = holder.parent
+            if holder.kind == "function":  # it stands for a block that is attached to the same owner
+                holder = Scope("class", holder.node, holder.start, holder.end, holder.parent, holder.parts)
             own = holder.parent and self._expressions.add(Op.SELF, self._declare(holder))
             if own and all(self._expressions.of(receiver) == own for receiver in match.get("field.object", ())):
                 sources = [(name, nodes[0]) for name, nodes in match.items() if name.startswith("bind.")]
@@ -113,7 +123,8 @@ class _Reader:
         if isinstance(subject, Binding):
             key = subject.name if subject.kind == Kind.EXTENSION else subject.body or subject
             if subject.is_assigned:
-                key = subject = self._bindings.of_scope[subject.scope][subject.name][0]
+                alike = self._bindings.of_scope[subject.scope][subject.name]
+                key = subject = next(each for each in alike if not (each.body and self._rules.names_apart))
                 key = subject.body or subject
         if key not in self._numbers:
             self._numbers[key] = len(self._declared)
@@ -201,10 +212,13 @@ class _Reader:
                 if first.parameter is not None and first.name != "self" and (value := expressions.fixture(first)):
                     self._add_use(first.name, first.node, UseKind.LOAD, value)
         modules = Regions(captures.nodes["import"] + captures.nodes["package"])
+        unparsed, uncalled = Regions(captures.nodes["unparsed"]), captures.ids("value")
         # A shorthand such as `{ name }` both binds and uses.
         skipped = (bindings.bound | captures.ids("label")) - (captures.ids("bind.value") & captures.ids("bind"))
         members, written = captures.ids("member.name"), captures.ids("write")
         for node in {each.id: each for each in captures.nodes["name"] + captures.nodes["member.name"]}.values():
+            if node in unparsed:
+                continue
             name = bindings.text(node)
             self.seen.add((name, node.start_point.row + 1))
             if node.id in skipped or node in modules or (node.id not in members and self._is_local(node)):
@@ -214,12 +228,14 @@ class _Reader:
                 self._add_use(name, node, UseKind.CALL, value)
                 continue
             kind = UseKind.WRITE if node.id in written else UseKind.TYPE if node in expressions.types else UseKind.LOAD
+            if self._rules.bare_calls and kind == UseKind.LOAD and node.id not in uncalled and not name[:1].isupper():
+                kind = UseKind.CALL
             self._add_use(name, node, UseKind.IMPORT if node in imports else kind, expressions.of(node))
 
     def _is_local(self, node: Node) -> bool:
         """One that stands for no definition. A name that a pattern takes from something stands for that member."""
         scope, found = self._bindings.lookup(self._expressions.key(node), node)
-        if scope is None:
+        if scope is None or self._expressions.is_type_beside(node, found[0]):
             return False
         if found[0].kind == Kind.TYPE_PARAMETER:
             return True
@@ -248,18 +264,31 @@ def _join_symbols(
     holders: dict[str | None, int] = {None: TOP}
     for position, symbol in enumerate(symbols):
         line, label = symbol.start_line, shown_name(symbol.name, symbol.kind, symbol.parent)
+        if symbol.kind in TITLE_KINDS:
+            declarations.append(
+                Declaration(symbol.name, Kind.TITLE, LOCAL, line, line, symbol.end_line, 0, position, label)
+            )
+            continue
         if (number := by_place.pop((symbol.name, line), None)) is None:
             if symbol.parent and symbol.parent not in holders:
                 holders[symbol.parent] = len(declarations)
                 owner = symbol.parent.rpartition(".")[2]
                 declarations.append(Declaration(owner, Kind.EXTENSION, TOP, line, line, line))
-            number, kind = len(declarations), _KINDS.get(symbol.kind, Kind.TITLE)
-            declarations.append(Declaration(symbol.name, kind, holders[symbol.parent], line, line, line))
+            number, kind = len(declarations), _KINDS[symbol.kind]
+            holder = TOP if symbol.kind == "macro" else holders[symbol.parent]
+            declarations.append(Declaration(symbol.name, kind, holder, line, line, line))
         holders[label] = number if declarations[number].kind in (Kind.CLASS, Kind.VARIABLE) else LOCAL
         first = min(first_lines.get(position, line), line)
         declarations[number] = declarations[number]._replace(
             symbol=position, label=label, first_line=first, end_line=symbol.end_line
         )
+
+
+def _drop_own_uses(facts: Facts, unbound: list[Declaration]) -> None:
+    """A query that doesn't know a kind of definition takes its name for a use."""
+    own = {(each.name, each.line) for each in unbound if each.kind <= Kind.VARIABLE}
+    for name in {name for name, _ in own} & facts.uses.keys():
+        facts.uses[name] = [part for use in facts.uses_of(name) if use[:2] not in own for part in use[1:]]
 
 
 def _add_guesses(facts: Facts, text: str, references: Mapping[str, Sequence[int]], seen: set[tuple[str, int]]) -> None:

@@ -30,6 +30,10 @@ _ANNOTATIONS = tuple(
     )
 )
 _OBJC_ENUM = re.compile(rb"typedef\s++(?:NS|CF)_\w*(?:ENUM|OPTIONS)\s*+\([^(),]{0,80}+,\s*+(\w++)\s*+\)")
+# These take only expressions, so without the `!` they read as calls.
+_RUST_CALLS = re.compile(
+    rb"\b((?:debug_)?assert(?:_eq|_ne)?|format|e?print(?:ln)?|write(?:ln)?|panic|dbg|ready)!(?=\()"
+)
 _RUST_ITEMS = re.compile(
     rb"^(?=[^\n{]{6})[ \t]*+[\w:]++![ \t]*+(?=\{(?:\s*+(?://.*+|#!?\[[^\]]{0,400}+\])){0,200}+\s*+"
     rb"(?:pub|fn|async|unsafe|impl|struct|enum|trait|type|mod|use|const|static|macro_rules|\w++! \{)(?!\w))",
@@ -59,7 +63,7 @@ def without_objc_macros(source: bytes) -> bytes:
 
 def open_rust_macros(source: bytes) -> bytes:
     """A macro's arguments are bare tokens to the grammar; an `extern` block holds items and adds no name."""
-    return _RUST_ITEMS.sub(lambda call: b"extern".ljust(len(call[0])), source)
+    return _RUST_ITEMS.sub(lambda call: b"extern".ljust(len(call[0])), _RUST_CALLS.sub(rb"\1 ", source))
 
 
 def _code(source: bytes) -> bytes:

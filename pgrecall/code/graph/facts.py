@@ -16,7 +16,7 @@ import numpy as np
 import orjson
 import zstandard
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to these records or to the queries. Facts are then read again, from the stored text."""
 
 
@@ -86,11 +86,14 @@ class UseKind(IntEnum):
 EXPORTED, PROPERTY, CONSTRUCTOR, FIXTURE, VARIADIC, INTERFACE, ANONYMOUS = (1 << bit for bit in range(7))
 ASSIGNED, APART, TRANSPARENT = (1 << bit for bit in range(7, 10))
 """Flags: a field that only an assignment declares; a method that may share a field's name; a name for other types."""
+PARTIAL, PROTOTYPE, COMPONENT = (1 << bit for bit in range(10, 13))
+"""One of several parts of a class or a namespace; a function with no body; the class that a file is."""
 TOP, LOCAL = -1, -2
 """The holders that are no declaration."""
 NEW = "<new>"
 """The member under which a class has its constructors."""
 DEFAULT = "default"
+_LONGEST_PATH = 32
 LIST, TUPLE, YIELDED, NULL = "[]", "tuple", "yield", "null"
 
 
@@ -148,10 +151,30 @@ class Facts:
         for number, declared in enumerate(self.declarations):
             if declared.flags & CONSTRUCTOR:
                 table.setdefault((declared.holder, NEW), []).append(number)
+                if not declared.flags & APART and declared.name == self.declarations[max(declared.holder, 0)].name:
+                    continue  # or it would hide its class
             if declared.kind < Kind.TYPE_PARAMETER and not declared.flags & ANONYMOUS:
                 name = method_key(declared.name) if declared.flags & APART else declared.name
                 table.setdefault((declared.holder, name), []).append(number)
         return table
+
+    @cached_property
+    def parts(self) -> dict[str, list[int]]:
+        """By `path`, the declarations that other files may add to, and their members."""
+        table: dict[str, list[int]] = {}
+        partial = {number for number, each in enumerate(self.declarations) if each.flags & PARTIAL}
+        for number, each in enumerate(self.declarations if partial else ()):
+            if (number in partial or each.holder in partial) and not each.flags & (ANONYMOUS | CONSTRUCTOR):
+                table.setdefault(self.path(number), []).append(number)
+        return table
+
+    def path(self, number: int) -> str:
+        """The whole name, which is the same in every part."""
+        names: list[str] = []
+        while (declared := self.declarations[number]).holder >= 0 and len(names) < _LONGEST_PATH:
+            names.append(declared.name)
+            number = declared.holder
+        return ".".join([self.package, declared.label or declared.name, *reversed(names)]).replace("::", ".")
 
     def named(self, name: str) -> list[int]:
         """Whatever holds them."""
@@ -216,6 +239,10 @@ def alias_key(name: str) -> str:
     return name + "="
 
 
+def part_key(path: str) -> str:
+    return "+" + path
+
+
 def top_key(name: str) -> str:
     return "/" + name
 
@@ -237,6 +264,7 @@ def pack(facts: Facts) -> Packed:
     parts = facts.package.split(".")
     declared.update(package_key(".".join(parts[:end])) for end in range(1, len(parts)))
     declared.update(alias_key(name) for _, name in facts.renames)
+    declared.update(map(part_key, facts.parts))
     for each in facts.declarations:
         if each.kind == Kind.EXTENSION:
             declared.add(extension_key(each.name))

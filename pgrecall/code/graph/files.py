@@ -15,7 +15,9 @@ from pgrecall.code.languages import DATA_LANGUAGES, category_of
 
 UNPACKED_BYTES = 6_000_000
 """Of JSON, which takes about ten times that as objects."""
-_MANIFEST = re.compile(r"(?:^|/)(?:package\.json|go\.mod|(?:[tj]s|typescript)-?config[^/]*(?:/[^/]*)?\.json)$")
+_MANIFEST = re.compile(
+    r"(?:^|/)(?:package\.json|go\.mod|Cargo\.toml|(?:[tj]s|typescript)-?config[^/]*(?:/[^/]*)?\.json)$"
+)
 _NOTHING = Facts()
 
 

@@ -16,6 +16,7 @@ _SCRIPT_ENDING = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _BUILT = re.compile(r"^(?:dist|build|lib|out|esm|cjs|types)/(?:(?:esm|cjs|types|src)/)?")
 _ROOT_ALIAS = re.compile(r"^(?:[@~#]/|\$(?=lib\b))")
 _SEPARATOR = re.compile(r"[./\\]|::")
+_RUST_ROOTS = ("mod.rs", "lib.rs", "main.rs")
 _MOST_CONFIGS = 12
 
 
@@ -27,7 +28,7 @@ class Modules:
 
     def find(self, file: int, spelling: str) -> Values:
         rules, folder = self._files.rules[file], self._files.folder(file)
-        key = rules.family, folder, spelling
+        key = rules.family, self._files.paths[file] if rules.modules == "crate" else folder, spelling
         if key not in self._found:
             if rules.modules == "dotted":
                 found = self._dotted(folder, spelling, rules.standard_modules)
@@ -35,6 +36,8 @@ class Modules:
                 found = self._script(folder, spelling)
             elif rules.modules == "folder":
                 found = self._go_package(spelling)
+            elif rules.modules == "crate":
+                found = self._in_crate(file, spelling)
             elif rules.modules == "package":
                 found = (Value(Sort.PACKAGE, name=".".join(re.findall(r"\w+", spelling))),)
             else:
@@ -44,6 +47,39 @@ class Modules:
 
     def is_package(self, name: str) -> bool:
         return bool(self._files.declaring(package_key(name)))
+
+    def inner(self, asking: int, folder: str, name: str) -> Values:
+        if self._files.rules[asking].modules == "crate":
+            return self._rust_module(posixpath.join(folder, name).removeprefix("./"))
+        return self.submodule(folder, name)
+
+    def _in_crate(self, file: int, name: str) -> Values:
+        """The first part of a path."""
+        path, folder = self._files.paths[file], self._files.folder(file)
+        own = folder if posixpath.basename(path) in _RUST_ROOTS else path.removesuffix(".rs")
+        itself = (Value(Sort.MODULE, file, name=own or "."),)
+        if name == "self":
+            return itself
+        if name == "super":
+            return self._rust_module(posixpath.dirname(own))
+        if name == "crate":
+            numbers, above = self._files.numbers, [*_upward(folder)]
+            roots = (each for each in above if any(posixpath.join(each, root) in numbers for root in _RUST_ROOTS[1:]))
+            root = next(roots, next((each for each in above if posixpath.basename(each) == "src"), folder))
+            return self._rust_module(root) + itself * (own == root or posixpath.basename(root) != "src")
+        crates = sorted(self._named_folders["Cargo.toml"].get(name, ()), key=lambda each: -_shared(each, folder))
+        places = [
+            posixpath.join(own, name),
+            *(posixpath.join(each, "src") for each in crates),
+            posixpath.join(folder, name),
+        ]
+        return next(filter(None, map(self._rust_module, places)), ())
+
+    def _rust_module(self, folder: str) -> Values:
+        paths = (f"{folder}.rs", *(posixpath.join(folder, name) for name in _RUST_ROOTS))
+        file = next((self._files.numbers[path] for path in paths if path in self._files.numbers), -1)
+        is_there = file >= 0 or not folder or folder in self._folders["rust"]
+        return (Value(Sort.MODULE, file, name=folder or "."),) if is_there else ()
 
     def submodule(self, folder: str, name: str) -> Values:
         path, numbers = posixpath.join(folder, name).removeprefix("./"), self._files.numbers
@@ -172,7 +208,7 @@ class Modules:
 
     @cached_property
     def _named_folders(self) -> dict[str, dict[str, list[str]]]:
-        named: dict[str, dict[str, list[str]]] = {"package.json": {}, "go.mod": {}}
+        named: dict[str, dict[str, list[str]]] = {"package.json": {}, "go.mod": {}, "Cargo.toml": {}}
         for file, path in enumerate(self._files.paths):
             folder, _, kind = path.rpartition("/")
             if kind in named and (name := self._files.facts(file).manifest.get("name")):

@@ -7,11 +7,12 @@ for it. Cycles and depth cost certainty, and never raise.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
+from pathlib import PurePosixPath
 from typing import Any
 
 from pgrecall.code.graph import facts as flags
-from pgrecall.code.graph.facts import DEFAULT, TOP, Declaration, Kind, Op, extension_key, top_key
+from pgrecall.code.graph.facts import DEFAULT, TOP, Declaration, Kind, Op, extension_key, part_key, top_key
 from pgrecall.code.graph.files import Files
 from pgrecall.code.graph.modules import Modules
 from pgrecall.code.graph.values import OPAQUE, RECEIVER, Arguments, Entity, Sort, Value, Values, substituted
@@ -86,7 +87,8 @@ class Lookups(ABC):
         found: list[Value] = []
         for value in values:
             each = self.declaration(value) if value.sort == Sort.DECLARED else None
-            if each and (each.kind == Kind.VARIABLE or each.flags & (flags.PROPERTY | flags.TRANSPARENT)):
+            is_called = each and each.kind == Kind.FUNCTION and self.files.rules[value.file].bare_calls
+            if each and (is_called or each.kind == Kind.VARIABLE or each.flags & (flags.PROPERTY | flags.TRANSPARENT)):
                 found += substituted(self.remembered(("held", value.entity), self._held, value), value.arguments)
             else:
                 found.append(value)
@@ -107,9 +109,27 @@ class Lookups(ABC):
     def name(self, file: int, key: str, *classes: int) -> Values:
         found: Values = ()
         for holder in classes:
-            if found := self.inherited(Value(Sort.SELF, file, holder), key):
+            if found := tuple(chain(*(self.inherited(own, key) for own in self.own_types(file, holder)))):
                 return found
-        return self.remembered(("name", file, key), self._top_name, file, key)
+        return self.remembered(("name", file, key), lambda: self._with_bodies(file, key, self._top_name(file, key)))
+
+    def own_types(self, file: int, holder: int) -> Values:
+        value = Value(Sort.DECLARED, file, holder)
+        if self.declaration(value).kind == Kind.EXTENSION:
+            return self.extended(value) or (value,)
+        return (value._replace(sort=Sort.SELF, name=self.declaration(value).name),)
+
+    def _with_bodies(self, file: int, key: str, found: Values) -> Values:
+        """A prototype stands for the function too: of several, for the one in a file named like its own."""
+        if not found or not all(self._has(each, flags.PROTOTYPE) for each in found):
+            return found
+        bodies = [each for each in self._top(file, key, lambda _: True) if not self._has(each, flags.PROTOTYPE)]
+        stems = {PurePosixPath(self.files.paths[each.file]).stem for each in found}
+        beside = [each for each in bodies if PurePosixPath(self.files.paths[each.file]).stem in stems]
+        return (*found, *(beside or [each for each in bodies if not self._is_aside(each.file)] or bodies))
+
+    def _has(self, value: Value, flag: int) -> bool:
+        return value.is_declared and bool(self.declaration(value).flags & flag)
 
     def _top_name(self, file: int, key: str) -> Values:
         facts, rules, name = self.files.facts(file), self.files.rules[file], key.removesuffix("(")
@@ -118,7 +138,9 @@ class Lookups(ABC):
         if key != name and (numbers := facts.members.get((TOP, name))):  # an imported method
             imports = (facts.expressions[facts.declarations[number].value] for number in numbers)
             return tuple(chain(*(self.member(file, self.typed(file, i[1]), key) for i in imports if i[0] == Op.MEMBER)))
-        if rules.visible in ("folder", "package") and (found := self._visible(file, key)):
+        if rules.templates and (found := self._of_component(file, key)):
+            return found
+        if (rules.visible == "folder" or rules.modules == "package") and (found := self._nearby(file, key)):
             return found
         starred = [] if rules.explicit_exports else [self._starred(file, key)]
         if starred and any(not each.is_outside and each.sort != Sort.OPAQUE for each in starred[0]):
@@ -129,22 +151,54 @@ class Lookups(ABC):
             return (Value(Sort.STANDARD, name=name),)
         if rules.visible in ("scripts", "everywhere") and (found := self._visible(file, key)):
             return found
+        if rules.visible == "everywhere":
+            return self._unfound(file, key)
         if rules.modules == "package":
             return (Value(Sort.PACKAGE if self.modules.is_package(name) else Sort.STANDARD, name=name),)
         return (Value(Sort.STANDARD, name=name),) if rules.typed else (Value(Sort.OPAQUE, name=name),)
 
-    def _visible(self, file: int, key: str) -> Values:
-        files, visible, own = self.files, self.files.rules[file].visible, self.files.facts(file).package
-        if visible == "folder":
+    def _of_component(self, file: int, key: str) -> Values:
+        options = self.contents(self.declared(file, self.files.facts(file).members.get((TOP, DEFAULT), ())))
+        return tuple(chain(*(self.inherited(each, key) for each in options if each.is_declared)))
+
+    def _unfound(self, file: int, name: str) -> Values:
+        """A module; a member of a receiver that is implied; or, if nothing has the name of a type, an outside one."""
+        rules = self.files.rules[file]
+        if rules.modules == "package" and self.modules.is_package(name):
+            return (Value(Sort.PACKAGE, name=name),)
+        if rules.modules == "crate" and (found := self.modules.find(file, name)):
+            return found
+        if rules.bare_members == "always" and (found := self.only_member(file, name, is_foreign=True)):
+            return found
+        may_be_member = rules.bare_members == "always" and self.namesakes(file, name, False)
+        is_declared = self.namesakes(file, name, True) or may_be_member
+        is_outside = not is_declared and (name[:1].isupper() or rules.modules == "crate")
+        return (Value(Sort.STANDARD if is_outside else Sort.OPAQUE, name=name),)
+
+    def _nearby(self, file: int, key: str) -> Values:
+        files, own = self.files, self.files.facts(file).package
+        if files.rules[file].visible == "folder":
             folder = files.folder(file)
             return self._top(
                 file, key, lambda other: files.folder(other) == folder and files.facts(other).package == own
             )
-        if visible == "package":
-            return self._in_package(file, own, key)
-        found = self._top(file, key, lambda other: visible == "everywhere" or self._is_script(other))
-        found = tuple(each for each in found if self._is_aside(file) or not self._is_aside(each.file))
-        return found if len({each.file for each in found}) == 1 else ()
+        return self._in_package(file, own, key)
+
+    def _visible(self, file: int, key: str) -> Values:
+        """What needs no import, if it is one thing: a function with its prototypes, or the parts of a class."""
+        found = [each for each in self._top(file, key, lambda _: True, with_aliases=False) if self._is_global(each)]
+        found = [each for each in found if self._is_aside(file) or not self._is_aside(each.file)]
+        things = {
+            self.files.facts(each.file).path(each.number) if self._has(each, flags.PARTIAL) else each.file
+            for each in [each for each in found if not self._has(each, flags.PROTOTYPE)] or found
+        }
+        return tuple(found) if len(things) == 1 else ()
+
+    def _is_global(self, value: Value) -> bool:
+        rules = self.files.rules[value.file]
+        if rules.visible == "scripts":
+            return self._has(value, flags.COMPONENT) or self._is_script(value.file)
+        return not rules.explicit_exports or self._has(value, flags.EXPORTED)
 
     def _is_script(self, file: int) -> bool:
         tops = (each for each in self.files.facts(file).declarations if each.holder == TOP)
@@ -159,12 +213,14 @@ class Lookups(ABC):
     def _nearness(self, file: int, other: int) -> bool:
         return self.files.paths[file].partition("src/")[0] == self.files.paths[other].partition("src/")[0]
 
-    def _top(self, file: int, key: str, is_wanted: Callable[[int], bool]) -> Values:
+    def _top(self, file: int, key: str, is_wanted: Callable[[int], bool], with_aliases: bool = True) -> Values:
         """The top-level declarations of a name, in the wanted files of the same family."""
         found: list[Value] = []
         for other in self.files.declaring(top_key(key.removesuffix("("))):
             if self.files.rules[other].family == self.files.rules[file].family and is_wanted(other):
-                found += self.declared(other, self.files.facts(other).members.get((TOP, key), ()))
+                numbers = self.files.facts(other).members.get((TOP, key), [])
+                numbers = [n for n in numbers if with_aliases or self.declaration((other, n)).kind != Kind.ALIAS]
+                found += self.declared(other, numbers)
         return tuple(found)
 
     def _starred(self, file: int, key: str) -> Values:
@@ -181,11 +237,10 @@ class Lookups(ABC):
         numbers = facts.members.get((TOP, key), [])
         if is_explicit and key != DEFAULT:
             numbers = [number for number in numbers if facts.declarations[number].flags & flags.EXPORTED]
-        if numbers:
+        if key == DEFAULT:
+            numbers = [*numbers, *(n for n, each in enumerate(facts.declarations) if each.flags & flags.COMPONENT)]
+        if numbers or key == DEFAULT:
             return self.declared(file, numbers)
-        if key == DEFAULT:  # a component is its file
-            stem = self.files.paths[file].rpartition("/")[2].rpartition(".")
-            return self.declared(file, facts.members.get((TOP, stem[0]), ())) if stem[2] in ("vue", "svelte") else ()
         if found := self._starred(file, key):
             return found
         whole = self.contents(self.exported(file, DEFAULT)) if is_explicit else ()
@@ -194,6 +249,8 @@ class Lookups(ABC):
     def member(self, file: int, receivers: Values, key: str) -> Values:
         receivers = tuple(each for each in receivers if each.is_declared or each.name != flags.NULL)
         found = tuple(chain(*(self._own_member(file, receiver, key) for receiver in receivers)))
+        if self.files.rules[file].visible == "everywhere" and not any(each.is_declared for each in found):
+            found = self._added_outside(file, receivers, key) or found
         if found and not all(each.sort == Sort.OPAQUE for each in found):
             return found
         if found and any(each.is_declared for each in receivers):  # it has an outside base, which may well have it
@@ -206,6 +263,19 @@ class Lookups(ABC):
             is_vague = all(self.declaration(each).kind == Kind.TYPE_PARAMETER for each in known)
             return only if is_vague or not known.isdisjoint(each.entity for each in self.ancestors(holder)) else found
         return only or found
+
+    def _added_outside(self, file: int, receivers: Values, key: str) -> Values:
+        """The project may extend types that are not its own, and then their members are not all outside it."""
+        types = {each.name for receiver in receivers for each in self._lineage(receiver)}
+        found: list[Value] = []
+        for member in self.namesakes(file, key, False) if receivers else ():
+            holder = Value(Sort.DECLARED, member.file, self.declaration(member).holder)
+            is_extension = self.declaration(holder).kind == Kind.EXTENSION
+            if is_extension and all(
+                self.declaration(each).kind == Kind.TYPE_PARAMETER for each in self.extended(holder)
+            ):
+                found.append(member if self.declaration(holder).name in types else OPAQUE[0])
+        return tuple(each for each in found if each.is_declared) or tuple(found[:1])
 
     def _own_member(self, file: int, receiver: Value, key: str) -> Values:
         sort, name, rules = receiver.sort, key.removesuffix("("), self.files.rules[file]
@@ -220,7 +290,7 @@ class Lookups(ABC):
             return (Value(Sort.STANDARD, name=name, arguments=base.arguments),) if rules.typed else OPAQUE
         if sort == Sort.MODULE:
             found = self.exported(receiver.file, key) if receiver.file >= 0 else ()
-            inner = self.modules.submodule(receiver.name, key) if receiver.name else ()
+            inner = self.modules.inner(file, receiver.name, key) if receiver.name else ()
             return found if any(each.is_declared for each in found) else inner or found
         if sort == Sort.FOLDER:
             files = self.files
@@ -246,24 +316,40 @@ class Lookups(ABC):
         if self.modules.is_package(package):
             return self._in_package(file, package, key)
         outer, _, name = package.rpartition(".")  # its last part may be a class
-        holders = [each for each in self._package_member(file, outer, name) if each.is_declared] if outer else []
+        # In Scala, an import may start from any name in scope.
+        holders = [
+            v for v in (self._package_member(file, outer, name) if outer else self._nearby(file, name)) if v.is_declared
+        ]
         found = tuple(chain(*(self._own_member(file, holder, key) for holder in holders)))
         return found or (Value(Sort.STANDARD, name=key.removesuffix("(")),)
 
     def inherited(self, receiver: Value, key: str, skipped: int = 0) -> Values:
         """A class's members of one name. Overloads add up, and a field that is assigned may be declared higher up."""
         found: list[Value] = []
+        is_settled = False
         for holder in self.ancestors(receiver)[skipped:]:
             if not holder.is_declared:
                 continue
             facts = self.files.facts(holder.file)
-            if numbers := facts.members.get((holder.number, key)):
+            if is_settled and facts.declarations[holder.number].kind != Kind.EXTENSION:
+                break
+            members = self.declared(holder.file, numbers := facts.members.get((holder.number, key), []))
+            if facts.declarations[holder.number].flags & flags.PARTIAL:
+                members = self._parts(holder.file, f"{facts.path(holder.number)}.{key}") or members
+            if members or numbers:
                 arguments: Arguments = (*(a for a in holder.arguments if a[0] != RECEIVER), (RECEIVER, (receiver,)))
-                members = self.declared(holder.file, numbers)
                 found += (m._replace(arguments=arguments) if m.is_declared and not m.name else m for m in members)
-                if not key.endswith("(") and not facts.declarations[numbers[0]].flags & flags.ASSIGNED:
-                    break
+                is_assigned = bool(numbers) and facts.declarations[numbers[0]].flags & flags.ASSIGNED
+                is_settled = is_settled or not (key.endswith("(") or is_assigned)
         return tuple(found)
+
+    def _parts(self, file: int, path: str) -> Values:
+        files, rules = self.files, self.files.rules[file]
+        home = files.folder(file) if rules.visible == "folder" else None
+        others = (f for f in files.declaring(part_key(path)) if files.rules[f].family == rules.family)
+        wanted = (other for other in others if home in (None, files.folder(other)))
+        parts = (each for other in wanted for each in self.declared(other, files.facts(other).parts.get(path, ())))
+        return self.remembered(("parts", rules.family, home, path), islice, parts, _MOST_VALUES)
 
     def ancestors(self, value: Value) -> Values:
         """A type, its extensions and its supertypes, in the order in which members are looked for."""
@@ -282,7 +368,9 @@ class Lookups(ABC):
 
     def supertypes(self, value: Value) -> Values:
         found: list[Value] = []
-        for part in (value, *self.extensions(value)):
+        is_partial = self._has(value, flags.PARTIAL)
+        parts = self._parts(value.file, self.files.facts(value.file).path(value.number)) if is_partial else ()
+        for part in (value, *(each for each in parts if each.entity != value.entity), *self.extensions(value)):
             each = self.declaration(part)
             is_bound = each.kind == Kind.TYPE_PARAMETER
             for expression in (each.value,) if is_bound else each.supertypes:

@@ -141,9 +141,10 @@ def _is_unrelated(resolver: Resolver, receiver: Value, holders: set[Entity]) -> 
 
 
 def _kind(resolver: Resolver, use: Use, target: Entity | None) -> str:
-    if use.kind != UseKind.LOAD:
-        return UseKind(use.kind).name.lower()
     declared = target and resolver.declaration(target)
+    is_bare_call = target and use.kind == UseKind.CALL and resolver.files.rules[target[0]].bare_calls
+    if use.kind != UseKind.LOAD and not (is_bare_call and declared and declared.kind == Kind.VARIABLE):
+        return UseKind(use.kind).name.lower()
     return "read" if not declared or declared.kind == Kind.VARIABLE or declared.flags & flags.PROPERTY else "value"
 
 

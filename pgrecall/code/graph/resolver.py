@@ -51,6 +51,9 @@ class Resolver(Lookups):
         found = [value for value in values if value.is_declared]
         if not found:
             return Meaning((), bool(values) and all(value.sort != Sort.OPAQUE for value in values))
+        if self.files.rules[file].names_apart and use.kind != UseKind.IMPORT:
+            unwanted = Kind.VARIABLE if use.kind == UseKind.CALL else Kind.FUNCTION
+            found = [value for value in found if self.declaration(value).kind != unwanted] or found
         if use.kind != UseKind.CALL:
             is_one = not self.files.rules[file].overloads or use.kind == UseKind.IMPORT or len(found) == 1
             return Meaning(tuple(dict.fromkeys(value.entity for value in found)), is_one)
@@ -102,7 +105,7 @@ class Resolver(Lookups):
         if op == Op.BUILTIN:
             return () if first in self.files.rules[file].untyped else (standard(first),)
         if op in (Op.SELF, Op.SUPER):
-            return self._self(file, first)
+            return self.own_types(file, first)
         if op == Op.APPLY:
             return self._applied(file, first, [self.typed(file, each) for each in rest])
         if op == Op.FIXTURE:
@@ -113,15 +116,9 @@ class Resolver(Lookups):
             return promoted(self.typed(file, first), self.typed(file, rest[0]))
         return chain(*(self._part(file, op, value, *rest) for value in self.typed(file, first)))
 
-    def _self(self, file: int, holder: int) -> Values:
-        value = Value(Sort.DECLARED, file, holder)
-        if self.declaration(value).kind == Kind.EXTENSION:
-            return self.extended(value) or (value,)
-        return (value._replace(sort=Sort.SELF, name=self.declaration(value).name),)
-
     def _super_member(self, file: int, holder: int, key: str) -> Values:
         """In a mixin, it is whichever class comes next in some subclass."""
-        own = self._self(file, holder)[0]
+        own = self.own_types(file, holder)[0]
         is_outside = any(not each.is_declared for each in self.ancestors(own)) or self.files.rules[file].typed
         return self.inherited(own, key, skipped=1) or ((standard(key.removesuffix("(")),) if is_outside else ())
 

@@ -16,8 +16,8 @@ def _words(text: str) -> frozenset[str]:
 class Rules:
     family: str
     """Languages of one family can use each other's definitions."""
-    modules: Literal["dotted", "script", "folder", "package", "file"] = "file"
-    """What an import names: `a.b` for a/b.py; a path, as for a bundler; a folder; a declared package; a path's end."""
+    modules: Literal["dotted", "script", "folder", "package", "crate", "file"] = "file"
+    """What an import names: `a.b` for a/b.py; a path, as for a bundler; a folder; a package; Rust's; a path's end."""
     visible: Literal["file", "scripts", "folder", "package", "everywhere"] = "everywhere"
     """Where a top-level name can be used with no import. `scripts`: anywhere, if its file exports nothing."""
     bare_members: Literal["never", "body", "always"] = "never"
@@ -29,6 +29,12 @@ class Rules:
     """Whether every receiver has a declared type, so that what an outside library gives is not the project's."""
     overloads: bool = False
     """Whether arguments choose among functions of one name, which a field may have too."""
+    names_apart: bool = False
+    """Whether a type, a field and a method may all have one name, and are told apart by how they are used."""
+    bare_calls: bool = False
+    """Whether naming a method is enough to call it."""
+    templates: bool = False
+    """Whether a bare name may be a member of what the file exports."""
     structural: bool = False
     """Whether having an interface's methods is enough to implement it."""
     keeps_arguments: bool = False
@@ -117,9 +123,60 @@ _JAVA_RESULTS = {
     "boolean": "equals isEmpty contains containsKey startsWith endsWith booleanValue",
     "Class": "getClass",
 }
+_BY_NAME = Rules("", common_members=COMMON_MEMBERS)
+_C_WRAPPERS = _words("unique_ptr shared_ptr optional make_unique make_shared static_cast dynamic_cast reinterpret_cast")
+_C = replace(
+    _BY_NAME,
+    family="c",
+    bare_members="always",
+    names_apart=True,
+    builtins=_C_WRAPPERS | _words("std boost"),
+    untyped=_words("id void"),
+    wrappers=_C_WRAPPERS,
+)
+_CSHARP = Rules(
+    "csharp",
+    modules="package",
+    bare_members="always",
+    names_apart=True,
+    untyped=_words("object dynamic"),
+    wrappers=_words("Task ValueTask Nullable"),
+    common_members=frozenset(word[0].upper() + word[1:] for word in COMMON_MEMBERS),
+)
+_JVM = replace(
+    _BY_NAME, family="jvm", modules="package", bare_members="always", names_apart=True, untyped=_words("Any")
+)
+_RUST_WRAPPERS = _words("Box Rc Arc Pin Cow RefCell Option Result")
 RULES = {
     **dict.fromkeys(("python", "notebook"), _PYTHON),
-    **dict.fromkeys(("javascript", "typescript", "vue", "svelte"), _SCRIPT),
+    **dict.fromkeys(("javascript", "typescript", "svelte"), _SCRIPT),
+    "vue": replace(_SCRIPT, templates=True),
+    **dict.fromkeys(("c", "cpp"), _C),
+    "objc": replace(_C, bare_members="never"),
+    **dict.fromkeys(("csharp", "razor"), _CSHARP),
+    "kotlin": _JVM,
+    "scala": replace(_JVM, bare_calls=True),
+    "swift": replace(
+        _BY_NAME, family="swift", bare_members="always", names_apart=True, untyped=_words("Any AnyObject")
+    ),
+    "php": replace(_BY_NAME, family="php", modules="package", names_apart=True, untyped=_words("mixed object")),
+    "ruby": replace(_BY_NAME, family="ruby", bare_members="always", names_apart=True, bare_calls=True),
+    "lua": replace(
+        _BY_NAME,
+        family="lua",
+        explicit_exports=True,
+        builtins=_words("coroutine debug io math os package string table utf8 vim"),
+    ),
+    "rust": replace(
+        _BY_NAME,
+        family="rust",
+        modules="crate",
+        import_binds="last",
+        names_apart=True,
+        builtins=_RUST_WRAPPERS | _words("std core alloc Vec String Some None Ok Err Default Iterator Future drop"),
+        wrappers=_RUST_WRAPPERS,
+    ),
+    "terraform": Rules("terraform", visible="folder"),
     "go": Rules(
         "go",
         modules="folder",
@@ -141,8 +198,7 @@ RULES = {
         results={method: result for result, methods in _JAVA_RESULTS.items() for method in methods.split()},
     ),
 }
-_BY_NAME = Rules("", common_members=COMMON_MEMBERS)
-_FAMILIES = {"kotlin": "jvm", "scala": "jvm", "groovy": "jvm", "cpp": "c", "objc": "c", "razor": "csharp"}
+_FAMILIES = {"groovy": "jvm"}
 
 
 def rules_for(language: str) -> Rules:

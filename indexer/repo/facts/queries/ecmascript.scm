@@ -19,6 +19,9 @@
 (arrow_function body: (expression) @return)
 (yield_expression . "yield" . (_) @yield)
 
+; Vue's options give a component the members of these.
+((pair key: (_) @_option value: (object) @supertype @mixin) (#any-of? @_option "methods" "computed" "props"))
+
 (arrow_function parameter: (_) @bind @parameter)
 (variable_declarator name: (_) @bind)
 (variable_declarator name: (_) @bind value: (_) @bind.value)
@@ -49,7 +52,7 @@
     object: [(identifier) @owner (member_expression object: (identifier) @owner property: (_) @_prototype)]
     property: (_) @function.name)
   right: [(function_expression) (arrow_function) (generator_function)] @function
-  (#eq? @_prototype "prototype") (#not-any-of? @owner "exports" "module" "window" "globalThis"))
+  (#eq? @_prototype "prototype") (#not-match? @owner "^(exports|module|window|globalThis)$"))
 
 (import_statement (import_clause (identifier) @import.default) source: (_) @import)
 (import_statement (import_clause (namespace_import (identifier) @import.alias)) source: (_) @import)
