@@ -1,6 +1,7 @@
 import os
 from contextlib import nullcontext
 from functools import partial
+from inspect import signature
 from pathlib import Path
 
 import platformdirs
@@ -119,8 +120,13 @@ def parser_pool():
 
 
 @pytest.fixture
-def cli(product, parser_pool, monkeypatch):
-    """Like `product`, but in this process and with parsers that stay up, which is many times faster."""
+def cli(product, parser_pool, monkeypatch, request):
+    """Like `product`, but in this process and with parsers that stay up, which is many times faster.
+
+    A test that takes `monkeypatch` gets no service, which its patches would not reach.
+    """
+    if "monkeypatch" in signature(request.function).parameters:
+        product = product.without_service()
     monkeypatch.setattr("pgrecall.indexer.pipeline.contents.ParserPool", lambda: nullcontext(parser_pool))
     monkeypatch.setattr("pgrecall.indexer.service.updating.parser_pool", lambda: nullcontext(parser_pool))
     return InProcess(product.cwd, product.variables)

@@ -49,7 +49,10 @@ def test_the_tests_are_isolated_from_the_clones_and_the_systems_settings(load):
     assert "real" not in repr(usual).replace(str(usual.data_dir.parent), "")
 
 
-@pytest.mark.parametrize("key", sorted(config.PARSERS.keys() - {"max_file_size", "force_include", "max_tokens"}))
+REPOSITORY_SETTINGS = {"max_file_size", "force_include", "max_tokens", "encoding"}
+
+
+@pytest.mark.parametrize("key", sorted(config.PARSERS.keys() - REPOSITORY_SETTINGS))
 def test_a_repository_cannot_set(load, key):
     before = getattr(load(), key)
     settings = load({"app/.pgrecall/config.local.toml": f'{key} = "x"', "app/.env": f"{config.variable_for(key)}=x"})

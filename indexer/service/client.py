@@ -76,9 +76,15 @@ def _reach(call: Call) -> tuple[ServiceAddress, socket.socket] | None:
         return None
     with acting_for(call.environ, call.cwd), suppress(OSError, PgrecallError):  # a bad setting is met again, here
         address = ServiceAddress.of(call.environ)
-        if connection := address.dial() or (call.settings().watch and address.start(call.environ)):
+        if connection := address.dial() or (_is_wanted(call) and address.start(call.environ)):
             return address, connection
     return None
+
+
+def _is_wanted(call: Call) -> bool:
+    """A hook leaves nothing on a machine where pgrecall has not been used."""
+    settings = call.settings()
+    return settings.watch and bool(call.request.MAKES_DATABASE or settings.database_url or settings.data_dir.is_dir())
 
 
 def _exchange(address: ServiceAddress, connection: socket.socket, call: Call, progress: Progress) -> Answer:

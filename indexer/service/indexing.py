@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from pgrecall.base.text import one_line, plural
 from pgrecall.ops.running import Reply
@@ -30,7 +31,7 @@ def index(context: Context, request: IndexFolder) -> Reply:
     run.publish()
     if not in_background:
         run.update_vectors()
-        run.tally.notes += collect_unused(db, run.settings, context.now, context.progress)
+        run.tally.notes += collect_unused(db, run.settings, datetime.now(UTC), context.progress)
     else:
         run.announce_cost()
         start_embedding(run)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pgrecall.base.environment import environment
 from pgrecall.base.locks import FOREVER, Busy, is_locked
 from pgrecall.config import Settings, load_settings
-from pgrecall.errors import EmbedderUnavailable, NotReady, SettingError
+from pgrecall.errors import EmbedderUnavailable, NotFound, NotReady, SettingError
 from pgrecall.ops.requests import Call, Request
 from pgrecall.ops.running import Reply
 from pgrecall.projects.checkouts import Checkout, machine_id, reload
@@ -194,7 +194,10 @@ def read_facts(context: Context, request: ReadFacts) -> Reply:
 
 def embed_code(context: Context, request: EmbedCode) -> Reply:
     db, settings = context.db, context.settings
-    run = IndexRun(db, settings, reload(db, machine_id(settings.data_dir), request.checkout), context.progress)
+    checkout = reload(db, machine_id(settings.data_dir), request.checkout)
+    if not checkout.folder:
+        raise NotFound(f"{checkout.project} no longer has a folder on this machine.")
+    run = IndexRun(db, settings, checkout, context.progress)
     if can_embed_unasked(settings, run.checkout):
         with suppress(Busy):
             run.update_vectors(wait=0)

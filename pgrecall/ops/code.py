@@ -13,18 +13,15 @@ from pgrecall.code.codebase_map import draw_map
 from pgrecall.code.exact.matches import find_matches, grep_hints, matches_as_json, render_matches
 from pgrecall.code.exact.patterns import Pattern
 from pgrecall.code.graph.loading import Graph, graph_of
-from pgrecall.code.results import SearchRequest, hit_as_json, render_hits, render_reply
+from pgrecall.code.results import Results, SearchRequest, hit_as_json, render_hits, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.code.summaries import render_summary, summarise
 from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError
-from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
-from pgrecall.memory.rendering import hit_as_json as memory_as_json
 from pgrecall.ops.requests import MOST_HITS, UNLIMITED, DrawMap, MatchLines, SearchCode, SummariseFile
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context, Depth
 from pgrecall.projects.identity import list_projects, target_for
-from pgrecall.sessions.browsing import change_as_json, last_changes, render_changes
 
 
 def search(context: Context, request: SearchCode) -> Reply:
@@ -38,13 +35,7 @@ def search(context: Context, request: SearchCode) -> Reply:
     tokens -= min(longest * min(request.limit, MOST_HITS) // CHARACTERS_PER_TOKEN, tokens // 4)
     asked = SearchRequest(request.query, min(request.limit, MOST_HITS), *filters, request.like, tokens, context.cwd)
     results = search_code(db, context.settings, checkouts, asked, context.notes)
-    cited = []
-    ids = [checkout.project_id for checkout in checkouts]
-    if results.hits and (context.relatives() or db.value("search.is_cited", projects=ids)):
-        cited = memories_citing(
-            db, checkouts, [Shown(h.project, h.path, h.start_line, h.end_line) for h in results.hits]
-        )
-    lines = note_lines(cited := seen_from(context, cited), results.budget)
+    lines, memories = _remembered(context, checkouts, results)
     if lines and cost(render_reply(results)) + total_cost(lines) > results.budget:
         asked = replace(asked, max_tokens=tokens - ceil(total_cost(lines) / CHARACTERS_PER_TOKEN))
         results = search_code(db, context.settings, checkouts, asked, context.notes)
@@ -58,11 +49,24 @@ def search(context: Context, request: SearchCode) -> Reply:
     def fields() -> dict[str, Any]:
         return {
             "hits": list(map(hit_as_json, results.hits)),
-            "memories": list(map(memory_as_json, cited)),
+            "memories": memories,
             "checkouts": [{"project": c.project, "path": c.folder and str(c.folder)} for c in checkouts],
         }
 
     return Reply(text, fields, holds_notes=context.source == "mcp")
+
+
+def _remembered(context: Context, checkouts: list[Checkout], results: Results) -> tuple[list[str], list[object]]:
+    """The memories that cite the hits, as lines and as JSON. Their modules are slow to import, and often not needed."""
+    db, ids = context.db, [checkout.project_id for checkout in checkouts]
+    if not (results.hits and (context.relatives() or db.value("search.is_cited", projects=ids))):
+        return [], []
+    from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
+    from pgrecall.memory.rendering import hit_as_json as memory_as_json
+
+    shown = [Shown(hit.project, hit.path, hit.start_line, hit.end_line) for hit in results.hits]
+    cited = seen_from(context, memories_citing(db, checkouts, shown))
+    return note_lines(cited, results.budget), list(map(memory_as_json, cited))
 
 
 def match_lines(context: Context, request: MatchLines) -> Reply:
@@ -103,6 +107,10 @@ def codebase_map(context: Context, request: DrawMap) -> Reply:
 
 def file_summary(context: Context, request: SummariseFile) -> Reply:
     """With what is remembered about the file, and the conversations that last changed it."""
+    from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
+    from pgrecall.memory.rendering import hit_as_json as memory_as_json
+    from pgrecall.sessions.browsing import change_as_json, last_changes, render_changes
+
     db, checkout = context.db, _browsed(context, request.project, request.path)[0]
     summary = summarise(db, checkout, request.path, base_folder(context, checkout, request.path))
     memories = seen_from(context, memories_citing(db, [checkout], [Shown(checkout.project, summary.path)]))

@@ -15,6 +15,7 @@ from tests.support.agent import serving
 from tests.support.databases import another_database, program, url_of, wait_until
 from tests.support.product import Product
 from tests.support.repositories import commit
+from tests.support.service import end_services
 
 pytestmark = pytest.mark.own_server
 
@@ -115,6 +116,7 @@ def test_a_frozen_replica_is_given_up_and_rested(app, standby, monkeypatch):
 
 
 def test_the_server_uses_the_replica_and_outlives_it(app, standby):
+    end_services(app.settings.data_dir)  # it may still be resting the replica after another test
     with serving(Product(app.cwd, app.variables)) as agent:
         before = searches_on(standby)
         assert "zoo.py" in agent.ask("search_code", query="walrus") and searches_on(standby) > before

@@ -45,7 +45,7 @@ def seventeen(scratch_home, tmp_path_factory):
         old.run("db", "backup", folder / "backup")
         return app, (every_row(old), vector_indexes(old)), folder / "backup"
     finally:
-        EmbeddedServer(old.settings).stop()
+        old.run("db", "stop")
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ SAVES = 4
 @pytest.fixture
 def app(tmp_path):
     app = Product(commit(tmp_path / "app", FILES)).using(PGRECALL_HOME=tmp_path / "home", PGRECALL_EMBEDDER="none")
-    yield app
+    yield app.using(PGRECALL_POLL_INTERVAL_SECONDS=0)  # so that nothing starts until all are there
     EmbeddedServer(app.settings).stop()
 
 

@@ -67,6 +67,7 @@ def test_a_call_cut_at_any_step_is_answered_and_a_write_made_once(app, is_served
 def test_an_index_run_that_is_cut_says_so_in_one_line_and_a_rerun_finishes(app, mistral, caplog):
     with relaying(app) as relay:
         app = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_DATABASE_URL=relay.url)
+        app = app.without_service()  # whose own part, if cut, is done again
         for name in ("first", "second"):
             relay.at(None, None)
             commit(app.cwd, {"zoo.py": f"{name} = 1\n"})

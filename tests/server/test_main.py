@@ -36,7 +36,7 @@ def test_without_the_service_a_server_and_its_children_end_in_the_middle_of_inde
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with product.connect() as db, db.transaction():
         db.connection.execute("LOCK pgrecall.windows IN SHARE MODE")
-        with subprocess.Popen([SERVER], cwd=shop, env=product.using(PGRECALL_WATCH=False).environ, **pipes) as server:
+        with subprocess.Popen([SERVER], cwd=shop, env=product.without_service().environ, **pipes) as server:
             send(id=1, method="initialize", params=GREETING)
             assert "result" in json.loads(server.stdout.readline())
             send(method="notifications/initialized")

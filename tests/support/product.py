@@ -24,6 +24,9 @@ class Product:
     def using(self, **variables):
         return replace(self, variables=self.variables | {name: str(value) for name, value in variables.items()})
 
+    def without_service(self):
+        return self.using(PGRECALL_WATCH="false")
+
     @property
     def environ(self):
         return os.environ | self.variables

@@ -2,6 +2,7 @@
 
 from tests.support.history import History, agent, user
 from tests.support.repositories import commit
+from tests.support.service import wait_for_background_work
 
 FILES = {"zoo.py": '"""Feeds the walrus."""\ndef feed(): pass\n', "订单.md": "# Tabs\tand \\ backslashes, 'quoted'\n"}
 
@@ -26,4 +27,5 @@ def fill(product, provider, folder):
     app.run("decision", "record", "Food", "Herring")
     app.run("sessions", "sync")
     app.run("reflect", "--apply", "--tier", "local")
+    wait_for_background_work(app)
     return app

@@ -35,7 +35,7 @@ def writes_held(app, table):
 
 @pytest.mark.parametrize("table", ["postings", "files"])
 def test_the_old_index_answers_during_a_clear_and_after_it_is_killed(app, monkeypatch, table):
-    monkeypatch.setattr("pgrecall.indexer.commands.session.WAIT_SECONDS", 0)
+    monkeypatch.setattr("pgrecall.indexer.service.updating._OTHER_INDEXER_SECONDS", 0)
     app.run("index")
     write(app.cwd, {"a.py": "pigeon = 1\n"})
     with writes_held(app, table), start(app, "--clear") as indexer:
@@ -44,7 +44,7 @@ def test_the_old_index_answers_during_a_clear_and_after_it_is_killed(app, monkey
             reply = app.json("search", "alpaca")
         finally:
             indexer.kill()
-    assert reply["hits"][0]["path"] == "a.py" and "could not be brought up to date" in reply["notes"][0]
+    assert reply["hits"][0]["path"] == "a.py" and "latest edits may be missing" in reply["notes"][0]
     assert app.count("code_chunks WHERE content = 'alpaca = 1'") == 1
     assert app.json("index")["parsed"] == (3 if table == "postings" else 0)
     assert (app.paths("pigeon"), app.paths("alpaca")) == (["a.py"], [])
@@ -105,5 +105,6 @@ def test_a_project_removed_during_a_run_is_reported_as_that(app, mistral, during
     with app.connect() as db, pytest.raises(NotFound, match="removed in the meantime"):
         run = IndexRun.start(db, app.using(**mistral.environ).settings, IndexChoice(app.cwd), Removing())
         run.choose_model()
+        run.allow_sending()
         run.update_keywords()
         run.update_vectors()

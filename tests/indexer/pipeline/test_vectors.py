@@ -7,6 +7,7 @@ from pgrecall.indexer.commands.output import TerminalProgress
 from tests.support.databases import wait_until
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import commit, write
+from tests.support.service import wait_for_background_work, workers
 
 FILES = {
     "src/billing.py": '"""Charge a credit card for an invoice."""\ndef charge_card(): pass\n',
@@ -57,13 +58,13 @@ def test_a_failure_half_way_is_reported_and_a_rerun_pays_only_for_the_rest(app, 
     assert len(mistral.inputs) == 3
 
 
-def test_a_bad_key_leaves_keyword_search_working(app, monkeypatch):
-    monkeypatch.setattr("pgrecall.indexer.commands.session.start_embedding", lambda run: None)
+def test_a_bad_key_leaves_keyword_search_working(app):
     wrong = app.using(MISTRAL_API_KEY="wrong-key-9876543210")
     line = wrong.error("index", "--quiet")
     assert "MISTRAL_API_KEY" in line and "Keyword search works" in line and "9876543210" not in line
     reply = wrong.json("search", "charge_card")
     assert reply["hits"][0]["path"] == "src/billing.py" and "Keyword matches only" in reply["notes"][0]
+    wait_for_background_work(app)
     assert progress(app.json("index")) == (3, 0)
 
 
@@ -108,18 +109,17 @@ def test_ollama_fixes_the_width_with_its_first_reply(plain):
 
 
 @pytest.mark.parametrize("indexed_without_sending", [False, True])
-def test_a_search_sends_nothing_until_index_has_run_with_that_embedder(
-    plain, app, mistral, monkeypatch, indexed_without_sending
-):
-    monkeypatch.setattr("pgrecall.indexer.commands.session.start_embedding", lambda run: run.update_vectors())
+def test_a_search_sends_nothing_until_index_has_run_with_that_embedder(plain, app, mistral, indexed_without_sending):
     if indexed_without_sending:
         plain.run("index")
     reply = app.json("search", "charge_card")
+    wait_for_background_work(app)
     assert reply["hits"] and "pgrecall index" in reply["notes"][0] and mistral.requests == []
     app.run("index")
     plain.run("index")
     write(app.cwd, {"new.py": "pigeon = 1\n"})
     app.run("search", "pigeon")
+    wait_for_background_work(app)
     assert "new.py\npigeon = 1" in mistral.inputs
 
 
@@ -133,7 +133,7 @@ def test_background_returns_with_keywords_ready_and_vectors_follow(app, mistral)
     mistral.recover()
     wait_until(lambda: app.json("list")["projects"][0]["pending"] == 0)
     assert len(mistral.inputs) == 4
-    wait_until(lambda: len(app.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'pgrecall'")) == 1)
+    wait_until(lambda: not workers(app))
 
 
 def test_the_local_model_finds_by_meaning(plain):
@@ -177,7 +177,7 @@ def test_only_the_first_search_waits_for_the_model_to_download(plain, monkeypatc
 
     left_to_the_background = []
     monkeypatch.setattr("pgrecall.providers.local._download", offline)
-    monkeypatch.setattr("pgrecall.indexer.commands.session.start_embedding", left_to_the_background.append)
+    monkeypatch.setattr("pgrecall.indexer.service.updating.start_detached_worker", left_to_the_background.append)
     app = plain.using(PGRECALL_EMBEDDER="local", PGRECALL_CACHE_DIR=tmp_path / "cache")
     first, second = app.json("search", "feed_lions"), app.json("search", "feed_lions")
     assert first["hits"] and "no network" in first["notes"][0]
@@ -185,14 +185,14 @@ def test_only_the_first_search_waits_for_the_model_to_download(plain, monkeypatc
     assert len(left_to_the_background) == 1
 
 
-def test_consent_is_for_one_recipient(app, mistral, monkeypatch):
-    monkeypatch.setattr("pgrecall.indexer.commands.session.start_embedding", lambda run: run.update_vectors())
+def test_consent_is_for_one_recipient(app, mistral):
     app.run("index")
     write(app.cwd, {"new.py": "pigeon = 1\n"})
     with EmbeddingServer("mistral") as other:
         moved = app.using(PGRECALL_EMBEDDING_URL=other.url + "?key=hidden")
         assert "--reembed" in moved.using(PGRECALL_EMBEDDING_DIMENSIONS=64).json("index")["notes"][0]
         moved.run("search", "pigeon")
+        wait_for_background_work(app)
         assert "new.py\npigeon = 1" not in other.inputs
         assert progress(moved.json("index")) == (1, 0)
     assert app.sql("SELECT send_to FROM pgrecall.checkouts WHERE NOT published") == [(f"mistral {other.url}",)]

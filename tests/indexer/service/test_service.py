@@ -63,7 +63,7 @@ def test_it_answers_as_the_command_itself_would(app):
     for arguments in READS:
         served, by_itself = run_telling_who_did(inside, *arguments)
         assert not by_itself, arguments
-        alone = inside.using(PGRECALL_WATCH="false").run(*arguments, status=served[0])
+        alone = inside.without_service().run(*arguments, status=served[0])
         assert served[1:] == (alone.stdout.splitlines(), alone.stderr), arguments
 
     write(app.cwd, {"src/a.py": "bison = 1\n"})
@@ -74,7 +74,7 @@ def test_status_and_doctor_show_it(app):
     pid = app.json("status")["service"]["pid"]
     assert pid in [process.pid for process in services(app)]
     assert f"Service: running as process {pid} " in app.run("status").stdout
-    assert "Service: off" in app.using(PGRECALL_WATCH="false").run("status").stdout
+    assert "Service: off" in app.without_service().run("status").stdout
     doctor = subprocess.run([sys.executable, "-m", "pgrecall.indexer", "doctor"], env=app.environ, capture_output=True)
     assert f"service: running as process {pid} " in doctor.stdout.decode()
 
