@@ -115,6 +115,8 @@ def name_first(
         ranked, files, request.limit, room if is_subject or request.limit > _USUAL_LIMIT else min(room, short)
     )
     definitions = _definitions(files, name)
+    if definitions and definitions[0][1].kind in VALUE_KINDS and titled == ranked.hits[:1] == holding[:1]:
+        reply.add_ranked(titled)  # a variable that is named after a module mostly stands for it
     if definitions:
         reply.add_definitions(definitions, int(ranked.budget * DEFINITION_SHARE))
     reply.add_ranked([] if definitions and name.parent else titled)
@@ -204,7 +206,8 @@ class _Reply:
             lines = islice((line for line in file.holding if line not in file.shown), 2 * self.limit)
             return [(file, line) for line in sorted(lines, key=lambda line: not innermost(file.spans, line))]
 
-        uses = (use for turn in zip_longest(*map(in_order, self.files)) for use in turn if use)
+        unseen_first = sorted(self.files, key=lambda file: bool(file.shown))
+        uses = (use for turn in zip_longest(*map(in_order, unseen_first)) for use in turn if use)
         for file, line in islice((use for use in uses if use[1] not in use[0].shown), most):
             reach = _CONTEXT_LINES * (has_context and len(self.hits) < _WITH_CONTEXT)
             self._add_lines(file, line - reach, line, line + reach, innermost(file.spans, line))

@@ -5,6 +5,7 @@ from collections import OrderedDict
 
 import pytest
 
+from pgrecall.db.database import Database
 from tests.support.agent import serving
 from tests.support.databases import member
 from tests.support.relay import relaying
@@ -25,7 +26,8 @@ FILES = {
 
 @pytest.fixture
 def shop(cli, tmp_path):
-    shop = cli.at(commit(tmp_path / "shop", FILES))
+    """Without the service, so that a test's limits apply."""
+    shop = cli.at(commit(tmp_path / "shop", FILES)).using(PGRECALL_WATCH="false")
     shop.run("index")
     return shop
 
@@ -47,6 +49,20 @@ def test_the_lines_are_those_of_git_grep(shop, monkeypatch, kept_bytes):
         listed = git(shop.cwd, "grep", "-n", *flags, "-e", pattern).split("\n")
         expected = [(path, int(line), text) for path, line, text in (row.split(":", 2) for row in listed)]
         assert places(shop, *flags, pattern) == expected, pattern
+
+
+def test_a_warm_search_reads_no_text_but_that_of_an_edited_file(shop, monkeypatch):
+    read, rows = [], Database.rows
+
+    def recording(db, query, /, **parameters):
+        read.extend(parameters["contents"] if query == "exact.texts" else ())
+        return rows(db, query, **parameters)
+
+    places(shop, "-F", "warm"), places(shop, "-F", "up")
+    monkeypatch.setattr(Database, "rows", recording)
+    assert places(shop, "-E", "[Tt]ax") and not read
+    write(shop.cwd, {"src/till.py": "levy = 1\n"})
+    assert places(shop, "-F", "levy") == [("src/till.py", 1, "levy = 1")] and len(read) == 1
 
 
 def test_a_reply_names_each_symbol_and_pages_within_its_budget(shop):
@@ -106,7 +122,7 @@ def test_a_secret_in_a_pattern_does_not_reach_a_shared_database(shop):
 
 
 def test_the_tool_has_the_same_modes_and_follows_edits(shop):
-    with serving(shop) as agent:
+    with serving(shop.using(PGRECALL_WATCH="true")) as agent:
         first = agent.ask("search_code", query="TAX_RATE", mode="literal", ignore_case=True, max_tokens=100)
         assert first.startswith("[shop, ") and len(first.encode()) <= 400
         assert re.search(r"1-(\d) of 119 lines in 5 files. Next: offset \1\.$", first)
