@@ -10,13 +10,13 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
 from pathlib import Path
 
 from pgrecall.db.database import Database
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.projects.freshness import UNTRUSTED, all_unchanged, trusted_stamp
+from pgrecall.projects.freshness import UNTRUSTED, StampCheck, trusted_stamp
 
 MOST_BARE_FOLDERS = 2_000
 """Folders with no listed file. Outside git, a build's output can't be told from the others, and may be vast."""
@@ -54,14 +54,13 @@ class WatchList:
         return state(checkout) == state(self.checkout)
 
     def holds(self) -> bool:
-        assert self.checkout.folder
         absent = (path for path in (*self.tree.git_rules, *self.tree.git_indexes) if path not in self.others)
-        present = chain(self.others.items(), self.indexed.items())
-        return (
-            self.tree.is_whole
-            and not any(map(os.path.lexists, absent))
-            and all_unchanged(self.checkout.folder, present)
-        )
+        return self.tree.is_whole and not any(map(os.path.lexists, absent)) and self._check.all_unchanged()
+
+    @cached_property
+    def _check(self) -> StampCheck:
+        assert self.checkout.folder
+        return StampCheck(self.checkout.folder, self.others | self.indexed)
 
 
 def watch_list(db: Database, checkout: Checkout, scanned_ns: int, earlier: WatchList | None = None) -> WatchList:

@@ -1,7 +1,8 @@
 """Telling from a file's size and times, without reading it, that it has not changed."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping
+from operator import attrgetter, eq
 from pathlib import Path
 
 from pgrecall.base.text import shorten
@@ -30,9 +31,21 @@ def is_unchanged(path: str, stored: str) -> bool:
         return False
 
 
-def all_unchanged(folder: Path, stamps: Iterable[tuple[str, str]]) -> bool:
-    prefix = os.path.join(folder, "")
-    return all(is_unchanged(path if os.path.isabs(path) else prefix + path, stamp) for path, stamp in stamps)
+class StampCheck:
+    """`is_unchanged` for many files, prepared once. It precedes every answer, so its loop stays in C."""
+
+    def __init__(self, folder: Path, stamps: Mapping[str, str]) -> None:
+        prefix = os.path.join(folder, "")
+        self._paths = [os.fsencode(path if os.path.isabs(path) else prefix + path) for path in stamps]
+        parts = (stamp.partition("/")[0].split(":") for stamp in stamps.values())
+        self._expected = [tuple([int(number, 16) for number in numbers if number]) for numbers in parts]
+
+    def all_unchanged(self) -> bool:
+        found = map(attrgetter("st_size", "st_mtime_ns", "st_ctime_ns"), map(os.lstat, self._paths))
+        try:
+            return all(map(eq, found, self._expected))
+        except OSError:
+            return False
 
 
 def has_changed(path: str, stored: str, indexed_at: float) -> bool:
