@@ -46,7 +46,7 @@ def symbol(context: Context, request: FindSymbol) -> Reply:
             raise
         report = report_on(context.db, checkout, graph, request.name, lookup, request.calls)
         relative = context.relative(checkout.project)
-        reports[checkout.project] = report.with_paths(relative.shown) if relative and relative.shown("") else report
+        reports[checkout.project] = report.with_paths(relative.shown) if relative else report
     found = {name: report for name, report in reports.items() if report.lookup.found or report.references}
     shown = found or dict([next(iter(reports.items()))])
     page = Page(request.offset, request.limit, request.body)

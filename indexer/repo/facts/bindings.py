@@ -61,6 +61,8 @@ class Bindings:
         """What patterns take by name, each with the node of that name."""
         self.bound: set[int] = set()
         self._branches, self._sigils, self._names = captures.ids("branch"), captures.ids("sigil"), captures.ids("name")
+        self._narrowed: dict[str, list[tuple[int, Binding]]] = defaultdict(list)
+        """Each with where it ends."""
         self._parts: dict[int, list[Match]] = defaultdict(list)
         for part in captures.statements["part"]:
             self._parts[part["part.of"][0].id].append(part)
@@ -74,6 +76,8 @@ class Bindings:
                 bindings.sort(key=lambda binding: binding.node.start_byte)
         for match in captures.statements["assign"]:
             self._assign(match)
+        for match in captures.statements["narrow"]:
+            self._narrow(match)
 
     def text(self, node: Node) -> str:
         start, end = without_sigil(self._source, node) if node.id in self._sigils else node.byte_range
@@ -192,6 +196,13 @@ class Bindings:
             binding.is_assigned = True
             self.of_scope[scope][name].append(binding)
 
+    def _narrow(self, match: Match) -> None:
+        node, given = match["narrow"][0], match["narrow.to"][0]
+        binding = Binding(self.text(node), node, self._captures.around(node), visible_from=given.end_byte)
+        binding.sources = [("bind.type", each) for each in (operands(given) if given.type == "tuple" else [given])]
+        until = first(match, "narrow.until") or self._branch_around(binding)
+        self._narrowed[binding.name].append((until.end_byte, binding))
+
     def lookup(self, key: str, node: Node) -> tuple[Scope | None, list[Binding]]:
         """The scope that binds a name as seen from a node, and the bindings that may hold there."""
         position = node.start_byte
@@ -205,7 +216,7 @@ class Bindings:
                     return scope, found
                 if scope.kind not in HOLDERS:
                     if live := self._live(found, position, is_deferred or scope.kind == "scope.hoisted"):
-                        return scope, live
+                        return scope, self._narrower(key, live, position) if key in self._narrowed else live
                 elif bare == "always" or "namespace" in scope.parts:
                     return scope, found
                 elif bare == "body" and self._captures.at(position) is scope and found[0].visible_from <= position:
@@ -229,15 +240,20 @@ class Bindings:
         live = []
         for binding in reversed(before[-_MOST_VALUES:]):
             live.append(binding)
-            if len(before) > 1 and binding.kind != Kind.FUNCTION and self._has_run(binding, position):
+            if len(before) > 1 and binding.kind != Kind.FUNCTION and position < self._branch_around(binding).end_byte:
                 break
         return live + [each for each in typed[-1:] if each not in live]
 
-    def _has_run(self, binding: Binding, position: int) -> bool:
-        node: Node | None = binding.node
-        while node and node.id not in self._branches and node.id != binding.scope.node.id:
-            node = node.parent
-        return node is None or position < node.end_byte
+    def _narrower(self, name: str, live: list[Binding], position: int) -> list[Binding]:
+        bound_at = max(each.visible_from for each in live)
+        holding = [each for end, each in self._narrowed[name] if bound_at <= each.visible_from <= position < end]
+        return holding[-1:] or live
+
+    def _branch_around(self, binding: Binding) -> Node:
+        node = binding.node
+        while node.id not in self._branches and node.id != binding.scope.node.id and (parent := node.parent):
+            node = parent
+        return node
 
     def exports(self) -> tuple[Regions, set[str]]:
         nodes = self._captures.nodes["export"]

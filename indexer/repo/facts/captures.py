@@ -27,6 +27,7 @@ Bindings. The node is a name, or a pattern whose parts are given by @part, @part
     @bind.receiver        a method's first parameter;  @bind.wide: in the whole function, not only its block
     @bind.alias           it stands for its value;  @bind.top: in the module;  @bind.default: as the default export
     @assign               gives a name that is bound already another @bind.value
+    @narrow               a local that has the type @narrow.to from there on, or to the end of @narrow.until
     @field                a name that is assigned on @field.object, which declares it if that is `self` or absent
     @import               a module's name, with @import.name, @import.default, @import.alias or @import.all
     @import.first         where the @import is only the first part of a name that runs on to what is imported
@@ -47,7 +48,8 @@ Expressions. Anything else is unknown.
     @index                with @index.of; in a type, it is an @apply
     @list, @tuple         of its children, or of @list.of, as many times as @list.dimensions has brackets
     @arithmetic           with @arithmetic.left and @arithmetic.right
-    @self, @super, @module (with @module.path), @builtin (a type, by its text), @literal.TYPE
+    @self, @super, @module (with @module.path), @builtin (a type, by its text), @literal.TYPE (with any type @argument)
+    @counted              pairs of a number and an element of @counted.of;  @unknown overrides any other shape
     @type, @write, @decorator     where uses are types; a name that is assigned; what stands above a definition
 """
 
@@ -63,12 +65,24 @@ from ..symbols.trees import GRAMMARS, language_of
 
 Match = dict[str, list[Node]]
 SCOPES = ("function", "class", "object", "scope", "scope.hoisted")
-_SHAPES = frozenset(("call", "apply", "index", "list", "tuple", "arithmetic", "self", "super", "module", "builtin"))
+_SHAPES = dict.fromkeys(("call", "list", "tuple", "arithmetic", "builtin"), 0)
+_SHAPES |= {
+    "member": 1,
+    "index": 1,
+    "module": 1,
+    "counted": 1,
+    "apply": 2,
+    "result": 3,
+    "self": 3,
+    "super": 3,
+    "unknown": 3,
+}
+"""Where several patterns match one node, the highest wins."""
 _SCOPE_PARTS = frozenset(
     ("owner", "supertype", "type_parameter", "parameter", "returns", "return", "yield", "global", "function.name")
 ) | {"class.name", "constructor", "property", "fixture", "static", "arrow", "interface", "transparent", "namespace"}
 _SCOPE_PARTS |= {"partial", "prototype"}
-_STATEMENTS = frozenset(("bind", "assign", "field", "import", "part"))
+_STATEMENTS = frozenset(("bind", "assign", "field", "import", "part", "narrow"))
 
 
 @dataclass(eq=False, slots=True)
@@ -102,7 +116,8 @@ class Captures:
         self.nodes: dict[str, list[Node]] = defaultdict(list)
         self.statements: dict[str, list[Match]] = defaultdict(list)
         self.shapes: dict[int, tuple[str, Match]] = {}
-        """By node id, as are the next three."""
+        """By node id, as are the next four."""
+        self.calls: dict[int, Match] = {}
         self.type_arguments: dict[int, Node] = {}
         self.same: dict[int, list[Node]] = defaultdict(list)
         self.scopes: dict[int, Scope] = {}
@@ -114,12 +129,11 @@ class Captures:
                 self.nodes[capture].append(node)
                 if capture == "name":
                     continue
-                if capture in ("apply", "result") and self.shapes.get(node.id, ("",))[0] != "result":
-                    self.shapes[node.id] = (capture, match)
-                elif capture in _SHAPES or capture.startswith("literal."):
-                    self.shapes.setdefault(node.id, (capture, match))
+                if (capture in _SHAPES and capture != "member") or capture.startswith("literal."):
+                    self._shape(node, capture, match)
                 elif capture == "member.name" and ("member.object" in match or node.id not in self.shapes):
-                    self.shapes[node.id] = self.shapes[match.get("member", found)[0].id] = ("member", match)
+                    self.shapes[node.id] = ("member", match)
+                    self._shape(match.get("member", found)[0], "member", match)
                 elif capture == "generic":
                     self.type_arguments[node.id] = match["generic.arguments"][0]
                 elif capture == "same":
@@ -137,6 +151,13 @@ class Captures:
             while scope.parent and scope.kind.startswith("scope"):
                 scope = scope.parent
             scope.parts.setdefault(capture, []).append((node, match))
+
+    def _shape(self, node: Node, capture: str, match: Match) -> None:
+        known = self.shapes.setdefault(node.id, (capture, match))[0]
+        if known == capture == "member" or _SHAPES.get(capture, 0) > _SHAPES.get(known, 0):
+            self.shapes[node.id] = (capture, match)
+        if capture == "call":
+            self.calls[node.id] = match
 
     def _nest(self) -> None:
         self._edges, self._inner = [0], [self.module]

@@ -31,10 +31,10 @@ class Expressions:
         self.calls: dict[int, Match] = {}
         """By the id of the name that is called."""
         self._call_with: dict[int, Match] = {}
-        for capture, match in captures.shapes.values():
-            if capture == "call":
-                self.calls[self._head(match["call.function"][0]).id] = match
-                self._call_with.update((listed.id, match) for listed in match.get("call.arguments", ()))
+        for match in captures.calls.values():
+            self.calls[self._head(match["call.function"][0]).id] = match
+            if "call.arguments" in match:
+                self._call_with[match["call.arguments"][0].id] = match
         self._methods, self._mixins = captures.ids("method"), captures.ids("mixin")
         self._returned = captures.ids("return")
 
@@ -151,6 +151,13 @@ class Expressions:
         if capture == "tuple":
             items = [self.of(item) for item in operands(node)[:_MOST_ALTERNATIVES]]
             return items[0] if len(items) == 1 else self.add(Op.APPLY, self.add(Op.BUILTIN, TUPLE), *items)
+        if capture == "counted":
+            pair = self.add(Op.BUILTIN, "int"), self.add(Op.ELEMENT, part("of"))
+            return self.list_of(self.add(Op.APPLY, self.add(Op.BUILTIN, TUPLE), *pair))
+        if capture == "unknown":
+            return 0
+        if "argument" in match:
+            return self.list_of(self.of(match["argument"][0]), capture.partition(".")[2])
         if capture == "arithmetic":
             return self.add(Op.ARITHMETIC, part("left"), part("right"))
         if capture in ("self", "super"):

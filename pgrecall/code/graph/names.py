@@ -426,6 +426,13 @@ class Lookups(ABC):
             return ()
         if self._is_aside(found[0].file) and found[0].file != file:
             return ()
+        # What a library gave is likelier its own; and it may have the member if the class extends one of its types.
+        is_typed = self.files.rules[file].typed
+        is_extending = any(
+            each.is_outside for each in self.ancestors(Value(Sort.DECLARED, found[0].file, first.holder))
+        )
+        if is_typed + is_foreign + is_extending > 1:
+            return ()
         is_literal = self.declaration((found[0].file, first.holder)).flags & flags.ANONYMOUS
         is_data = first.kind == Kind.VARIABLE or first.flags & flags.PROPERTY
         return () if (is_data or is_literal) and (is_plain or is_foreign) else found

@@ -188,11 +188,16 @@ class Resolver(Lookups):
             yield from self._returned(file, function, arguments)
         is_named = all(value in self.evaluate(file, callee) for value in values)
         for value in values:
-            if not value.is_declared:
+            if value.is_outside and value.name == "Callable":
+                yield from element_of(value, -1)
+            elif not value.is_declared and not is_named and not self.files.rules[file].typed:
+                yield from OPAQUE
+            elif not value.is_declared:
                 yield from self._outside_result(file, value, arguments)
             elif value not in functions:
                 # Calling a class makes one; calling a variable that holds one runs it.
-                runs = [] if is_named else [*self._functions(value), *self.inherited(value, "__call__")]
+                is_made = is_named and not self.declaration(value).flags & flags.INTERFACE
+                runs = [] if is_made else [*self._functions(value), *self.inherited(value, "__call__")]
                 yield from chain(*(self._returned(file, each, arguments) for each in runs)) if runs else (value,)
 
     def _returned(self, file: int, function: Value, arguments: tuple[int, ...]) -> Values:
@@ -230,6 +235,9 @@ class Resolver(Lookups):
             return (standard(name, element_of(callee, -1)),)
         if callee.arguments and name == "items":
             return (standard(name, (standard(TUPLE, element_of(callee, 0), element_of(callee, -1)),)),)
+        if callee.arguments and name in ("entrySet", "getKey", "getValue"):
+            entry = (callee._replace(name="Entry"),)
+            return (standard("Set", entry),) if name == "entrySet" else element_of(callee, -(name == "getValue"))
         if name in rules.results:
             return (standard(rules.results[name]),)
         if name[:1].isupper() and callee.is_outside and not rules.structural:

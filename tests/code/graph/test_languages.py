@@ -8,7 +8,7 @@ PYTHON = {
     "src/shop/__init__.py": "from .stores import Disk as Drive\nfrom .tools import *\n",
     "src/shop/stores.py": """
         import functools
-        from typing import Optional
+        from typing import Optional, Self, TypeVar
 
         def clean(row): ...
 
@@ -38,8 +38,11 @@ PYTHON = {
             def size(self): ...
             def upload_all(self):
                 self.save()  # => Cloud.save
-            def __enter__(self):
-                return self
+            def __enter__(self: T) -> T: ...
+            def copied(self) -> Self: ...
+
+        T = TypeVar("T")
+        def same(given: T) -> T: ...
 
         def find() -> Optional[Cloud]: ...
     """,
@@ -52,6 +55,7 @@ PYTHON = {
     "src/shop/cycle_b.py": "from .cycle_a import loop, A\nclass B(A): ...\nloop()\n",
     "app.py": """
         import os.path
+        from typing import Callable
         import shop.stores
         import shop.stores as st
         from shop import Drive, tidy
@@ -92,6 +96,17 @@ PYTHON = {
             tidy()  # => tidy
             os.environ.get("a")  # => -get
             return {"tidy": 1}, dict(tidy=1)  # => -tidy
+
+        def narrowed(x, clouds: list[Cloud], make: Callable[[], Cloud]):
+            if isinstance(x, Cloud):
+                x.save()  # => Cloud.save
+            x.save()  # => Disk.save? Ssd.save? Cloud.save?
+            for _, each in enumerate(sorted(clouds)):
+                each.save()  # => Cloud.save
+            make().save()  # => Cloud.save
+            with Cloud().copied() as held:
+                held.save()  # => Cloud.save
+            st.same(x).save()  # => Disk.save? Ssd.save? Cloud.save?
 
         def shadowed(tidy):
             tidy()  # => -tidy
@@ -161,6 +176,7 @@ SCRIPT = {
           save();  // => makeApi.save
           console.log(label);  // => Store.label/read Disk.label?
           addEventListener('click', onSave);  // => onSave/value
+          if (store instanceof Cloud) store.save();  // => Cloud.save
           return <Row />;  // => Row/call
         }
         const shadow = (onSave) => onSave();  // => -onSave
@@ -228,6 +244,10 @@ GO = {
             }
             d := &store.Disk{Retries: 1} // => Disk.Retries/write
             go later(d.Save) // => Disk.Save/value
+            switch v := s.(type) {
+            case store.Cloud:
+                v.Save() // => Cloud.Save
+            }
             f, _ := os.Open("a") // => -store/disk.go:Open
             f.Save() // => -Disk.Save
             store.Zero[int]() // => Zero/call

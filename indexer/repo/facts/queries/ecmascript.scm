@@ -41,6 +41,11 @@
 (assignment_pattern left: (_) @part) @part.of
 (rest_pattern (identifier) @part) @part.of
 
+(if_statement
+  condition: (parenthesized_expression [
+    (binary_expression left: (identifier) @narrow "instanceof" right: (_) @narrow.to)
+    (binary_expression left: (binary_expression left: (identifier) @narrow "instanceof" right: (_) @narrow.to) "&&")])
+  consequence: (_) @narrow.until)
 (assignment_expression left: (identifier) @assign right: (_) @bind.value)
 (assignment_expression left: (member_expression object: (this) @field.object property: (_) @field) right: (_) @bind.value)
 (assignment_expression left: [(identifier) @write (member_expression property: (_) @write)])

@@ -46,6 +46,7 @@
 (range_clause left: (expression_list (identifier) (identifier) @bind) ":=" right: (_) @bind.indexed)
 (receive_statement left: (expression_list . (identifier) @bind) ":=" right: (_) @bind.value)
 (type_switch_statement alias: (expression_list (identifier) @bind))
+(type_switch_statement alias: (expression_list (identifier) @narrow) (type_case . type: (_) @narrow.to . ":") @narrow.until)
 (assignment_statement left: (expression_list [(identifier) @write (selector_expression field: (_) @write)]))
 (inc_statement [(identifier) @write (selector_expression field: (_) @write)])
 (dec_statement [(identifier) @write (selector_expression field: (_) @write)])

@@ -91,5 +91,5 @@
 [(true) (false) (instanceof_expression)] @literal.boolean
 (character_literal) @literal.char
 (string_literal) @literal.String
-(class_literal) @literal.Class
+(class_literal (_) @argument) @literal.Class
 (null_literal) @literal.null

@@ -49,6 +49,16 @@
 (augmented_assignment left: [(identifier) @write (attribute attribute: (_) @write)])
 (delete_statement (attribute attribute: (_) @write))
 
+(if_statement
+  condition: [
+    (call function: (_) @_is arguments: (argument_list . (identifier) @narrow . (_) @narrow.to))
+    (boolean_operator left: (call function: (_) @_is arguments: (argument_list . (identifier) @narrow . (_) @narrow.to)) "and")]
+  consequence: (_) @narrow.until (#eq? @_is "isinstance"))
+(elif_clause condition: (call function: (_) @_is arguments: (argument_list . (identifier) @narrow . (_) @narrow.to))
+  consequence: (_) @narrow.until (#eq? @_is "isinstance"))
+(assert_statement . (call function: (_) @_is arguments: (argument_list . (identifier) @narrow . (_) @narrow.to))
+  (#eq? @_is "isinstance"))
+
 (import_statement name: [(dotted_name) @import (aliased_import name: (_) @import alias: (_) @import.alias)])
 (import_from_statement module_name: (_) @import name: [
   (dotted_name (identifier) @import.name)
@@ -63,6 +73,17 @@
 (call function: (_) @call.function (#not-eq? @call.function "super")) @call
 (decorator [(identifier) (attribute)] @call.function) @call
 (call function: (_) @_cast arguments: (argument_list . (_) @same.as @type) (#match? @_cast "^(\\w+\\.)?cast$")) @same
+(call function: (_) @_same arguments: (argument_list . (_) @same.as)
+  (#any-of? @_same "sorted" "reversed" "list" "set" "tuple" "iter" "copy.copy" "copy.deepcopy" "deepcopy")) @same
+(call function: (_) @_next arguments: (argument_list . (_) @index.of) (#eq? @_next "next")) @index
+(call function: (_) @_count arguments: (argument_list . (_) @counted.of) (#eq? @_count "enumerate")) @counted
+(call function: (_) @_variable arguments: (argument_list . (string) @same.as @unknown) (#match? @_variable "TypeVar$")) @same
+(call function: (_) @_variable arguments: (argument_list (keyword_argument name: (_) @_bound value: (_) @same.as))
+  (#match? @_variable "TypeVar$") (#eq? @_bound "bound")) @same
+(type [(identifier) (attribute)] @self (#match? @self "^(\\w+\\.)?Self$"))
+(function_definition
+  parameters: (parameters . (typed_parameter (identifier) @_self type: (type (identifier) @_own)))
+  return_type: (type (identifier) @self) (#eq? @_self "self") (#eq? @_own @self))
 (subscript value: (_) @index.of) @index
 (generic_type . (_) @apply.base (type_parameter) @apply.arguments) @apply
 (type (_) @same.as) @same @type
