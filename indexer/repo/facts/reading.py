@@ -24,7 +24,7 @@ from .manifests import read_manifest
 
 _MARKS = {"constructor": flags.CONSTRUCTOR, "property": flags.PROPERTY, "fixture": flags.FIXTURE}
 _MARKS |= {"interface": flags.INTERFACE, "transparent": flags.TRANSPARENT}
-_MARKS |= {"partial": flags.PARTIAL, "prototype": flags.PROTOTYPE}
+_MARKS |= {"partial": flags.PARTIAL, "prototype": flags.PROTOTYPE, "namespace": flags.NAMESPACE}
 _KINDS = dict.fromkeys(("function", "method", "macro"), Kind.FUNCTION)
 _KINDS |= dict.fromkeys(TYPE_KINDS, Kind.CLASS) | dict.fromkeys(VALUE_KINDS, Kind.VARIABLE)
 
@@ -61,8 +61,8 @@ def read_facts(
     declared = len(facts.declarations)
     _join_symbols(facts.declarations, symbols, decorators)
     _drop_own_uses(facts, facts.declarations[declared:])
-    for number, each in enumerate(facts.declarations if is_component else ()):
-        facts.declarations[number] = each._replace(flags=each.flags | flags.COMPONENT * (each.symbol == 0))
+    if is_component:
+        _export_component(facts)
     _add_guesses(facts, text, references, seen)
     return facts
 
@@ -282,6 +282,14 @@ def _join_symbols(
         declarations[number] = declarations[number]._replace(
             symbol=position, label=label, first_line=first, end_line=symbol.end_line
         )
+
+
+def _export_component(facts: Facts) -> None:
+    """It is the file's first symbol and its default export, which an importer may call anything."""
+    number, component = next((number, each) for number, each in enumerate(facts.declarations) if each.symbol == 0)
+    facts.declarations[number] = component._replace(flags=component.flags | flags.COMPONENT)
+    facts.renames.append((len(facts.expressions), flags.DEFAULT))
+    facts.expressions.append([Op.DECLARED, number])
 
 
 def _drop_own_uses(facts: Facts, unbound: list[Declaration]) -> None:

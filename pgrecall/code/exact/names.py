@@ -18,7 +18,7 @@ from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import paths_of
 from pgrecall.code.results import Hit, Results, SearchRequest, render_hits
 from pgrecall.code.snapshot import Postings, snapshot_of
-from pgrecall.code.symbols import VALUE_KINDS
+from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import changed_notes
@@ -74,7 +74,7 @@ class _Name:
         self.whole = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)" if text[0] not in "$@" else rf"{re.escape(text)}\b")
 
     def is_defined_by(self, span: Span) -> bool:
-        if span.kind == "section":
+        if span.kind in TITLE_KINDS:
             return False
         return span.name == self.text or (span.name, (span.parent or "").rpartition(".")[2]) == (self.last, self.parent)
 

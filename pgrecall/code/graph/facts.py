@@ -16,7 +16,7 @@ import numpy as np
 import orjson
 import zstandard
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with any change to these records or to the queries. Facts are then read again, from the stored text."""
 
 
@@ -86,8 +86,8 @@ class UseKind(IntEnum):
 EXPORTED, PROPERTY, CONSTRUCTOR, FIXTURE, VARIADIC, INTERFACE, ANONYMOUS = (1 << bit for bit in range(7))
 ASSIGNED, APART, TRANSPARENT = (1 << bit for bit in range(7, 10))
 """Flags: a field that only an assignment declares; a method that may share a field's name; a name for other types."""
-PARTIAL, PROTOTYPE, COMPONENT = (1 << bit for bit in range(10, 13))
-"""One of several parts of a class or a namespace; a function with no body; the class that a file is."""
+PARTIAL, PROTOTYPE, COMPONENT, NAMESPACE = (1 << bit for bit in range(10, 14))
+"""One of several parts of a class or a namespace; a function with no body; the class that a file is; a mere holder."""
 TOP, LOCAL = -1, -2
 """The holders that are no declaration."""
 NEW = "<new>"

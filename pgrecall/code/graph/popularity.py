@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgrecall.code.graph.facts import TOP, Kind, Op
+from pgrecall.code.graph.facts import NAMESPACE, PARTIAL, TOP, Kind, Op
 from pgrecall.code.graph.loading import Graph
 from pgrecall.code.graph.resolver import Resolver
 from pgrecall.code.graph.values import Sort, Value
@@ -44,13 +44,24 @@ def _measure(graph: Graph) -> Popularity:
                     continue
                 if value.sort == Sort.MODULE:
                     votes.setdefault(value.file, _MODULE_VOTE)
-                elif value.is_declared and (declared := resolver.declaration(value)).holder == TOP:
+                elif value.is_declared and _is_outermost(resolver, value):
+                    declared = resolver.declaration(value)
                     votes[value.file] = 1
                     counts[value.file][declared.name] += declared.kind <= Kind.VARIABLE
         for file, vote in votes.items():
             of_file[file] += vote * (_ASIDE_VOTE if side[user] else 1)
     names = {file: sorted(counted, key=lambda name: (-counted[name], name)) for file, counted in counts.items()}
     return Popularity(of_file, names)
+
+
+def _is_spread(resolver: Resolver, file: int, number: int) -> bool:
+    """A namespace that any file may open, and so the work of none."""
+    return number >= 0 and resolver.declaration((file, number)).flags & (NAMESPACE | PARTIAL) == NAMESPACE | PARTIAL
+
+
+def _is_outermost(resolver: Resolver, value: Value) -> bool:
+    holder = resolver.declaration(value).holder
+    return not _is_spread(resolver, *value.entity) and (holder == TOP or _is_spread(resolver, value.file, holder))
 
 
 def _used_by(resolver: Resolver, file: int) -> Iterator[Value]:
@@ -61,11 +72,11 @@ def _used_by(resolver: Resolver, file: int) -> Iterator[Value]:
     containers = set()
     for number, (op, *operands) in enumerate(facts.expressions):
         if op == Op.NAME and (is_open or operands[0] in imported) and not operands[0].endswith("("):
-            values = resolver.name(file, operands[0])
+            values = resolver.name(file, operands[0], *(n for n in operands[1:] if _is_spread(resolver, file, n)))
         elif op in (Op.MODULE, Op.GUESS) or (op == Op.MEMBER and operands[0] in containers):
             values = resolver.evaluate(file, number)
         else:
             continue
-        if any(each.sort in (Sort.MODULE, Sort.FOLDER, Sort.PACKAGE) for each in values):
+        if any(v.sort in (Sort.MODULE, Sort.FOLDER, Sort.PACKAGE) or _is_spread(resolver, *v.entity) for v in values):
             containers.add(number)
         yield from values

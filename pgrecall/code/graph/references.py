@@ -244,7 +244,10 @@ def overridden_by(resolver: Resolver, target: Entity) -> list[Entity]:
         return []
     key, found = method_key(declared.name) if declared.flags & flags.APART else declared.name, []
     for holder in types_of(resolver, (target[0], declared.holder)):
-        above = [each.entity for each in resolver.ancestors(Value(Sort.DECLARED, *holder))[1:] if each.is_declared]
+        own = Value(Sort.DECLARED, *holder)
+        above = [
+            each.entity for each in resolver.ancestors(own)[1 + len(resolver.extensions(own)) :] if each.is_declared
+        ]
         if resolver.files.rules[target[0]].structural:
             related = _sharing_a_method(resolver, holder, [declared.name])
             interfaces = (each for each in related if resolver.declaration(each).flags & flags.INTERFACE)

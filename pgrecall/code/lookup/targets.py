@@ -17,7 +17,7 @@ from pgrecall.code.graph.values import Entity
 from pgrecall.code.languages import language_of
 from pgrecall.code.paths import indexed_file, paths_of
 from pgrecall.code.snapshot import Matches, Postings, Snapshot
-from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS, Definition
+from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import InputError, NotFound
 from pgrecall.projects.checkouts import Checkout
@@ -242,7 +242,9 @@ def _similar(db: Database, checkout: Checkout, graph: Graph, sharing: Matches, n
     extra_words = sharing.value[first] & fields.DETAIL_MASK
     best = first[np.lexsort((extra_words, -shared))[:MOST_FILES]]
     keys = zip(graph.snapshot.content_ids[sharing.slot[best]].tolist(), sharing.unit[best].tolist(), strict=True)
-    names = {row[0].lower(): row[0] for row in _symbol_rows(db, checkout, [*keys]).values() if row[1] != "section"}
+    names = {
+        row[0].lower(): row[0] for row in _symbol_rows(db, checkout, [*keys]).values() if row[1] not in TITLE_KINDS
+    }
     if not (close := get_close_matches(name.lower(), names, n=5, cutoff=0.6)):
         # A mistyped word shares no term with the name that was meant.
         names = {known.lower(): known for (known,) in db.rows("browse.names_near", **checkout.keys, name=name)}

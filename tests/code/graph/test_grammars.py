@@ -5,6 +5,8 @@ on a field is a reference to one of them; a call on something unknown is only po
 import says which is meant. A parameter hides it. `tests.support.graph` explains the marks.
 """
 
+from textwrap import dedent
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from pgrecall.code.graph.references import sites_of
 from pgrecall.code.languages import language_of
 from pgrecall.indexer.repo.symbols.trees import GRAMMARS
 from tests.support.graph import labelled, resolver_for, wrong_lines
+from tests.support.repositories import commit
 
 RUST = {
     "Cargo.toml": '[package]\nname = "my-shop"\n',
@@ -483,7 +486,9 @@ COMPONENTS = {
     """,
     "Old.vue": """
         <template><i @click="checkout" /></template> // => Old.vue:checkout
+        <template><shop-dots /></template> // => LoadingDots.vue:LoadingDots
         <script>
+        import ShopDots from './LoadingDots'
         export default {
           computed: { total() {} },
           methods: {
@@ -531,3 +536,10 @@ def test_a_damaged_file_costs_only_certainty(sources, data):
     for entity in labelled(resolver):
         sites = sites_of(resolver, [entity])
         assert not {site[:2] for site in sites.certain} & {site[:2] for site in sites.unresolved}
+
+
+def test_a_namespace_is_no_files_credit_and_a_body_does_not_override_its_prototype(cli, tmp_path):
+    app = cli.at(commit(tmp_path / "app", {path: dedent(text) for path, text in (CPP | RUBY).items()}))
+    used = app.run("map").stdout.partition("Layout")[0]
+    assert "disk.rb: Disk" in used and "Shop" not in used and "shop" not in used
+    assert "Overrid" not in app.run("symbol", "stores.cpp:Disk.save").stdout

@@ -1,8 +1,8 @@
 (class_specifier body: (_)) @class
 (class_specifier name: [(type_identifier) @class.name (template_type name: (_) @class.name)] body: (_))
 (enum_specifier ["class" "struct"] name: (type_identifier) @class.name body: (_)) @class
-(namespace_definition name: (namespace_identifier) @class.name @partial) @class
-(namespace_definition name: (nested_namespace_specifier) @class.name @partial) @class
+(namespace_definition name: (namespace_identifier) @class.name @partial @namespace) @class
+(namespace_definition name: (nested_namespace_specifier) @class.name @partial @namespace) @class
 (lambda_expression) @function @arrow
 (lambda_expression declarator: (_ parameters: (_ (parameter_declaration type: (_) @bind.type declarator: (_) @bind @bind.wide))))
 (field_declaration declarator: [

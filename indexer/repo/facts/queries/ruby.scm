@@ -1,5 +1,5 @@
 (class name: [(constant) @class.name @partial (scope_resolution name: (_) @class.name @partial)]) @class
-(module name: [(constant) @class.name @partial (scope_resolution name: (_) @class.name @partial)]) @class
+(module "module" @namespace name: [(constant) @class.name @partial (scope_resolution name: (_) @class.name @partial)]) @class
 [(method name: (_) @function.name) (singleton_method name: (_) @function.name)] @function
 [(block) (do_block) (lambda)] @scope
 [(then) (else) (do)] @branch
