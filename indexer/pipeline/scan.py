@@ -15,7 +15,7 @@ from pgrecall.search.terms import TERMS_VERSION
 from ..repo.listing import list_files
 from ..repo.selection import FileRules, skip_by_name
 
-READER_VERSION = 4
+READER_VERSION = 5
 """Raise it with any change to what is read from a file or derived from it. Each checkout then rebuilds itself."""
 LONGEST_PATH = 2_000
 """Bytes. A path is part of an index key, which Postgres limits to about 2,700."""

@@ -200,7 +200,8 @@ _ROWS = {
         r"(?i)(?<!\w)\w++(?=[\]\"`]?\()|\b(?:from|join|into|update|references|table|exec|execute|call|perform|on"
         r"|(?:drop|alter) \w++)\s++(?:if exists )?(?:[\w\[\]\"`]++\.)*+[\[\"`]?"
         r"(?!(?:if|function|procedure|table|delete|update|conflict|set|cascade)\b)(?P<name>\w++)|(?<=\.)\w++(?!\.)",
-        continuation=r"(?i)(?!(?:create|alter|drop|grant|revoke|comment|insert|commit|go)\b|/ *$)",
+        continuation=r"(?i)(?!(?:create|alter|drop|grant|revoke|comment|insert|commit|go|do)\b|/ *$)",
+        containers="",
     ),
     "dart": LanguagePatterns(
         (

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.code.graph.references import sites_of
+from pgrecall.code.graph.references import sites_of, subtypes_of, supertypes_of
 from pgrecall.code.languages import language_of
 from pgrecall.indexer.repo.symbols.trees import GRAMMARS
 from tests.support.graph import labelled, resolver_for, wrong_lines
@@ -526,6 +526,28 @@ def test_every_grammar_has_a_program():
 @pytest.mark.parametrize("sources", [*PROGRAMS, COMPONENTS, SQL], ids=lambda sources: [*sources][-1])
 def test_each_use_is_a_reference_to_what_it_means_and_to_nothing_else(sources):
     assert wrong_lines(sources) == []
+
+
+HEIRS = {
+    "rs": "trait Disk {}\nstruct Ssd;\nimpl Disk for Ssd {}",
+    "cpp": "class Disk {};\nclass Ssd : public Disk {};",
+    "m": "@interface Disk\n@end\n@interface Ssd : Disk\n@end",
+    "cs": "interface Disk {}\nclass Ssd : Disk {}",
+    "kt": "open class Disk\nclass Ssd : Disk()\n",
+    "scala": "trait Disk\nclass Ssd extends Disk",
+    "swift": "protocol Disk {}\nstruct Ssd {}\nextension Ssd: Disk {}",
+    "php": "<?php interface Disk {}\nclass Ssd implements Disk {}",
+    "rb": "class Disk; end\nclass Ssd < Disk; end",
+    "ps1": "class Disk {}\nclass Ssd : Disk {}",
+}
+
+
+@pytest.mark.parametrize("extension", HEIRS)
+def test_a_type_knows_its_supertypes_and_subtypes(extension):
+    resolver = resolver_for({f"a.{extension}": HEIRS[extension]})
+    disk, ssd = labelled(resolver)
+    assert subtypes_of(resolver, disk) == [ssd]
+    assert [each.entity for each in supertypes_of(resolver, ssd)] == [disk]
 
 
 @given(st.sampled_from([*PROGRAMS, COMPONENTS]), st.data())

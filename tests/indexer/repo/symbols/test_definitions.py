@@ -82,6 +82,7 @@ CASES = [
         'create policy "Owners may read" on notes;\nCREATE DEFINER=`a`@`%` FUNCTION `f`() RETURN 1;\n',
         "function close_month 1-2, function roll_year 5-5, type own_rows 6-6, type Owners may read 7-7, function f 8-8",
     ),
+    ("sql", "GO\nIF 1 = 1\nBEGIN\n  CREATE TABLE [dbo].[a] (b int)\nEND\n", "struct a 4-4"),
     (
         "ruby",
         "class A\n  scope :overdue, -> { a }\n  has_many :lines, through: :b\n  define_method(:c) { 1 }\nend\n",
