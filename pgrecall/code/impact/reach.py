@@ -112,7 +112,7 @@ class _Walk:
         used = [site for site in (*certain, *sites.dispatched) if site.kind != "import"]
         for site in used:
             self._reached(site, label, depth, is_certain=site.target in beside or site.target is None)
-        if declared.holder >= 0 and not used and self._is_run_unnamed(entity):
+        if declared.holder >= 0 and self._is_run_unnamed(entity, is_named=bool(used)):
             for holder in types_of(resolver, (entity[0], declared.holder)):
                 for site in sites_of(resolver, [holder]).certain:
                     if site.kind not in ("import", "type"):
@@ -121,11 +121,16 @@ class _Walk:
             for site in sites.unresolved:
                 self._reached(site, label, depth, is_certain=False)
 
-    def _is_run_unnamed(self, member: Entity) -> bool:
+    def _is_run_unnamed(self, member: Entity, is_named: bool) -> bool:
         """By the language, as `__eq__` is, or by a library whose class it extends."""
-        declared = self._resolver.declaration(member)
-        ancestors = self._resolver.ancestors(Value(Sort.DECLARED, member[0], declared.holder))
-        return declared.name.startswith("__") or any(not each.is_declared for each in ancestors)
+        file, declared = member[0], self._resolver.declaration(member)
+        if declared.flags & flags.CONSTRUCTOR or (declared.name.startswith("__") and declared.name.endswith("__")):
+            return not is_named
+        if all(each.is_declared for each in self._resolver.ancestors(Value(Sort.DECLARED, file, declared.holder))):
+            return False
+        # One that calls the library's method of the same name overrides it.
+        own = (use for use in self._files.facts(file).uses_of(declared.name) if declared.line <= use.line <= declared.end_line)
+        return not is_named or any(self._resolver.meaning(file, use) == ((), True) for use in own)
 
     def _reached(self, site: Site, of: str, depth: int, is_certain: bool) -> None:
         file, line = site.file, site.line

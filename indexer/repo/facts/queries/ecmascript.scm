@@ -59,6 +59,10 @@
   right: [(function_expression) (arrow_function) (generator_function)] @function
   (#eq? @_prototype "prototype") (#not-match? @owner "^(exports|module|window|globalThis)$"))
 
+(function_declaration name: (_) @owner body: (statement_block (expression_statement (assignment_expression
+  left: (member_expression object: (this) property: (_) @function.name)
+  right: [(function_expression) (arrow_function)] @function))))
+
 (import_statement (import_clause (identifier) @import.default) source: (_) @import)
 (import_statement (import_clause (namespace_import (identifier) @import.alias)) source: (_) @import)
 (import_statement

@@ -29,7 +29,8 @@
 (dictionary_splat_pattern (identifier) @bind) @bind.value @literal.dict
 
 (assignment left: [(identifier) (pattern_list) (tuple_pattern) (list_pattern)] @bind right: (_) @bind.value)
-(assignment left: (identifier) @bind type: (_) @bind.type)
+(assignment left: (identifier) @bind type: (_) @bind.type (#not-match? @bind.type "\\b(TypeAlias|Final|ClassVar)$"))
+(assignment type: (_) @_alias right: (_) @type (#match? @_alias "\\bTypeAlias$"))
 (named_expression name: (_) @bind @bind.wide value: (_) @bind.value)
 (for_statement left: [(identifier) (pattern_list) (tuple_pattern) (list_pattern)] @bind right: (_) @bind.element)
 (for_in_clause left: [(identifier) (pattern_list) (tuple_pattern) (list_pattern)] @bind right: (_) @bind.element)
