@@ -9,9 +9,10 @@ import orjson
 from pgrecall.base.locks import FOREVER, locked
 from pgrecall.base.progress import Progress
 from pgrecall.code.exact.texts import joined_windows
-from pgrecall.code.graph.facts import FORMAT, Facts, Packed, pack
-from pgrecall.code.graph.files import has_facts
+from pgrecall.code.graph.facts import FORMAT
+from pgrecall.code.graph.files import NO_FACTS, has_facts
 from pgrecall.code.graph.loading import keep_unstored
+from pgrecall.code.graph.packing import Packed
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
@@ -69,7 +70,7 @@ def _store(
     progress: Progress,
 ) -> None:
     with db.spared():
-        packed = [each or pack(Facts()) for each in reading.result()]
+        packed = [each or NO_FACTS for each in reading.result()]
     if not db.writable:
         keep_unstored(db, checkout, {digest: each for (_, digest), each in zip(contents, packed, strict=True)})
     elif packed:

@@ -14,7 +14,7 @@ from pgrecall.errors import PgrecallError
 from .selection import SourceFile
 
 if TYPE_CHECKING:
-    from pgrecall.code.graph.facts import Packed
+    from pgrecall.code.graph.packing import Packed
     from pgrecall.code.symbols import Symbol
 
     from .parse import Parsed

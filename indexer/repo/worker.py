@@ -19,7 +19,7 @@ CHARACTERS_PER_SECOND = 100_000
 
 
 def _facts(text: str, language: str, symbols: list[Any], *rest: Any) -> object:
-    from pgrecall.code.graph.facts import pack
+    from pgrecall.code.graph.packing import pack
 
     from .facts.reading import StoredSymbol, read_facts
 

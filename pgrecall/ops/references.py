@@ -144,7 +144,8 @@ def _places(project: str, graph: Graph, changes: Sequence[Change]) -> list[Shown
     for change in changes:
         with graph.lock:
             file = graph.snapshot.file_at(change.path)
-            declarations = [] if file is None else graph.resolver.files.facts(file).declarations
+            facts = None if file is None else graph.resolver.files.facts(file)
+            declarations = [facts.declarations[number] for number in facts.named(change.name)] if facts else []
         spans = [(each.line, each.end_line) for each in declarations if change.symbol and each.label == change.symbol]
         places += [Shown(project, change.path, *span) for span in spans or [(_WHERE_REMOVED, _WHERE_REMOVED)]]
     return places

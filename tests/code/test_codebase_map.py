@@ -6,6 +6,7 @@ from pgrecall.base.text import cost, total_cost
 from pgrecall.code.codebase_map import FOLDED, SMALLEST_BUDGET, draw_map, draw_tree
 from pgrecall.errors import NotFound
 from tests.support.browsing import indexed_library
+from tests.support.repositories import write
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,30 @@ def test_the_most_referenced_files_and_names_come_first(library):
 
 def test_a_use_in_its_own_file_does_not_count(library):
     assert "only_here" not in draw_map(*library[1:], "", 6_000)
+
+
+def test_a_built_ins_name_credits_no_file_and_a_shared_name_only_the_one_that_is_meant(cli):
+    files = {
+        "ui/shim.d.ts": "interface Error { code: number }\ninterface Window { debug: boolean }\n",
+        "lib/app/core_ext.rb": "class String\n  def blank?; end\nend\n",
+        "lib/app/json.rb": "module Encoder; end\n",
+        "compat.c": "void *malloc(int size) { return 0; }\n",
+        "old/render.ts": "export function render() {}\n",
+        "ui/render.ts": "export function render() {}\n",
+        "ui/index.ts": "export * from './render';\n",
+    }
+    for n in range(3):
+        files[f"pages/p{n}.ts"] = f"import {{ render }} from '../ui';\nrender(new Error('{n}'), window as Window);\n"
+        files[f"jobs/j{n}.rb"] = f"require 'json'\nString.new('{n}')\n"
+        files[f"native/n{n}.c"] = f"void f{n}(void) {{ malloc(1); }}\n"
+    write(cli.cwd, files)
+    cli.run("index")
+    assert cli.run("map").stdout.splitlines()[1:5] == [
+        "Most referenced:",
+        " ui/render.ts: render",
+        " ui/index.ts",
+        "Layout:",
+    ]
 
 
 def test_a_folder_opens_however_its_path_is_given(library):

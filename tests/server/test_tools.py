@@ -22,6 +22,9 @@ def test_every_tool_answers_on_both_protocol_versions_with_no_set_up(product, sh
         found = agent.ask("search_code", query="refund a payment", limit=1, project=None)
         assert found.startswith(f"[shop, {shop}]\n") and "shop/billing.py:" in found and "orders.py" not in found
         assert "5 in cancel" in agent.ask("find_symbol", name="refund_payment")
+        whole = agent.ask("find_symbol", name="shop/orders.py:5", body=True, calls=True)
+        assert "4 def cancel" in whole and "Calls: shop/billing.py: refund_payment" in whole
+        assert "refund_payment (added)" in agent.ask("impact", revision="HEAD")
         assert "shop/billing.py: refund_payment" in agent.ask("get_codebase_map", project="shop")
         assert "Taking money." in agent.ask("get_file_summary", project="shop", file_path="shop/billing.py")
         assert agent.ask("list_projects") == f"shop, {shop}: 2 files, keywords only"

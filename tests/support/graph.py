@@ -8,9 +8,10 @@ and may be followed by its kind: `Disk.size/read`.
 import re
 from textwrap import dedent
 
-from pgrecall.code.graph.facts import Kind, pack
+from pgrecall.code.graph.facts import Kind
 from pgrecall.code.graph.files import Files
-from pgrecall.code.graph.references import namesakes_beside, sites_of
+from pgrecall.code.graph.packing import pack
+from pgrecall.code.graph.references import namesakes_beside, sites_of, unresolved_sites
 from pgrecall.code.graph.resolver import Resolver
 from pgrecall.code.graph.values import Entity
 from pgrecall.code.languages import component_name, language_of
@@ -27,7 +28,7 @@ def resolver_for(sources: dict[str, str]) -> Resolver:
         structure = extract(text := dedent(sources[path]), language, component_name(path))
         symbols = [StoredSymbol(s.name, s.kind, s.parent, s.start_line, s.end_line) for s in structure.symbols]
         packed.append(pack(read_facts(text, language, symbols, structure.references)))
-    return Resolver(Files(paths, languages, packed, None), lambda file: "test" in paths[file])
+    return Resolver(Files(paths, languages, packed), lambda file: "test" in paths[file])
 
 
 def labelled(resolver: Resolver) -> dict[Entity, str]:
@@ -35,7 +36,7 @@ def labelled(resolver: Resolver) -> dict[Entity, str]:
     return {
         (file, number): f"{path}:{files.facts(file).label(number)}"
         for file, path in enumerate(files.paths)
-        for number, each in enumerate(files.facts(file).declarations)
+        for number, each in enumerate(files.facts(file).declarations.all())
         if each.kind <= Kind.VARIABLE and each.name
     }
 
@@ -58,10 +59,12 @@ def wrong_lines(sources: dict[str, str]) -> list[str]:
                     expected[matching.pop()] = ("possible" if each[-1] == "?" else "certain", kind)
             for entity, label in labels.items():
                 if resolver.declaration(entity).name in names:
-                    sites = sites_of(resolver, namesakes_beside(resolver, entity))
+                    sites = sites_of(resolver, beside := namesakes_beside(resolver, entity))
                     found = [("certain", s.kind) for s in sites.certain if s[:2] == (file, number)]
                     found += [
-                        ("possible", s.kind) for s in sites.dispatched + sites.unresolved if s[:2] == (file, number)
+                        ("possible", s.kind)
+                        for s in sites.dispatched + unresolved_sites(resolver, beside)
+                        if s[:2] == (file, number)
                     ]
                     degree, kind = expected.get(label, ("", ""))
                     if [(got, kind and got_kind) for got, got_kind in found] != [(degree, kind)] * bool(degree):

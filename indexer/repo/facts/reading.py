@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from pgrecall.code.graph import facts as flags
-from pgrecall.code.graph.facts import LOCAL, TOP, Declaration, Facts, Kind, Op, UseKind
+from pgrecall.code.graph.facts import LOCAL, TOP, Declaration, FileFacts, Kind, Op, UseKind
 from pgrecall.code.graph.rules import Rules, rules_for
 from pgrecall.code.languages import category_of
 from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, shown_name
@@ -22,6 +22,8 @@ from .captures import Captures, Regions, Scope, query_for
 from .expressions import Expressions
 from .manifests import read_manifest
 
+_LONGEST_GAP = 8
+"""Lines of comments between a decorator and what it decorates."""
 _MARKS = {"constructor": flags.CONSTRUCTOR, "property": flags.PROPERTY, "fixture": flags.FIXTURE}
 _MARKS |= {"interface": flags.INTERFACE, "transparent": flags.TRANSPARENT}
 _MARKS |= {"partial": flags.PARTIAL, "prototype": flags.PROTOTYPE, "namespace": flags.NAMESPACE}
@@ -44,13 +46,13 @@ def read_facts(
     references: Mapping[str, Sequence[int]],
     imports: Sequence[str] = (),
     use_grammar: bool = True,
-) -> Facts:
+) -> FileFacts:
     """`references` are the lines that the symbols' reader found each name on. Like `extract`, this may hang."""
     if category_of(language) == "config" and (manifest := read_manifest(text)):
-        return Facts(manifest=manifest)
+        return FileFacts(manifest=manifest)
     is_component = language in HOSTS and bool(symbols) and symbols[0][1:4] == ("class", None, 1)
     source, _, grammar = prepared(text, language, symbols[0].name if is_component else "")
-    facts, seen, decorators = Facts(), set[tuple[str, int]](), list[tuple[int, int]]()
+    facts, seen, decorators = FileFacts(), set[tuple[str, int]](), list[tuple[int, int]]()
     if use_grammar and grammar and (query := query_for(grammar)):
         captures = Captures(parse_tree(source, grammar).root_node, query)
         reader = _Reader(source, captures, rules_for(language))
@@ -82,7 +84,7 @@ class _Reader:
         self._renames: list[tuple[int, str]] = []
         self.seen: set[tuple[str, int]] = set()
 
-    def facts(self) -> Facts:
+    def facts(self) -> FileFacts:
         self._bind_fields()
         self._declare_members(self._captures.module)
         for scope in sorted(self._captures.scopes.values(), key=lambda scope: scope.start):
@@ -95,7 +97,7 @@ class _Reader:
         declarations = [self._describe(each) for each in self._declared]
         uses = {name: [part for use in sorted(found) for part in use] for name, found in self._uses.items()}
         package = ".".join(re.findall(r"\w+", "".join(map(self._bindings.text, self._captures.nodes["package"][:1]))))
-        return Facts(declarations, [*self._expressions.table], uses, stars, self._renames, package)
+        return FileFacts(declarations, [*self._expressions.table], uses, stars, self._renames, package)
 
     def _bind_fields(self) -> None:
         for match in self._captures.statements["field"]:
@@ -167,6 +169,8 @@ class _Reader:
         expressions = self._expressions
         marks = declared.flags | sum(flag for capture, flag in _MARKS.items() if capture in body.parts)
         generics = tuple(map(self._declare, self._bindings.type_parameters.get(body, {}).values()))
+        if body.kind == "function":  # its modifiers or its type may come on a line before its name
+            declared = declared._replace(first_line=min(declared.line, body.node.start_point.row + 1))
         declared = declared._replace(flags=marks, end_line=body.node.end_point.row + 1, type_parameters=generics)
         if body.kind != "function":
             self._declare_members(body)
@@ -252,15 +256,11 @@ def _join_symbols(
     declarations: list[Declaration], symbols: Sequence[StoredSymbol], decorators: list[tuple[int, int]]
 ) -> None:
     """Tie each symbol to its declaration, and declare those that have none."""
-    by_place = {
-        (each.name, each.line): number
-        for number, each in reversed([*enumerate(declarations)])
-        if each.kind <= Kind.ALIAS and not each.flags & flags.ANONYMOUS
-    }
-    starts = [symbol.start_line for symbol in symbols]
-    first_lines: dict[int, int] = {}
-    for first, last in sorted(decorators, reverse=True):
-        first_lines[bisect_left(starts, last)] = first
+    by_place: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for number, each in enumerate(declarations):
+        if each.kind <= Kind.ALIAS and not each.flags & flags.ANONYMOUS:
+            by_place[each.name, each.line].append(number)
+    first_lines = _first_lines(symbols, decorators)
     holders: dict[str | None, int] = {None: TOP}
     for position, symbol in enumerate(symbols):
         line, label = symbol.start_line, shown_name(symbol.name, symbol.kind, symbol.parent)
@@ -269,7 +269,9 @@ def _join_symbols(
                 Declaration(symbol.name, Kind.TITLE, LOCAL, line, line, symbol.end_line, 0, position, label)
             )
             continue
-        if (number := by_place.pop((symbol.name, line), None)) is None:
+        if candidates := by_place[symbol.name, line]:
+            number = candidates.pop(0)
+        else:
             if symbol.parent and symbol.parent not in holders:
                 holders[symbol.parent] = len(declarations)
                 owner = symbol.parent.rpartition(".")[2]
@@ -278,13 +280,24 @@ def _join_symbols(
             holder = TOP if symbol.kind == "macro" else holders[symbol.parent]
             declarations.append(Declaration(symbol.name, kind, holder, line, line, line))
         holders[label] = number if declarations[number].kind in (Kind.CLASS, Kind.VARIABLE) else LOCAL
-        first = min(first_lines.get(position, line), line)
+        first = min(first_lines[position], declarations[number].first_line)
         declarations[number] = declarations[number]._replace(
             symbol=position, label=label, first_line=first, end_line=symbol.end_line
         )
 
 
-def _export_component(facts: Facts) -> None:
+def _first_lines(symbols: Sequence[StoredSymbol], decorators: list[tuple[int, int]]) -> list[int]:
+    """A decorator is the next symbol's, unless it stands inside the one before, as on a parameter or a local."""
+    starts = [symbol.start_line for symbol in symbols]
+    firsts = starts.copy()
+    for first, last in sorted(decorators, reverse=True):
+        if (at := bisect_left(starts, last)) < len(starts) and firsts[at] - last <= _LONGEST_GAP:
+            is_inside = at and first <= symbols[at - 1].end_line < starts[at]
+            firsts[at] = firsts[at] if is_inside else min(first, firsts[at])
+    return firsts
+
+
+def _export_component(facts: FileFacts) -> None:
     """It is the file's first symbol and its default export, which an importer may call anything."""
     number, component = next((number, each) for number, each in enumerate(facts.declarations) if each.symbol == 0)
     facts.declarations[number] = component._replace(flags=component.flags | flags.COMPONENT)
@@ -292,14 +305,17 @@ def _export_component(facts: Facts) -> None:
     facts.expressions.append([Op.DECLARED, number])
 
 
-def _drop_own_uses(facts: Facts, unbound: list[Declaration]) -> None:
+def _drop_own_uses(facts: FileFacts, unbound: list[Declaration]) -> None:
     """A query that doesn't know a kind of definition takes its name for a use."""
     own = {(each.name, each.line) for each in unbound if each.kind <= Kind.VARIABLE}
     for name in {name for name, _ in own} & facts.uses.keys():
-        facts.uses[name] = [part for use in facts.uses_of(name) if use[:2] not in own for part in use[1:]]
+        uses = (facts.uses[name][at : at + 3] for at in range(0, len(facts.uses[name]), 3))
+        facts.uses[name] = [part for use in uses if (name, use[0]) not in own for part in use]
 
 
-def _add_guesses(facts: Facts, text: str, references: Mapping[str, Sequence[int]], seen: set[tuple[str, int]]) -> None:
+def _add_guesses(
+    facts: FileFacts, text: str, references: Mapping[str, Sequence[int]], seen: set[tuple[str, int]]
+) -> None:
     lines: list[str] = []
     for name, numbers in references.items():
         if missed := [number for number in numbers if (name, number) not in seen]:

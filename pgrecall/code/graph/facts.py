@@ -4,19 +4,12 @@ Locals are settled when the file is read, so `c = Cloud(); c.save()` is kept as 
 `Cloud` gives". What `Cloud` means depends on other files, and is left to the resolver.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 from typing import Any, NamedTuple
-from zlib import crc32
 
-import numpy as np
-import orjson
-import zstandard
-
-FORMAT = 3
+FORMAT = 4
 """Raise it with any change to these records or to the queries. Facts are then read again, from the stored text."""
 
 
@@ -92,6 +85,8 @@ TOP, LOCAL = -1, -2
 """The holders that are no declaration."""
 NEW = "<new>"
 """The member under which a class has its constructors."""
+WHOLE_FILE, HEIRS, METHODS = "<component>", "<heirs>", "<methods>"
+"""Likewise: of TOP, the class that the file is, and all that have supertypes; of a class, its functions."""
 DEFAULT = "default"
 _LONGEST_PATH = 32
 LIST, TUPLE, YIELDED, NULL = "[]", "tuple", "yield", "null"
@@ -127,7 +122,7 @@ class Use(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Facts:
+class FileFacts:
     declarations: list[Declaration] = field(default_factory=list)
     expressions: list[Any] = field(default_factory=lambda: [[Op.UNKNOWN]])
     uses: dict[str, list[int]] = field(default_factory=dict)
@@ -140,15 +135,16 @@ class Facts:
     manifest: dict[str, Any] = field(default_factory=dict)
     """What a package.json, a tsconfig.json or a go.mod says about where modules are."""
 
-    def uses_of(self, name: str) -> Iterator[Use]:
-        flat = self.uses.get(name, ())
-        return (Use(name, flat[at], flat[at + 1], flat[at + 2]) for at in range(0, len(flat), 3))
-
-    @cached_property
     def members(self) -> dict[tuple[int, str], list[int]]:
         """The declarations of each holder and name."""
         table: dict[tuple[int, str], list[int]] = {}
         for number, declared in enumerate(self.declarations):
+            if declared.flags & COMPONENT:
+                table.setdefault((TOP, WHOLE_FILE), []).append(number)
+            if declared.supertypes and not declared.flags & (TRANSPARENT | ANONYMOUS):
+                table.setdefault((TOP, HEIRS), []).append(number)
+            if declared.kind == Kind.FUNCTION and declared.holder >= 0:
+                table.setdefault((declared.holder, METHODS), []).append(number)
             if declared.flags & CONSTRUCTOR:
                 table.setdefault((declared.holder, NEW), []).append(number)
                 if not declared.flags & APART and declared.name == self.declarations[max(declared.holder, 0)].name:
@@ -158,69 +154,23 @@ class Facts:
                 table.setdefault((declared.holder, name), []).append(number)
         return table
 
-    @cached_property
     def parts(self) -> dict[str, list[int]]:
-        """By `path`, the declarations that other files may add to, and their members."""
+        """By `whole_name`, the declarations that other files may add to, and their members."""
         table: dict[str, list[int]] = {}
         partial = {number for number, each in enumerate(self.declarations) if each.flags & PARTIAL}
         for number, each in enumerate(self.declarations if partial else ()):
             if (number in partial or each.holder in partial) and not each.flags & (ANONYMOUS | CONSTRUCTOR):
-                table.setdefault(self.path(number), []).append(number)
+                table.setdefault(whole_name(self.package, self.declarations.__getitem__, number), []).append(number)
         return table
 
-    def path(self, number: int) -> str:
-        """The whole name, which is the same in every part."""
-        names: list[str] = []
-        while (declared := self.declarations[number]).holder >= 0 and len(names) < _LONGEST_PATH:
-            names.append(declared.name)
-            number = declared.holder
-        return ".".join([self.package, declared.label or declared.name, *reversed(names)]).replace("::", ".")
 
-    def named(self, name: str) -> list[int]:
-        """Whatever holds them."""
-        return self._by_name.get(name, [])
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[int]]:
-        table: dict[str, list[int]] = {}
-        for number, declared in enumerate(self.declarations):
-            table.setdefault(declared.name, []).append(number)
-        return table
-
-    @cached_property
-    def of_symbol(self) -> dict[int, int]:
-        """The declaration of each stored symbol."""
-        return {each.symbol: number for number, each in enumerate(self.declarations) if each.symbol >= 0}
-
-    @cached_property
-    def _nesting(self) -> tuple[list[int], list[tuple[int, int, int]]]:
-        """The symbols' first lines in order; and for each its last line, its declaration and its parent's position."""
-        spans = sorted(
-            (self.declarations[n].first_line, -self.declarations[n].end_line, n) for n in self.of_symbol.values()
-        )
-        entries: list[tuple[int, int, int]] = []
-        for first, negated_last, number in spans:
-            parent = len(entries) - 1
-            while parent >= 0 and entries[parent][0] < first:
-                parent = entries[parent][2]
-            entries.append((-negated_last, number, parent))
-        return [span[0] for span in spans], entries
-
-    def around(self, line: int) -> Iterator[int]:
-        """The stored symbols that hold a line, innermost first."""
-        firsts, entries = self._nesting
-        position = bisect_right(firsts, line) - 1
-        while position >= 0:
-            last, number, position = entries[position]
-            if line <= last:
-                yield number
-
-    def label(self, number: int) -> str:
-        declared = self.declarations[number]
-        if declared.label or declared.holder < 0:
-            return declared.label or declared.name
-        holder = self.declarations[declared.holder]
-        return ".".join(filter(None, (holder.label or holder.name, declared.name)))
+def whole_name(package: str, declaration: Callable[[int], Declaration], number: int) -> str:
+    """It is the same in every part of a class."""
+    names: list[str] = []
+    while (declared := declaration(number)).holder >= 0 and len(names) < _LONGEST_PATH:
+        names.append(declared.name)
+        number = declared.holder
+    return ".".join([package, declared.label or declared.name, *reversed(names)]).replace("::", ".")
 
 
 def method_key(name: str) -> str:
@@ -245,41 +195,3 @@ def part_key(path: str) -> str:
 
 def top_key(name: str) -> str:
     return "/" + name
-
-
-def name_id(name: str) -> int:
-    return crc32(name.encode(errors="replace"))
-
-
-class Packed(NamedTuple):
-    """As stored. The two lists of name ids say which files are worth unpacking."""
-
-    declared: bytes
-    used: bytes
-    data: bytes
-
-
-def pack(facts: Facts) -> Packed:
-    declared = {package_key(facts.package)} if facts.package else set()
-    parts = facts.package.split(".")
-    declared.update(package_key(".".join(parts[:end])) for end in range(1, len(parts)))
-    declared.update(alias_key(name) for _, name in facts.renames)
-    declared.update(map(part_key, facts.parts))
-    for each in facts.declarations:
-        if each.kind == Kind.EXTENSION:
-            declared.add(extension_key(each.name))
-        elif each.kind <= Kind.VARIABLE:
-            declared.add(top_key(each.name) if each.holder == TOP else each.name)
-    fields = ([tuple(each) for each in facts.declarations], facts.expressions, facts.uses, facts.stars, facts.renames)
-    return Packed(
-        _ids(declared), _ids(facts.uses), zstandard.compress(orjson.dumps([*fields, facts.package, facts.manifest]))
-    )
-
-
-def _ids(names: Iterable[str]) -> bytes:
-    return np.array(sorted(set(map(name_id, names))), "<u4").tobytes()
-
-
-def unpack(data: bytes) -> Facts:
-    declarations, *rest = orjson.loads(zstandard.decompress(data))
-    return Facts([*map(Declaration._make, declarations)], *rest)

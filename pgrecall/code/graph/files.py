@@ -2,23 +2,22 @@
 
 import posixpath
 import re
-from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import zstandard
 
-from pgrecall.code.graph.facts import Facts, Packed, name_id, unpack
+from pgrecall.code.graph.facts import FileFacts
+from pgrecall.code.graph.packing import Facts, Packed, name_id, pack
 from pgrecall.code.graph.rules import rules_for
 from pgrecall.code.languages import DATA_LANGUAGES, category_of
 
-UNPACKED_BYTES = 6_000_000
-"""Of JSON, which takes about ten times that as objects."""
+UNPACKED_BYTES = 32 << 20
+"""Besides the records that are decoded from them, which go when the resolver forgets what it has worked out."""
 _MANIFEST = re.compile(
     r"(?:^|/)(?:package\.json|go\.mod|Cargo\.toml|(?:[tj]s|typescript)-?config[^/]*(?:/[^/]*)?\.json)$"
 )
-_NOTHING = Facts()
+NO_FACTS = pack(FileFacts())
 
 
 def has_facts(path: str, language: str) -> bool:
@@ -38,27 +37,25 @@ class _NameIndex:
 class Files:
     """Numbered as in the snapshot. None stands for a file that has no facts, or none yet."""
 
-    def __init__(
-        self, paths: Sequence[str], languages: Sequence[str], packed: Sequence[Packed | None], earlier: "Files | None"
-    ) -> None:
+    def __init__(self, paths: Sequence[str], languages: Sequence[str], packed: Sequence[Packed | None]) -> None:
         self.paths, self.packed = paths, packed
         rules = {language: rules_for(language) for language in set(languages)}
         self.rules = [rules[language] for language in languages]
-        # Keyed by the packed bytes, so that it serves the next version of the checkout too.
-        self._unpacked: OrderedDict[bytes, Facts] = OrderedDict(earlier._unpacked) if earlier else OrderedDict()
-        self._size = sum(map(zstandard.frame_content_size, self._unpacked))
+        self._unpacked: dict[int, Facts] = {}
+        self._size = 0
 
     def facts(self, file: int) -> Facts:
-        if (packed := self.packed[file]) is None:
-            return _NOTHING
-        if (facts := self._unpacked.get(packed.data)) is not None:
-            self._unpacked.move_to_end(packed.data)
-            return facts
-        facts = self._unpacked[packed.data] = unpack(packed.data)
-        self._size += zstandard.frame_content_size(packed.data)
-        while self._size > UNPACKED_BYTES and len(self._unpacked) > 1:
-            self._size -= zstandard.frame_content_size(self._unpacked.popitem(last=False)[0])
+        return self._unpacked.get(file) or self._unpack(file)
+
+    def _unpack(self, file: int) -> Facts:
+        if self._size > UNPACKED_BYTES:
+            self.forget()
+        facts = self._unpacked[file] = Facts((self.packed[file] or NO_FACTS).data)
+        self._size += facts.size
         return facts
+
+    def forget(self) -> None:
+        self._unpacked, self._size = {}, 0
 
     def using(self, name: str) -> list[int]:
         """The files that may use a name: now and then one has only another name of the same id."""

@@ -5,8 +5,9 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pgrecall.code.graph.facts import FORMAT, Packed
+from pgrecall.code.graph.facts import FORMAT
 from pgrecall.code.graph.files import Files, has_facts
+from pgrecall.code.graph.packing import Packed
 from pgrecall.code.graph.resolver import Resolver
 from pgrecall.code.paths import paths_of
 from pgrecall.code.snapshot import Snapshot, snapshot_of
@@ -69,8 +70,7 @@ def graph_of(db: Database, checkout: Checkout) -> Graph:
         packed.update((absent[content], Packed(*columns)) for content, *columns in rows)
     lacking = [file for file in wanted if hashes[file] not in packed]
     with kept.lock:
-        earlier = kept.graph.resolver.files if kept.graph else None
-        files = Files(snapshot.paths, snapshot.languages, [packed.get(digest) for digest in hashes], earlier)
+        files = Files(snapshot.paths, snapshot.languages, [packed.get(digest) for digest in hashes])
         resolver = Resolver(files, paths_of(snapshot).is_aside.tolist().__getitem__)
         kept.packed = kept.packed | packed if lacking and graph and graph.snapshot is snapshot else packed
         kept.graph = Graph(snapshot, resolver, lacking, kept.lock)

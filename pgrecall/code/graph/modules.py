@@ -240,6 +240,9 @@ class Modules:
         # The last part may be an extension, which then has to agree.
         for wanted, ending in ((parts, ""), (parts[:-1], "".join(f".{last}" for last in parts[-1:]))):
             named = self._by_stem.get((files.rules[file].family, wanted[-1]), []) if wanted else []
+            if len(parts) == 1:  # `json` is the language's own, unless it is near or at the top of a source folder
+                homes = (files.folder(file), "", "lib", "src", "lua")
+                named = [other for other in named if "/".join(_module_parts(files.paths[other])[:-1]) in homes]
             if named := [other for other in named if files.paths[other].endswith(ending)]:
                 return (Value(Sort.MODULE, max(named, key=lambda other: fit(other, wanted))),)
         # Or it may be a name inside the module, whose path must then agree in more than one part.

@@ -63,6 +63,7 @@ class Lookups(ABC):
             self._provisional.clear()
         if len(self._known) > MOST_REMEMBERED:
             self._known.clear()
+            self.files.forget()
         self._known[key], self._lowest = values, outer
         return values
 
@@ -133,9 +134,9 @@ class Lookups(ABC):
 
     def _top_name(self, file: int, key: str) -> Values:
         facts, rules, name = self.files.facts(file), self.files.rules[file], key.removesuffix("(")
-        if numbers := facts.members.get((TOP, key)):
+        if numbers := facts.members[TOP, key]:
             return self.declared(file, numbers)
-        if key != name and (numbers := facts.members.get((TOP, name))):  # an imported method
+        if key != name and (numbers := facts.members[TOP, name]):  # an imported method
             imports = (facts.expressions[facts.declarations[number].value] for number in numbers)
             return tuple(chain(*(self.member(file, self.typed(file, i[1]), key) for i in imports if i[0] == Op.MEMBER)))
         if rules.templates and (found := self._of_component(file, key)):
@@ -158,7 +159,7 @@ class Lookups(ABC):
         return (Value(Sort.STANDARD, name=name),) if rules.typed else (Value(Sort.OPAQUE, name=name),)
 
     def _of_component(self, file: int, key: str) -> Values:
-        options = self.contents(self.declared(file, self.files.facts(file).members.get((TOP, DEFAULT), ())))
+        options = self.contents(self.declared(file, self.files.facts(file).members[TOP, DEFAULT]))
         return tuple(chain(*(self.inherited(each, key) for each in options if each.is_declared)))
 
     def _unfound(self, file: int, name: str) -> Values:
@@ -201,8 +202,7 @@ class Lookups(ABC):
         return not rules.explicit_exports or self._has(value, flags.EXPORTED)
 
     def _is_script(self, file: int) -> bool:
-        tops = (each for each in self.files.facts(file).declarations if each.holder == TOP)
-        return not self._is_aside(file) and not any(d.kind == Kind.ALIAS or d.flags & flags.EXPORTED for d in tops)
+        return not self._is_aside(file) and not self.files.facts(file).is_module
 
     def _in_package(self, file: int, package: str, key: str) -> Values:
         found = self._top(file, key, lambda other: self.files.facts(other).package == package)
@@ -218,7 +218,7 @@ class Lookups(ABC):
         found: list[Value] = []
         for other in self.files.declaring(top_key(key.removesuffix("("))):
             if self.files.rules[other].family == self.files.rules[file].family and is_wanted(other):
-                numbers = self.files.facts(other).members.get((TOP, key), [])
+                numbers = self.files.facts(other).members[TOP, key]
                 numbers = [n for n in numbers if with_aliases or self.declaration((other, n)).kind != Kind.ALIAS]
                 found += self.declared(other, numbers)
         return tuple(found)
@@ -234,11 +234,11 @@ class Lookups(ABC):
 
     def _exported(self, file: int, key: str) -> Values:
         facts, is_explicit = self.files.facts(file), self.files.rules[file].explicit_exports
-        numbers = facts.members.get((TOP, key), [])
+        numbers = facts.members[TOP, key]
         if is_explicit and key != DEFAULT:
             numbers = [number for number in numbers if facts.declarations[number].flags & flags.EXPORTED]
         if key == DEFAULT:
-            numbers = [*numbers, *(n for n, each in enumerate(facts.declarations) if each.flags & flags.COMPONENT)]
+            numbers = [*numbers, *facts.members[TOP, flags.WHOLE_FILE]]
         if numbers or key == DEFAULT:
             return self.declared(file, numbers)
         if found := self._starred(file, key):
@@ -333,7 +333,7 @@ class Lookups(ABC):
             facts = self.files.facts(holder.file)
             if is_settled and facts.declarations[holder.number].kind != Kind.EXTENSION:
                 break
-            members = self.declared(holder.file, numbers := facts.members.get((holder.number, key), []))
+            members = self.declared(holder.file, numbers := facts.members[holder.number, key])
             if facts.declarations[holder.number].flags & flags.PARTIAL:
                 members = self._parts(holder.file, f"{facts.path(holder.number)}.{key}") or members
             if members or numbers:
@@ -348,7 +348,7 @@ class Lookups(ABC):
         home = files.folder(file) if rules.visible == "folder" else None
         others = (f for f in files.declaring(part_key(path)) if files.rules[f].family == rules.family)
         wanted = (other for other in others if home in (None, files.folder(other)))
-        parts = (each for other in wanted for each in self.declared(other, files.facts(other).parts.get(path, ())))
+        parts = (each for other in wanted for each in self.declared(other, files.facts(other).parts[path]))
         return self.remembered(("parts", rules.family, home, path), islice, parts, _MOST_VALUES)
 
     def ancestors(self, value: Value) -> Values:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgrecall.code.graph.facts import NAMESPACE, PARTIAL, TOP, Kind, Op
+from pgrecall.code.graph.facts import NAMESPACE, PARTIAL, TOP, Op
 from pgrecall.code.graph.loading import Graph
 from pgrecall.code.graph.resolver import Resolver
+from pgrecall.code.graph.rules import COMMON_NAMES
 from pgrecall.code.graph.values import Sort, Value
 from pgrecall.code.paths import paths_of
 from pgrecall.search.scoring import Floats
@@ -47,7 +48,7 @@ def _measure(graph: Graph) -> Popularity:
                 elif value.is_declared and _is_outermost(resolver, value):
                     declared = resolver.declaration(value)
                     votes[value.file] = 1
-                    counts[value.file][declared.name] += declared.kind <= Kind.VARIABLE
+                    counts[value.file].update([declared.name] * (not declared.name.startswith("__")))
         for file, vote in votes.items():
             of_file[file] += vote * (_ASIDE_VOTE if side[user] else 1)
     names = {file: sorted(counted, key=lambda name: (-counted[name], name)) for file, counted in counts.items()}
@@ -68,9 +69,12 @@ def _used_by(resolver: Resolver, file: int) -> Iterator[Value]:
     """What its names and its modules' members mean. Receivers' types are left alone, which would take far longer."""
     facts, rules = resolver.files.facts(file), resolver.files.rules[file]
     is_open = rules.visible not in ("file", "scripts") or facts.stars
-    imported = {each.name for each in facts.declarations if each.kind == Kind.ALIAS}
+    imported = set(facts.imported)
     containers = set()
-    for number, (op, *operands) in enumerate(facts.expressions):
+    for number, (op, *operands) in enumerate(facts.expressions.all()):
+        is_unimported = op in (Op.NAME, Op.GUESS) and not rules.typed and operands[0] not in imported
+        if is_unimported and (operands[0] in COMMON_NAMES or operands[0] in rules.common_members):
+            continue
         if op == Op.NAME and (is_open or operands[0] in imported) and not operands[0].endswith("("):
             values = resolver.name(file, operands[0], *(n for n in operands[1:] if _is_spread(resolver, file, n)))
         elif op in (Op.MODULE, Op.GUESS) or (op == Op.MEMBER and operands[0] in containers):

@@ -1,11 +1,11 @@
-"""Who uses a definition, what it calls, and what it extends or is extended by."""
+"""Who uses a definition, what it calls, and what extends it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import LOCAL, TOP, Kind, Op, Use, UseKind, method_key
+from pgrecall.code.graph.hierarchy import implementers, overridden_by, types_of
 from pgrecall.code.graph.resolver import Meaning, Resolver
 from pgrecall.code.graph.values import Entity, Sort, Value
 
@@ -22,57 +22,104 @@ class Site(NamedTuple):
     """What it names, if that is known."""
 
 
+_Found = dict[tuple[int, int], Site]
+
+
 class Sites(NamedTuple):
     certain: list[Site]
     dispatched: list[Site]
     """Uses of a method that the target overrides, which may run it."""
-    unresolved: list[Site]
 
 
-def sites_of(resolver: Resolver, targets: Collection[Entity]) -> Sites:
+class _Resolved:
+    """Every use of one name in some files, by what it means."""
+
+    def __init__(self, resolver: Resolver, name: str, files: Iterable[int]) -> None:
+        self.of_entity: dict[Entity, list[tuple[int, list[Use], Meaning]]] = {}
+        self.unresolved: list[tuple[int, list[Use]]] = []
+        self._count = 0
+        for file in files:
+            alike: dict[tuple[int, int], list[Use]] = {}
+            for use in resolver.files.facts(file).uses_of(name):
+                # A fixture's meaning depends on who asks for it.
+                is_apart = (
+                    use.kind == UseKind.LOAD and resolver.files.facts(file).expressions[use.expression][0] == Op.FIXTURE
+                )
+                alike.setdefault((use.expression, -use.line if is_apart else use.kind), []).append(use)
+            for uses in alike.values():
+                self._count += len(uses)
+                meaning = resolver.meaning(file, uses[0])
+                for entity in meaning.entities:
+                    self.of_entity.setdefault(entity, []).append((file, uses, meaning))
+                if not (meaning.entities or meaning.is_certain):
+                    self.unresolved.append((file, uses))
+
+    def __len__(self) -> int:
+        return self._count
+
+
+def _resolved(resolver: Resolver, name: str, target: Entity) -> _Resolved:
+    """In the files that could mean the target."""
+    files, family = resolver.files, resolver.files.rules[target[0]].family
+    if resolver.declaration(target).holder == LOCAL:
+        return _Resolved(resolver, name, [target[0]])
+    using = (file for file in files.using(name) if files.rules[file].family == family)
+    return resolver.answered(("uses", family, name), lambda: _Resolved(resolver, name, using))
+
+
+def sites_of(resolver: Resolver, targets: Sequence[Entity]) -> Sites:
     return resolver.answered(("sites", *targets), lambda: _sites(resolver, targets))
 
 
-def _sites(resolver: Resolver, targets: Collection[Entity]) -> Sites:
-    files, wanted, first = resolver.files, set(targets), next(iter(targets))
-    own = {resolver.declaration(target).name for target in targets}
-    overridden = {above for target in targets for above in overridden_by(resolver, target)} - wanted
-    families = {files.rules[file].family for file, _ in targets}
-    is_local = all(resolver.declaration(target).holder == LOCAL for target in targets)
-    reachable = _reachable(resolver, targets)
-    followed = wanted.union(*(_classes_made_by(resolver, target) for target in targets))
-    names = sorted({resolver.declaration(each).name for each in followed})
-    for file in sorted({file for file, _ in followed}):
-        names += _aliases(resolver, file, followed, names)
-    found: tuple[dict[tuple[int, int], Site], ...] = {}, {}, {}
-    for name in names:
-        for file in sorted({file for file, _ in targets}) if is_local else files.using(name):
-            if files.rules[file].family not in families:
-                continue
-            facts, is_used = files.facts(file), False
-            for use in facts.uses_of(name):
-                meaning = resolver.meaning(file, use)
-                is_used = is_used or not followed.isdisjoint(meaning.entities)
-                hit = next((entity for entity in meaning.entities if entity in wanted), None)
-                if hit and (meaning.is_certain or wanted.issuperset(meaning.entities)):
-                    degree = 0
-                elif hit or overridden.intersection(meaning.entities):
-                    degree = 1
-                elif name in own and _may_mean(resolver, file, use, meaning, reachable):
-                    degree = 2
-                else:
-                    continue
-                if use.kind == UseKind.CALL or (file, use.line) not in found[degree]:
-                    named = hit if degree == 0 else next((e for e in meaning.entities if e in overridden), None)
-                    found[degree][file, use.line] = Site(file, use.line, _kind(resolver, use, hit or first), named)
-            if is_used:
-                names += _aliases(resolver, file, followed, names)
-    certain, dispatched, unresolved = found
-    return Sites(_listed(certain), _listed(dispatched, certain), _listed(unresolved, certain, dispatched))
+def _sites(resolver: Resolver, targets: Sequence[Entity]) -> Sites:
+    certain: _Found = {}
+    dispatched: _Found = {}
+    wanted = set(targets)
+    for target in targets:
+        for file, uses, meaning in _uses_meaning(resolver, target):
+            if meaning.is_certain or wanted.issuperset(meaning.entities):
+                _add(certain, file, uses, _kind(resolver, uses[0], target), target if meaning.is_certain else None)
+            else:
+                _add(dispatched, file, uses, _kind(resolver, uses[0], target), None)
+        for above in (each for each in overridden_by(resolver, target) if each not in wanted):
+            for file, uses, _ in _resolved(resolver, resolver.declaration(above).name, above).of_entity.get(above, ()):
+                _add(dispatched, file, uses, _kind(resolver, uses[0], target), above)
+    return Sites(_listed(certain), _listed(dispatched, certain))
 
 
-def _listed(found: dict[tuple[int, int], Site], *better: dict[tuple[int, int], Site]) -> list[Site]:
-    return [found[place] for place in sorted(found) if not any(place in each for each in better)]
+def _uses_meaning(resolver: Resolver, target: Entity) -> Iterator[tuple[int, list[Use], Meaning]]:
+    """Under its own name and all that imports give it. A constructor is also called by the names of classes."""
+    for named in (target, *_classes_made_by(resolver, target)):
+        names = [resolver.declaration(named).name]
+        names += _aliases(resolver, named[0], named, names)
+        for name in names:
+            found = _resolved(resolver, name, named).of_entity
+            yield from found.get(target, ())
+            for file in dict.fromkeys(file for file, _, _ in found.get(named, ())):
+                names += _aliases(resolver, file, named, names)
+
+
+def unresolved_sites(resolver: Resolver, targets: Sequence[Entity]) -> list[Site]:
+    """The uses of their names that could mean them, on lines that have no better site."""
+    found: _Found = {}
+    reachable, files = _reachable(resolver, targets), resolver.files
+    wide = (each for each in reversed(targets) if resolver.declaration(each).holder != LOCAL)
+    for (name, _), target in {(resolver.declaration(e).name, files.rules[e[0]].family): e for e in wide}.items():
+        for file, uses in _resolved(resolver, name, target).unresolved:
+            if _may_mean(resolver, file, uses[0], reachable):
+                _add(found, file, uses, _kind(resolver, uses[0], target), None)
+    return _listed(found, {site[:2] for sites in sites_of(resolver, targets) for site in sites})
+
+
+def _add(found: _Found, file: int, uses: list[Use], kind: str, target: Entity | None) -> None:
+    """A line is one site, and a call if it has one."""
+    for use in uses:
+        if (known := found.get((file, use.line))) is None or (kind == "call" and known.kind != kind):
+            found[file, use.line] = Site(file, use.line, kind, target)
+
+
+def _listed(found: _Found, better: Container[tuple[int, int]] = ()) -> list[Site]:
+    return [found[place] for place in sorted(found) if place not in better]
 
 
 def sites_of_name(resolver: Resolver, name: str) -> list[Site]:
@@ -81,10 +128,10 @@ def sites_of_name(resolver: Resolver, name: str) -> list[Site]:
     return _listed({(file, use.line): Site(file, use.line, _kind(resolver, use, None), None) for file, use in uses})
 
 
-def _aliases(resolver: Resolver, file: int, wanted: set[Entity], known: list[str]) -> list[str]:
+def _aliases(resolver: Resolver, file: int, wanted: Entity, known: list[str]) -> list[str]:
     renames = resolver.files.facts(file).renames if len(known) < _MOST_NAMES else []
     fresh = ((value, name) for value, name in renames if name not in known)
-    return sorted({name for value, name in fresh if any(v.entity in wanted for v in resolver.evaluate(file, value))})
+    return sorted({name for value, name in fresh if any(v.entity == wanted for v in resolver.evaluate(file, value))})
 
 
 def _classes_made_by(resolver: Resolver, target: Entity) -> list[Entity]:
@@ -93,9 +140,7 @@ def _classes_made_by(resolver: Resolver, target: Entity) -> list[Entity]:
     classes = [(target[0], declared.holder)] if declared.flags & flags.CONSTRUCTOR and declared.holder >= 0 else []
     for made in classes if not declared.flags & flags.APART else ():
         heirs = subtypes_of(resolver, made) if len(classes) < _MOST_NAMES else []
-        classes += [
-            h for h in heirs if (h[1], flags.NEW) not in resolver.files.facts(h[0]).members and h not in classes
-        ]
+        classes += [h for h in heirs if not resolver.files.facts(h[0]).members[h[1], flags.NEW] and h not in classes]
     return classes
 
 
@@ -114,10 +159,8 @@ def _reachable(resolver: Resolver, targets: Collection[Entity]) -> _Reachable:
     return _Reachable(any(holder == TOP for _, holder in places), {each.entity for each in above if each.is_declared})
 
 
-def _may_mean(resolver: Resolver, file: int, use: Use, meaning: Meaning, targets: _Reachable) -> bool:
+def _may_mean(resolver: Resolver, file: int, use: Use, targets: _Reachable) -> bool:
     """A bare name is no member. A member of something unknown is top-level only if that is a module."""
-    if meaning.is_certain or meaning.entities or not any(targets):
-        return False
     expressions, rules = resolver.files.facts(file).expressions, resolver.files.rules[file]
     expression = expressions[use.expression]
     if expression[0] == Op.CALL and rules.overloads:
@@ -152,7 +195,7 @@ def calls_of(resolver: Resolver, target: Entity) -> list[Entity]:
     """In the order of their first calls. A class stands for its constructor."""
     file, declared = target[0], resolver.declaration(target)
     facts = resolver.files.facts(file)
-    uses = (use for name in facts.uses for use in facts.uses_of(name) if use.kind == UseKind.CALL)
+    uses = (use for name in facts.uses.all_keys() for use in facts.uses_of(name) if use.kind == UseKind.CALL)
     called: dict[Entity, None] = {}
     for use in sorted((u for u in uses if declared.first_line <= u.line <= declared.end_line), key=lambda u: u.line):
         meaning = resolver.meaning(file, use)
@@ -162,19 +205,6 @@ def calls_of(resolver: Resolver, target: Entity) -> list[Entity]:
             by_name = {(each[0], resolver.declaration(each).holder): each for each in meaning.entities}
             called.update(dict.fromkeys(meaning.entities[:1] if is_class else by_name.values()))
     return [*called]
-
-
-def supertypes_of(resolver: Resolver, target: Entity) -> list[Value]:
-    """Outside types are among them, by name."""
-    declared = resolver.declaration(target)
-    if declared.kind != Kind.CLASS or declared.flags & flags.TRANSPARENT:
-        return []
-    found = [each for each in resolver.supertypes(Value(Sort.DECLARED, *target)) if each.name]
-    if resolver.files.rules[target[0]].structural and not declared.flags & flags.INTERFACE:
-        related = _sharing_a_method(resolver, target, _methods(resolver, target))
-        interfaces = (each for each in related if resolver.declaration(each).flags & flags.INTERFACE)
-        found += [Value(Sort.DECLARED, *each) for each in interfaces if _implements(resolver, target, each)]
-    return found
 
 
 def subtypes_of(resolver: Resolver, target: Entity) -> list[Entity]:
@@ -188,88 +218,13 @@ def _subtypes(resolver: Resolver, target: Entity) -> list[Entity]:
         return []
     found = []
     for file in sorted({site.file for site in sites_of(resolver, [target]).certain if site.kind != "import"}):
-        for number, each in enumerate(files.facts(file).declarations):
-            is_type = each.kind in (Kind.CLASS, Kind.EXTENSION) and not each.flags & (
-                flags.TRANSPARENT | flags.ANONYMOUS
-            )
-            named = (v for e in each.supertypes for v in resolver.evaluate(file, e) + resolver.typed(file, e))
-            if is_type and (file, number) != target and any(value.entity == target for value in named):
+        for number in files.facts(file).members[TOP, flags.HEIRS]:
+            named = (resolver.evaluate(file, each) for each in resolver.declaration((file, number)).supertypes)
+            parents = (parent.entity for values in named for parent in values + resolver.contents(values))
+            if (file, number) != target and target in parents:
                 found += types_of(resolver, (file, number))
-    if files.rules[target[0]].structural and declared.flags & flags.INTERFACE:
-        related = _sharing_a_method(resolver, target, _methods(resolver, target))
-        concrete = (each for each in related if not resolver.declaration(each).flags & flags.INTERFACE)
-        found += [each for each in concrete if _implements(resolver, each, target)]
+    found += implementers(resolver, target)
     return [*dict.fromkeys(found)][:_MOST_SUBTYPES]
-
-
-def types_of(resolver: Resolver, holder: Entity) -> list[Entity]:
-    """A class, or those that an extension adds to."""
-    if resolver.declaration(holder).kind != Kind.EXTENSION:
-        return [holder]
-    return [each.entity for each in resolver.extended(Value(Sort.DECLARED, *holder))]
-
-
-def _methods(resolver: Resolver, holder: Entity) -> set[str]:
-    numbers = defaultdict(set)
-    for each in resolver.ancestors(Value(Sort.DECLARED, *holder)):
-        if each.is_declared:
-            numbers[each.file].add(each.number)
-    declarations = ((d, held) for file, held in numbers.items() for d in resolver.files.facts(file).declarations)
-    return {each.name for each, held in declarations if each.holder in held and each.kind == Kind.FUNCTION}
-
-
-def _sharing_a_method(resolver: Resolver, target: Entity, names: Iterable[str]) -> list[Entity]:
-    methods = (each for name in sorted(names) for each in members_named(resolver, target[0], name))
-    holders = {(file, resolver.declaration((file, number)).holder) for file, number in methods}
-    return sorted({each for holder in holders for each in types_of(resolver, holder)} - {target})
-
-
-def members_named(resolver: Resolver, asking: int, name: str) -> Iterator[Entity]:
-    files = resolver.files
-    for file in files.declaring(name):
-        facts = files.facts(file)
-        if files.rules[file].family == files.rules[asking].family:
-            yield from ((file, number) for number in facts.named(name) if facts.declarations[number].holder >= 0)
-
-
-def _implements(resolver: Resolver, concrete: Entity, interface: Entity) -> bool:
-    wanted = _methods(resolver, interface)
-    return bool(wanted) and wanted <= _methods(resolver, concrete)
-
-
-def overridden_by(resolver: Resolver, target: Entity) -> list[Entity]:
-    """The members of supertypes that a member stands in for."""
-    declared = resolver.declaration(target)
-    if declared.holder < 0 or declared.flags & flags.CONSTRUCTOR:
-        return []
-    key, found = method_key(declared.name) if declared.flags & flags.APART else declared.name, []
-    for holder in types_of(resolver, (target[0], declared.holder)):
-        own = Value(Sort.DECLARED, *holder)
-        above = [
-            each.entity for each in resolver.ancestors(own)[1 + len(resolver.extensions(own)) :] if each.is_declared
-        ]
-        if resolver.files.rules[target[0]].structural:
-            related = _sharing_a_method(resolver, holder, [declared.name])
-            interfaces = (each for each in related if resolver.declaration(each).flags & flags.INTERFACE)
-            above = [each for each in interfaces if _implements(resolver, holder, each)]
-        found += [
-            (file, n) for file, number in above for n in resolver.files.facts(file).members.get((number, key), ())
-        ]
-    is_apart = declared.flags & flags.APART
-    return [f for f in found if not is_apart or len(resolver.declaration(f).parameters) == len(declared.parameters)]
-
-
-def overriding(resolver: Resolver, target: Entity) -> list[Entity]:
-    """The members of subtypes that stand in for a member."""
-    declared = resolver.declaration(target)
-    if declared.holder < 0 or declared.flags & flags.CONSTRUCTOR:
-        return []
-
-    def find() -> list[Entity]:
-        namesakes = members_named(resolver, target[0], declared.name)
-        return [each for each in namesakes if target in overridden_by(resolver, each)]
-
-    return resolver.answered(("overriding", target), find)
 
 
 def namesakes_beside(resolver: Resolver, target: Entity) -> list[Entity]:
@@ -278,5 +233,5 @@ def namesakes_beside(resolver: Resolver, target: Entity) -> list[Entity]:
     if declared.holder == LOCAL or declared.kind > Kind.VARIABLE:
         return [target]
     key = method_key(declared.name) if declared.flags & flags.APART else declared.name
-    numbers = resolver.files.facts(file).members.get((declared.holder, key), [target[1]])
+    numbers = resolver.files.facts(file).members[declared.holder, key] or [target[1]]
     return [(file, number) for number in numbers if resolver.declaration((file, number)).kind != Kind.ALIAS]

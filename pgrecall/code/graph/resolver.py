@@ -69,7 +69,7 @@ class Resolver(Lookups):
 
     def _constructors(self, made: Value) -> Values:
         if self.files.rules[made.file].overloads:
-            return self.declared(made.file, self.files.facts(made.file).members.get((made.number, NEW), ()))
+            return self.declared(made.file, self.files.facts(made.file).members[made.number, NEW])
         return self.inherited(made, NEW)
 
     def _with_defaults(self, values: Values) -> Values:
@@ -172,12 +172,11 @@ class Resolver(Lookups):
         return found
 
     def _only_method(self, interface: Value) -> Values:
-        """A lambda in Java is the method of its interface that is abstract, which is usually the last or the only."""
-        facts = self.files.facts(interface.file)
+        """A lambda in Java is the one method of its interface that has no body."""
+        numbers = self.files.facts(interface.file).members[interface.number, flags.METHODS]
+        methods = (Value(Sort.DECLARED, interface.file, number, "", interface.arguments) for number in numbers)
         bodiless = [
-            Value(Sort.DECLARED, interface.file, number, "", interface.arguments)
-            for number, each in enumerate(facts.declarations)
-            if each.holder == interface.number and each.flags & flags.APART and each.line == each.end_line
+            m for m in methods if (each := self.declaration(m)).flags & flags.APART and each.line == each.end_line
         ]
         return tuple(bodiless) if len(bodiless) == 1 else ()
 
@@ -257,7 +256,7 @@ class Resolver(Lookups):
         above = ("/".join([*folders[:end], "conftest.py"]) for end in range(len(folders), -1, -1))
         for other in (file, *map(self.files.numbers.get, above)):
             if other is not None:
-                found.append(self.declared(other, self.files.facts(other).members.get((TOP, name), ())))
+                found.append(self.declared(other, self.files.facts(other).members[TOP, name]))
         return tuple(v for v in chain(*found) if v.is_declared and self.declaration(v).flags & flags.FIXTURE)
 
     def _fixture(self, file: int, name: str, *classes: int) -> Values:

@@ -63,6 +63,12 @@ COMMON_MEMBERS = _words(
     trim type unlock update value values wait warn write toString hashCode forEach indexOf isEmpty startsWith
     endsWith"""
 )
+COMMON_NAMES = _words(
+    """Array Boolean Class Data Date Dictionary Double Enum Enumerable Error Exception File Float Function Hash IO Int
+    Integer Kernel List Map Module NilClass Number Numeric Object Option Optional Range Regexp Result Set String Symbol
+    Time URL Window NULL assert bool free malloc memcpy memset printf puts size_t strlen uint8_t uint32_t uint64_t"""
+)
+"""Built into many languages. A file that adds to one of these, or stands in for it, is not what its users use."""
 ELEMENT_METHODS = _words(
     """get getOrDefault getFirst getLast pop popleft poll peek take shift at find findLast first last next remove
     setdefault orElse orElseThrow orElseGet unwrap expect result current"""

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import LOCAL, TOP, Kind, Op, Use
+from pgrecall.code.graph.hierarchy import members_named, types_of
 from pgrecall.code.graph.loading import Graph
-from pgrecall.code.graph.references import Site, members_named, namesakes_beside, sites_of, types_of
+from pgrecall.code.graph.references import Site, namesakes_beside, sites_of, unresolved_sites
 from pgrecall.code.graph.values import Entity, Sort, Value
 from pgrecall.code.impact.changes import Change
 from pgrecall.code.paths import paths_of
 
 DEEPEST = 6
-MOST_FOLLOWED = 300
-"""Definitions beyond the changed ones whose callers are looked for. A change to a core type reaches everything."""
+MOST_VISITS = 800
+"""Files that are looked at for callers beyond the first, once for each name. A change to a core type reaches all."""
 _TEST_NAME = re.compile(r"(?i)_?(?:test|benchmark|example|fuzz|should|it_)")
 _TEST_AFFIX = re.compile(r"(?i)^tests?[_-]?|[._-]?(?:tests?|spec)$")
 
@@ -64,6 +65,8 @@ class _Walk:
         self._tests: dict[tuple[int, str | None], Test] = {}
         self._seen: set[Entity] = set()
         self._next: list[Entity] = []
+        self._sought: set[str] = set()
+        self._allowance, self._is_cut = MOST_VISITS, False
 
     def run(self, changes: Sequence[Change]) -> Reach:
         for change in changes:
@@ -72,19 +75,39 @@ class _Walk:
         for change in changes:
             for site in self._dangling(change) if change.state == "removed" and change.symbol else ():
                 self._reached(site, change.symbol or "", 1, is_certain=False)
-        allowance, is_cut = MOST_FOLLOWED, False
         for depth in range(1, DEEPEST + 1):
             if depth > 1:
-                changed, self._next = sorted(self._next, key=lambda each: bool(self._is_aside[each[0]])), []
-                is_cut |= len(changed) > allowance
-                changed = changed[:allowance]
-                allowance -= len(changed)
+                changed, self._next = self._affordable(self._next), []
             for entity in changed:
                 self._follow(entity, depth)
-        callers = sorted(
-            self._callers.items(), key=lambda item: (item[1].depth, bool(self._is_aside[item[0][0]]), item[0])
-        )
-        return Reach([caller for _, caller in callers], self._ranked_tests(changes), is_cut or bool(self._next))
+
+        def order(place: tuple[int, int]) -> tuple[object, ...]:
+            return (
+                self._callers[place].depth,
+                not self._callers[place].is_certain,
+                bool(self._is_aside[place[0]]),
+                place,
+            )
+
+        callers = [self._callers[place] for place in sorted(self._callers, key=order)]
+        return Reach(callers, self._ranked_tests(changes), self._is_cut or bool(self._next))
+
+    def _affordable(self, entities: list[Entity]) -> list[Entity]:
+        """Those whose names the fewest files use come first, and a name that has been looked for is free."""
+        names = {entity: self._sought_name(entity) for entity in entities}
+        costs = {name: len(self._files.using(name)) for name in set(names.values()) - self._sought}
+        for name in sorted(costs, key=lambda each: (costs[each], each)):
+            if costs[name] <= self._allowance:
+                self._allowance -= costs[name]
+                self._sought.add(name)
+        affordable = [entity for entity in entities if names[entity] in self._sought]
+        self._is_cut |= len(affordable) < len(entities)
+        return affordable
+
+    def _sought_name(self, entity: Entity) -> str:
+        declared = self._resolver.declaration(entity)
+        is_unnamed = declared.holder >= 0 and (declared.flags & flags.CONSTRUCTOR or declared.name.endswith("__"))
+        return self._resolver.declaration((entity[0], declared.holder)).name if is_unnamed else declared.name
 
     def _start(self, change: Change) -> None:
         if (file := self._files.numbers.get(change.path)) is None or change.state == "removed":
@@ -118,8 +141,8 @@ class _Walk:
                     if site.kind not in ("import", "type"):
                         self._reached(site, resolver.declaration(holder).name, depth, is_certain=False)
         elif depth == 1 and not used:
-            for site in sites.unresolved:
-                self._reached(site, label, depth, is_certain=False)
+            for site in unresolved_sites(resolver, beside):
+                self._reached(site, label, depth, is_certain=False, goes_on=False)
 
     def _is_run_unnamed(self, member: Entity, is_named: bool) -> bool:
         """By the language, as `__eq__` is, or by a library whose class it extends."""
@@ -129,10 +152,14 @@ class _Walk:
         if all(each.is_declared for each in self._resolver.ancestors(Value(Sort.DECLARED, file, declared.holder))):
             return False
         # One that calls the library's method of the same name overrides it.
-        own = (use for use in self._files.facts(file).uses_of(declared.name) if declared.line <= use.line <= declared.end_line)
+        own = (
+            use
+            for use in self._files.facts(file).uses_of(declared.name)
+            if declared.line <= use.line <= declared.end_line
+        )
         return not is_named or any(self._resolver.meaning(file, use) == ((), True) for use in own)
 
-    def _reached(self, site: Site, of: str, depth: int, is_certain: bool) -> None:
+    def _reached(self, site: Site, of: str, depth: int, is_certain: bool, goes_on: bool = True) -> None:
         file, line = site.file, site.line
         facts = self._files.facts(file)
         around = [*facts.around(line)]
@@ -148,7 +175,11 @@ class _Walk:
         if self._is_test[file] and not around:
             self._add_test(file, None, line, depth)
         # An annotation runs nothing, but a subclass has all that its base has.
-        if around and (site.kind != "type" or facts.declarations[around[0]].kind == Kind.CLASS):
+        if (
+            around
+            and (goes_on or self._is_test[file])
+            and (site.kind != "type" or facts.declarations[around[0]].kind == Kind.CLASS)
+        ):
             for number in around:
                 self._queue((file, number))
                 if facts.declarations[number].holder != LOCAL and not self._is_in_literal(file, number):
@@ -206,7 +237,7 @@ class _Walk:
         expression = facts.expressions[use.expression]
         if expression[0] == Op.CALL:
             expression = facts.expressions[expression[1]]
-        if expression[0] == Op.NAME and (imports := facts.members.get((TOP, change.name))):
+        if expression[0] == Op.NAME and (imports := facts.members[TOP, change.name]):
             expression = facts.expressions[facts.declarations[imports[0]].value]
         if expression[0] == Op.MEMBER:
             receivers = self._resolver.typed(file, expression[1])

@@ -8,17 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 from pgrecall.code.exact.texts import LONGEST_LINE, Texts
 from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import Kind
+from pgrecall.code.graph.hierarchy import overridden_by, overriding, supertypes_of
 from pgrecall.code.graph.loading import Graph
 from pgrecall.code.graph.references import (
     Site,
     calls_of,
     namesakes_beside,
-    overridden_by,
-    overriding,
     sites_of,
     sites_of_name,
     subtypes_of,
-    supertypes_of,
+    unresolved_sites,
 )
 from pgrecall.code.graph.values import Entity
 from pgrecall.code.lookup.targets import Found, Lookup
@@ -63,6 +62,8 @@ class SymbolReport:
     first_lines: list[int]
     """Of each definition, with its decorators."""
     texts: Texts
+    is_complete: bool
+    """Whether every file's facts have been read."""
 
     @cached_property
     def sites(self) -> list[Reference]:
@@ -129,6 +130,7 @@ def report_on(db: Database, checkout: Checkout, graph: Graph, given: str, lookup
             None if called is None else [_relative(graph, each) for each in dict.fromkeys(called)],
             [_first_line(graph, each) for each in lookup.found[:MOST_TARGETS]],
             Texts(db, checkout, graph.snapshot),
+            not graph.lacking,
         )
 
 
@@ -146,14 +148,16 @@ def _listed(graph: Graph, targets: list[Entity]) -> tuple[list[Reference], list[
         is_elsewhere = any(other.path != path for other in alike)
         names[target] = f"{path}:{line if is_overload else label}" if is_overload or is_elsewhere else label
     order = {name: position for position, name in enumerate(dict.fromkeys(names.values()))}
-    references = sorted(_named(graph, sites.certain, names), key=lambda each: order[each.target or ""])
+    references = sorted(_named(graph, sites.certain, names), key=lambda each: order.get(each.target or "", len(order)))
     above = {site.target: _relative(graph, site.target).name for site in sites.dispatched if site.target}
     through = sorted(_named(graph, sites.dispatched, above), key=lambda each: each.target or "~")
     # A file that names the class is the likelier to hold one.
     holders = {(file, resolver.declaration((file, number)).holder) for file, number in targets}
     near = {file for each in holders if each[1] >= 0 for file in resolver.files.using(resolver.declaration(each).name)}
     near.update(site.file for site in sites.certain)
-    return references, through + sorted(_named(graph, sites.unresolved, {}), key=lambda each: each.file not in near)
+    return references, through + sorted(
+        _named(graph, unresolved_sites(resolver, targets), {}), key=lambda each: each.file not in near
+    )
 
 
 def _named(graph: Graph, sites: list[Site], targets: dict[Entity, str]) -> list[Reference]:

@@ -85,7 +85,7 @@ def _in_file(db: Database, checkout: Checkout, graph: Graph, file: int, wanted: 
     rows = db.rows("browse.outline", project=checkout.project_id, content=content)
     stored = [_found(graph, file, number, row) for number, row in enumerate(rows)]
     with graph.lock:
-        declarations = graph.resolver.files.facts(file).declarations
+        declarations = graph.resolver.files.facts(file).declarations.all()
         others = [
             _unstored(graph, (file, number))
             for number, each in enumerate(declarations)

@@ -70,6 +70,8 @@ def _body_lines(report: SymbolReport, offset: int, budget: int) -> tuple[list[st
     found, bodies = report.lookup.found, report.bodies()
     lines = [clip(one_line(report.lookup.caveat), budget // 4)] if report.lookup.caveat else []
     lines.append(clip(_entry(found[0].definition, False), budget // 2))
+    if (doc := found[0].definition.doc) and not offset and not any(doc[:15] in line for line in bodies[0]):
+        lines.append(clip(one_line(f"  {doc}"), min(budget // 8, 300)))
     numbered = [
         [printable(f"{number} {line}").rstrip() for number, line in enumerate(body, first)]
         for body, first in zip(bodies, report.first_lines, strict=True)
@@ -129,6 +131,7 @@ def _site_lines(report: SymbolReport, page: Page, budget: int, skipped: int = 0)
     total, certain = len(report.sites), len(report.references)
     if not total or page.offset >= total:
         said = f"Nothing at that offset: there are {total:,}." if total else "No references found."
+        said = said if total or report.is_complete else "No references have been read yet."
         return [said] * (cost(said) < budget), total
     most = min(total, page.offset + (page.limit or budget))
     if page.limit is None and page.offset < max(certain, 1):
@@ -177,7 +180,7 @@ def _heading(report: SymbolReport) -> str:
 def _grouped(references: Sequence[Reference], quotes: dict[Reference, str], heading: str) -> list[str]:
     lines = []
     for target, of_target in groupby(references, key=lambda each: each.target):
-        lines += [one_line(heading.format(target))] if heading else []
+        lines += [one_line(heading.format(target or "one of the overloads"))] if heading else []
         for path, in_file in groupby(of_target, key=lambda each: each.path):
             sites = [*in_file]
             runs = groupby(sites, key=lambda each: (each.kind, each.caller))

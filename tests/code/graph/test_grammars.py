@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.code.graph.references import sites_of, subtypes_of, supertypes_of
+from pgrecall.code.graph.hierarchy import supertypes_of
+from pgrecall.code.graph.references import sites_of, subtypes_of, unresolved_sites
 from pgrecall.code.languages import language_of
 from pgrecall.indexer.repo.symbols.trees import GRAMMARS
 from tests.support.graph import labelled, resolver_for, wrong_lines
@@ -557,7 +558,7 @@ def test_a_damaged_file_costs_only_certainty(sources, data):
     resolver = resolver_for(sources | {path: sources[path][:start] + sources[path][end:]})
     for entity in labelled(resolver):
         sites = sites_of(resolver, [entity])
-        assert not {site[:2] for site in sites.certain} & {site[:2] for site in sites.unresolved}
+        assert not {site[:2] for site in sites.certain} & {site[:2] for site in unresolved_sites(resolver, [entity])}
 
 
 def test_a_namespace_is_no_files_credit_and_a_body_does_not_override_its_prototype(cli, tmp_path):

@@ -1,8 +1,11 @@
 """What each use means, language by language. `tests.support.graph` explains the marks."""
 
+from itertools import chain
+
 import pytest
 
-from tests.support.graph import wrong_lines
+from pgrecall.code.graph.references import sites_of, unresolved_sites
+from tests.support.graph import labelled, resolver_for, wrong_lines
 
 PYTHON = {
     "src/shop/__init__.py": "from .stores import Disk as Drive\nfrom .tools import *\n",
@@ -316,3 +319,23 @@ WITH_NO_GRAMMAR = {
 @pytest.mark.parametrize("sources", [PYTHON, SCRIPT, GO, JAVA, WITH_NO_GRAMMAR], ids=lambda sources: [*sources][-1])
 def test_each_use_is_a_reference_to_what_it_means_and_to_nothing_else(sources: dict[str, str]) -> None:
     assert wrong_lines(sources) == []
+
+
+def test_depth_and_cycles_end_without_an_error():
+    steps = range(400)
+    sources = {
+        "chain.py": "class A:\n    def go(self): return self\nA()" + ".go()" * 400 + "\n",
+        "aliases.py": "def go(): ...\nv0 = go\n" + "".join(f"v{n + 1} = v{n}()\n" for n in steps) + "v400.go()\n",
+        "heirs.py": "".join(f"class C{n}(C{n + 1}, C{n + 2}): ...\n" for n in steps) + "C0().go()\n",
+        "grow.ts": "type T<X> = { go(): T<T<X[]>> };\ndeclare const t: T<1>;\nt" + ".go()" * 60 + ";\n",
+        "Calls.java": "class K { K go(K a) {} K go(int a) {} void m() { " + "go(" * 300 + "1" + ")" * 300 + "; } }",
+        "tsconfig.json": '{"extends": "./tsconfig.json", "compilerOptions": {"paths": {"*": 3}}}',
+        **{
+            f"ring{n}.ts": f"export * from './ring{(n + 1) % 3}';\nimport {{ go }} from './ring0';\ngo();"
+            for n in range(3)
+        },
+    }
+    resolver = resolver_for(sources)
+    for target in (entity for entity in labelled(resolver) if resolver.declaration(entity).name == "go"):
+        listed = [*chain(*sites_of(resolver, [target])), *unresolved_sites(resolver, [target])]
+        assert target[0] in {site.file for site in listed}

@@ -41,11 +41,26 @@ class Ssd(Disk):
 class Cloud:
     def save(self): ...
 '''
+JAVA = """\
+class Text {
+    static void pad(int width) {
+        @SuppressWarnings("unused")
+        int spare = 0;
+    }
+    /** To the width of another. */
+    @Deprecated
+    static void
+    pad(String other) {
+        pad(other.length());
+    }
+}
+"""
 MORE = {
     "lib/stores.py": STORES,
     "lib/backup.py": "from lib.stores import Cloud\n\n\ndef back_up(other):\n    Cloud().save()\n    other.save()\n",
     "lib/long.py": "def long():\n"
     + "".join(f"    step_{n} = 'a line of the body, which is long'\n" for n in range(200)),
+    "jvm/Text.java": JAVA,
     "web/fmt.ts": "export function formatDate() {}\n",
     "web/index.ts": "export { formatDate as prettyDate } from './fmt';\n",
     "go/shape.go": "package shape\ntype Shape interface{ Area() int }\ntype Dot struct{}\nfunc (Dot) Area() int {}\n",
@@ -146,6 +161,17 @@ def test_a_body_is_whole_with_its_decorators_and_no_neighbour(library, target):
     body = STORES.splitlines()[13:17]
     assert library.json("symbol", target, "--body")["definitions"][0]["text"] == "\n".join(body)
     assert lines(library, target, "--body")[1:-1] == [f"{number} {line}" for number, line in enumerate(body, 14)]
+
+
+def test_overloads_are_one_target_whose_references_say_which_is_called_and_each_has_its_own_body(library):
+    assert lines(library, "jvm/Text.java:10", "--body") == [
+        "jvm/Text.java:9-11 method Text.pad",
+        "  To the width of another.",
+        *(f"{number} {line}" for number, line in enumerate(JAVA.splitlines()[6:11], 7)),
+        "1 reference in 1 file:",
+        "To jvm/Text.java:2:",
+        "jvm/Text.java: 10 in Text.pad",
+    ]
 
 
 def pages(library, *arguments):
