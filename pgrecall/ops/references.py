@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 from pgrecall.base.text import budget_for, inert_line, plural, total_cost
+from pgrecall.code.graph.files import has_facts
 from pgrecall.code.graph.loading import Graph
 from pgrecall.code.impact.changes import MOST_FILES, Change, changed_definitions, changed_files, clone_of
 from pgrecall.code.impact.reach import reach_of
 from pgrecall.code.impact.text import render_impact
+from pgrecall.code.languages import language_of
 from pgrecall.code.lookup.report import SymbolReport, report_on
 from pgrecall.code.lookup.targets import look_up
 from pgrecall.code.lookup.text import Page, render_symbol
@@ -104,9 +106,13 @@ def impact(context: Context, request: FindImpact) -> Reply:
     folder = clone_of(checkout, None if request.project else context.cwd)
     files = changed_files(folder, revision := request.revision.strip(), request.staged)
     graph = current_graph(context, checkout)
-    if len(files) > MOST_FILES:
-        context.notes.append(f"Only {MOST_FILES} of the {len(files):,} changed files were read. Give a smaller range.")
-        files = sorted(files, key=lambda each: graph.snapshot.file_at(each.path) is None)[:MOST_FILES]
+    sources = [each for each in files if has_facts(each.path, language_of(each.path) or "text")]
+    if len(sources) > MOST_FILES:
+        context.notes.append(
+            f"Only {MOST_FILES} of the {len(sources):,} changed files were read. Give a smaller range."
+        )
+        unread = set(sources[MOST_FILES:])
+        files = [each for each in files if each not in unread]
     if (updater := context.updater) is None:
         raise NotReady("Nothing here can parse the earlier versions")
     read = partial(updater.read_symbols, context)
@@ -127,8 +133,9 @@ def impact(context: Context, request: FindImpact) -> Reply:
         return {
             "project": checkout.project,
             "changed": [
-                {"path": c.path, "symbol": c.symbol, "state": c.state, "line": c.line or None} for c in changes
+                {"path": c.path, "symbol": c.symbol, "state": c.state, "line": c.line} for c in changes if c.symbol
             ],
+            "other_files": [{"path": c.path, "state": c.state} for c in changes if not c.symbol],
             "callers": [each._asdict() for each in reach.callers[request.offset :]],
             "tests": [each._asdict() for each in reach.tests],
             "memories": [*map(memory_as_json, memories)],

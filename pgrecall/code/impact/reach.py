@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import LOCAL, TOP, Kind, Op, Use
 from pgrecall.code.graph.hierarchy import members_named, types_of
@@ -36,7 +38,8 @@ class Caller(NamedTuple):
 class Test(NamedTuple):
     path: str
     symbol: str | None
-    line: int
+    line: int | None
+    """None for a whole file, which is only named like one that has a new definition."""
     depth: int
     """0 for one that is itself changed."""
 
@@ -65,6 +68,7 @@ class _Walk:
         self._tests: dict[tuple[int, str | None], Test] = {}
         self._seen: set[Entity] = set()
         self._next: list[Entity] = []
+        self._depths: dict[tuple[int, str | None], int] = {}
         self._sought: set[str] = set()
         self._allowance, self._is_cut = MOST_VISITS, False
 
@@ -169,6 +173,8 @@ class _Walk:
         if any((file, number) in self._seen and facts.label(number) == of for number in around):
             return  # it only calls itself
         caller = facts.label(around[0]) if around else None
+        if self._depths.setdefault((file, caller), depth) < depth:
+            return
         self._callers.setdefault(
             (file, line), Caller(self._paths[file], line, caller, depth, of, site.kind, is_certain)
         )
@@ -213,6 +219,12 @@ class _Walk:
     def _ranked_tests(self, changes: Sequence[Change]) -> list[Test]:
         """By file: one that is named after a changed file, then the nearest, then the one with the most tests."""
         subjects = {_subject(change.path) for change in changes}
+        # New code has no tests yet, but they will go beside those of its file.
+        extended = {_subject(change.path) for change in changes if change.symbol and change.state == "added"}
+        listed = {file for file, _ in self._tests}
+        for file in np.flatnonzero(self._is_test).tolist() if extended else ():
+            if file not in listed and self._files.packed[file] and _is_named_after(self._paths[file], extended):
+                self._tests[file, None] = Test(self._paths[file], None, None, DEEPEST)
         nearest: dict[str, int] = {}
         for test in self._tests.values():
             nearest[test.path] = min(nearest.get(test.path, test.depth), test.depth)
@@ -220,7 +232,7 @@ class _Walk:
 
         def order(test: Test) -> tuple[int, int, str, int, int]:
             path = test.path
-            return nearest[path] - 2 * (_subject(path) in subjects), -counts[path], path, test.depth, test.line
+            return nearest[path] - 2 * (_subject(path) in subjects), -counts[path], path, test.depth, test.line or 0
 
         return sorted(self._tests.values(), key=order)
 
@@ -262,6 +274,10 @@ class _Walk:
 
 _CONTAINERS = (Sort.MODULE, Sort.FOLDER, Sort.PACKAGE)
 _TEST_MARKS = ("Test", "ParameterizedTest", "RepeatedTest", "Fact", "Theory", "TestMethod", "test")
+
+
+def _is_named_after(path: str, subjects: set[str]) -> bool:
+    return _subject(path) in subjects and bool(_TEST_AFFIX.search(path.rpartition("/")[2].rpartition(".")[0]))
 
 
 def _subject(path: str) -> str:

@@ -34,7 +34,7 @@ def _by_file(heading: str, entries: dict[str, list[str]], room: int) -> list[str
         lines = [heading]
         for path, listed in entries.items():
             shown = [*listed[:width], *([f"+{len(listed) - width:,} more"] if len(listed) > width else [])]
-            lines.append(one_line(f"{path}: {', '.join(shown)}".removesuffix(": ")))
+            lines.append(one_line(f"{path}: {'; '.join(shown)}".removesuffix(": ")))
         if total_cost(lines) <= room:
             return lines
     return [heading, *fit_lines(lines[1:], room - total_cost([heading]), "… {} more files")]
@@ -60,10 +60,14 @@ def _test_lines(tests: Sequence[Test], room: int) -> list[str]:
         return ["No test was found to reach them."]
     entries: dict[str, list[str]] = {}
     for each in tests:
-        entries.setdefault(each.path, []).append(short_name(each.symbol) if each.symbol else f"line {each.line}")
+        entries.setdefault(each.path, []).append(short_name(each.symbol) if each.symbol else _place(each))
     return _by_file(
         f"Tests that reach them, nearest first: {len(tests):,} in {plural(len(entries), 'file')}", entries, room
     )
+
+
+def _place(test: Test) -> str:
+    return f"line {test.line}" if test.line else "named after a file with new code"
 
 
 def _caller_lines(reach: Reach, room: int, offset: int) -> list[str]:

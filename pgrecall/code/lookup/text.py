@@ -197,4 +197,5 @@ def _run(sites: list[Reference]) -> str:
 
 
 def short_name(label: str) -> str:
-    return shorten(label if " " in label else ".".join(label.split(".")[-2:]), 70)
+    """A test's title is cut sooner than a name, which has to be typed whole."""
+    return shorten(label, 50) if " " in label else shorten(".".join(label.split(".")[-2:]), 100)

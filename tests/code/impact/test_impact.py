@@ -91,7 +91,8 @@ def test_what_is_staged_a_commit_and_a_range(shop):
     git(shop, "commit", "-m", "Add one")
     commit(shop.cwd, {"README.md": "# The shop\n"})
     assert summary(shop, "HEAD~") == NET
-    assert summary(shop, "HEAD") == ([(None, "changed")], [], [])
+    assert summary(shop, "HEAD") == NOTHING
+    assert shop.json("impact", "HEAD")["other_files"] == [{"path": "README.md", "state": "changed"}]
     assert summary(shop, "HEAD~2..")[1:] == summary(shop, "HEAD~2...HEAD")[1:] == NET[1:]
     assert ("Cart", "added") in summary(shop, "HEAD~2")[0]
     for bad in ("nope", "HEAD..nope", "--output=x", "HEAD:README.md", "a\nb", "HEAD@{99}"):
@@ -112,6 +113,11 @@ def test_a_removed_definition_leaves_its_callers_and_its_memory(shop):
 def test_a_method_stands_without_its_class_and_one_that_runs_unnamed_is_reached_through_that(shop):
     edit(shop, "shop/cart.py", "return 0", "return 1")
     assert summary(shop) == ([("Cart.__len__", "changed")], [("cart", 1)], ["test_duty"])
+
+
+def test_a_new_definition_that_nothing_reaches_gets_the_tests_named_after_its_file(shop):
+    edit(shop, "shop/cart.py", "def pay(", "def refund(): ...\ndef pay(")
+    assert shop.run("impact").stdout.splitlines()[-1] == "tests/test_cart.py: named after a file with new code"
 
 
 def test_a_folder_with_no_history_gets_a_clear_error(cli):
