@@ -191,7 +191,8 @@ class Expressions:
         is_in_method = False
         while scope.parent:
             is_receiver = scope.kind == "object" and is_in_method and scope.node.id not in self._mixins
-            if scope.kind == "class" or "owner" in scope.parts or is_receiver:
+            is_attached = "owner" in scope.parts and "arrow" not in scope.parts
+            if scope.kind == "class" or is_attached or is_receiver:
                 return self.add(op, self._holder(scope))
             if scope.kind == "function" and "arrow" not in scope.parts:
                 if is_in_method or (self._rules.family == "script" and not self._is_member(scope)):

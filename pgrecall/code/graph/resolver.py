@@ -145,6 +145,9 @@ class Resolver(Lookups):
             return element_of(value, position) if position < len(value.arguments) else ()
         if op == Op.ITEM and self.files.rules[file].typed:  # as in Go's `v, ok := m[key]`
             return (value,) if position == 0 or value.is_outside else ()
+        if value.is_declared and (own := self.inherited(value, "__getitem__" if op == Op.INDEXED else "__iter__")):
+            results = self._returned(file, own[0], ())
+            return results if op == Op.INDEXED else tuple(chain(*(element_of(each, 0) for each in results)))
         if value.is_declared:
             value = next((each for each in self.ancestors(value) if each.arguments and not each.is_declared), value)
         if value.name == TUPLE:

@@ -113,7 +113,7 @@ _SCRIPT = Rules(
     ),
     common_members=COMMON_MEMBERS
     | _words(
-        """abort addEventListener removeEventListener dispatchEvent preventDefault stopPropagation appendChild catch
+        """at abort addEventListener removeEventListener dispatchEvent preventDefault stopPropagation appendChild catch
         finally every some includes findIndex flat flatMap shift unshift splice substring toLowerCase toUpperCase toJSON
         valueOf hasOwnProperty json on once off pipe return throw getAttribute setAttribute querySelector getItem
         setItem removeItem setHeader getHeader getTime focus blur click"""

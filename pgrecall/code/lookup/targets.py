@@ -132,6 +132,8 @@ def _by_name(db: Database, checkout: Checkout, graph: Graph, given: str) -> Look
             found = _stored(db, checkout, graph, defined)
             exact = [each for each in found if f".{each.definition.qualified_name}".endswith(f".{'.'.join(parts)}")]
             narrowed = (exact or _in_module(found, parts[-3])) if len(parts) > 2 else []
+            if len(parts) == 1 and all(each.definition.kind in VALUE_KINDS for each in found):
+                found += _fields(graph, name)
             return Lookup(name, narrowed or found, len(narrowed) or max(len(defined.slot), len(found)))
     with graph.lock:
         entities, caveat = _by_facts(graph, parts)
@@ -147,6 +149,21 @@ def _by_name(db: Database, checkout: Checkout, graph: Graph, given: str) -> Look
         return Lookup(name, inside, len(inside))
     caveat = f"Nothing is defined as {qualified}; these are all named {name}."
     return Lookup(name, found, max(len(defined.slot), len(found)), caveat=caveat)
+
+
+def _fields(graph: Graph, name: str) -> list[Found]:
+    """Those of named classes that are no stored symbols, such as what `__init__` assigns."""
+    files, declaration = graph.resolver.files, graph.resolver.declaration
+    with graph.lock:
+        named = [
+            (file, number) for file in files.declaring(name)[:MOST_FILES] for number in files.facts(file).named(name)
+        ]
+        return [
+            _unstored(graph, entity)
+            for entity in named
+            if (each := declaration(entity)).kind == Kind.VARIABLE and each.symbol < 0 and each.holder >= 0
+            if not declaration((entity[0], each.holder)).flags & flags.ANONYMOUS
+        ]
 
 
 def _in_module(found: list[Found], module: str) -> list[Found]:

@@ -143,6 +143,7 @@ SCRIPT = {
         export class Disk implements Store {
           label = 'disk';
           save() {}
+          wrap(stream) { stream.write = () => this.flush(); }  // => Disk.flush
           flush = () => this.save();  // => Disk.save
         }
         export class Cloud {
