@@ -60,6 +60,16 @@ ANY_PASSWORD = lines(r"""
     Run `deploy --client-secret §`.
     deploy --api-key "§"
     ["deploy", "--token", "§"]
+    htpasswd -b .htpasswd ann §
+    sudo htpasswd -B -cb -C 10 /etc/nginx/users ann § && echo done
+    htpasswd -nbB ann '§'
+    rabbitmqctl add_user ann §
+    echo "ann:§" | sudo chpasswd
+    ConvertTo-SecureString "§" -AsPlainText
+    openssl enc -aes-256-cbc -k § -in a
+    kubectl create secret generic db --from-literal=password=§
+    sql.Open("mysql", "ann:§@tcp(db:3306)/shop")
+    https://example.org/cart;jsessionid=§?page=2
     keytool -list -storepass §
     openssl rsa -passin pass:§
     Authorization: Basic §
@@ -110,6 +120,16 @@ SHAPED = lines(r"""
     DB_PASSWORD is §
     数据库密码是§，不要外传
     Das Passwort ist §
+    Kennwort: §
+    le mot de passe est §
+    Type the password, §, at the prompt
+    Use our API key, `§`.
+    requirepass §
+    npm publish --otp §
+    npm config set //example.org/:_authToken §
+    vault login §
+    vault login -no-print §
+    gh secret set DEPLOY --body §
     someclient -u ann -p §
     deploy --key §
     deploy --with-token §
@@ -127,6 +147,7 @@ TOKEN_ONLY = lines(r"""
     https://hooks.example.org/workflows/T0123/§/
     "https://example.org/bot/v2/hook/§?wait=true"
     WEBHOOK_URL=https://example.org/in/§
+    git clone https://§@example.org/shop.git
     https://example.org/back?code=§&state=1
     Authorization: Digest username="ann", realm="shop", response="§"
     Authorization: AWS4-HMAC-SHA256 SignedHeaders=host, Signature=§
@@ -164,6 +185,21 @@ INTACT = lines(r"""
     login(user, password=typed2)
     const password = input1 || other;
     print("Enter password " + name + " now")
+    Type the password, then press Enter
+    the password, sha256-hashed, goes in the table
+    check(user, password, salt2x, rounds)
+    key_utf16 = b"\xff\xfe\x8e\x02\xdd\x01\x9e\x02"
+    key_wide = b"\xff\xfeL\x00o\x00n\x00g\x00e\x00r\x00 \x00t\x00e\x00x\x00t\x00"
+    htpasswd -c .htpasswd ann
+    htpasswd -b .htpasswd ann $PW
+    htpasswd -b FILE USER PASSWORD
+    run htpasswd -b with a file and a user
+    vault login -method=oidc role=dev2team
+    vault login fails on Mondays
+    kerl build --otp 26
+    npm publish --otp <code>
+    blink --pin GPIO17
+    ssh://git@example.org/shop.git
     docker run -p 8080:80 app
     docker run --name mysql -p3306:3306 mysql
     docker run --name mongo -u app -p 27017:27017 mongo
@@ -281,6 +317,18 @@ def test_credentials_go_however_short_they_are():
         "X-Api-Key: k9Z",
     ):
         assert redact(header) == f"{header.rpartition(' ')[0]} {REDACTED}"
+
+
+def test_a_one_time_code_goes_and_so_do_a_prefixed_token_and_a_key_of_raw_bytes():
+    raw = "".join(f"\\x{byte:02x}" for byte in random.Random(5).randbytes(16))
+    for template, secret in (
+        ("npm publish --otp §", "493817"),
+        ("deploy --mfa-code=§", "493817"),
+        ('["sts", "--token-code", "§"]', "493817"),
+        ("vault login §", f"hvs.{TOKENS[0]}"),
+        ('aes_key = b"§"', raw),
+    ):
+        assert redact(template.replace("§", secret)) == template.replace("§", REDACTED)
 
 
 def test_memories_and_transcripts_keep_all_but_the_value(cli, tmp_path):

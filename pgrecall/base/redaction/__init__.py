@@ -42,6 +42,7 @@ def _spans(text: str) -> list[Span]:
     narrow = text.encode("ascii", "replace")
     lower = narrow.lower()
     spans = [*formats.secrets(text, narrow), *commands.client_passwords(text), *web.url_secrets(text, lower)]
+    spans += commands.by_position(text)
     return [*spans, *prose.after_foreign_labels(text), *_labelled(text, lower, {end for _, end in spans})]
 
 

@@ -65,6 +65,8 @@ def _is_resource(spelling: str, value: str) -> bool:
 
 def _looks_secret(value: str, words: tuple[str, ...]) -> bool:
     """Most keys are those of a mapping, and what else is called a secret is the name of one."""
+    if "\\x" in value:  # escapes look random whatever they spell, so the bytes count: a key has many, and few zeros
+        return len(re.sub(r"\\x..|\\.", "x", value)) >= 16 and value.count("\\x00") < 3
     return looks_random(value) or (words[-1] in ("token", "pass", "pwd", "pw") and looks_made_up(value))
 
 
@@ -102,6 +104,8 @@ def _bare_literal(text: str, operator: re.Match[str], bare: re.Match[str], befor
     ):  # in a URL, or an option
         value = re.split(r"[;&,)\]<]", value)[0].rstrip(".")
         return None if len(value) < 4 or value.isupper() else (bare.start(), bare.start() + len(value))
+    if is_tight and re.search(r" --[\w-]+=\Z", before[-40:]):  # a pair that an option takes
+        return bare.span()
     if value.endswith((",", ";", ":")) or text.startswith(("'", '"'), bare.end()) != before.endswith(("'", '"')):
         return None
     is_expression = _EXPRESSION.fullmatch(value)

@@ -1,10 +1,19 @@
-"""Secrets on a command line: after an option that is named for one, or after a client's own short flag."""
+"""Secrets on a command line: after an option that is named for one, after a client's own short flag, or by position."""
 
 import re
 from collections.abc import Iterator
 
 from .labels import PASSWORD_WORDS, SECRET_WORDS, Label, Span, words_of
-from .values import is_english, is_placeholder, is_plain_word, is_technical, is_template, is_unmistakable, looks_made_up
+from .values import (
+    is_english,
+    is_placeholder,
+    is_plain_word,
+    is_technical,
+    is_template,
+    is_unmistakable,
+    looks_generated,
+    looks_made_up,
+)
 from .web import cookies
 
 # The programs, their flag, and what in its argument comes before the password.
@@ -16,6 +25,7 @@ _CLIENTS = tuple(
         (r"sqlcmd|bcp|[iot]sql|mssql-cli|sqsh|mosquitto_\w+|ipmitool|zip|unzip", "P", ""),
         (r"ldap[a-z]+|vsql", "w", ""),
         (r"ssh-keygen", "NP", ""),
+        (r"openssl", "k", ""),
         (r"curl", "uU", "[^:]*:"),
         (r"https?|xh", "a", "[^:]*:"),
         (r"lftp", "u", "[^,]*,"),
@@ -25,7 +35,7 @@ _CLIENTS = tuple(
 # To these a password is one word with its flag. After a space comes the name of a database or an archive.
 _ATTACHING = re.compile(r"mysql\w*|mariadb[\w-]*|mydumper|7z[az]?|rar|unrar")
 _OTHER_PROGRAMS = frozenset({"ssh", "scp", "sftp", "rsync", "mkdir", "cp", "find", "run", "ps", "pytest"})
-_FLAG = re.compile(r"-(?:(?<=[\s\"']-)[pPabuUwN]|(?<=\s-)-(?:proxy-)?user(?=[ =]))")
+_FLAG = re.compile(r"-(?:(?<=[\s\"']-)[pPabkuUwN]|(?<=\s-)-(?:proxy-)?user(?=[ =]))")
 _ARGUMENT = re.compile(
     r"(?P<gap>\\?[\"'], ?(?=\\?[\"'])|=|[ \t]{1,40}+(?:\\\r?\n[ \t]{0,80}+)?|)"
     r"(?:(?P<quote>\\?[\"'])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,4096}+)(?P=quote)"
@@ -38,6 +48,24 @@ _SWITCHES = frozenset({"no", "ask", "prompt", "skip", "show", "use", "with", "re
 _SPOKEN_OF = re.compile(r"(?:\b(?:the|a|an|use|using|pass|with|without|or|and|of|add|takes|but) |[`\[])\Z", re.I)
 _PIPED = re.compile(r"\b(?:echo|printf)(?: -n| ['\"]?%s['\"]?)? ([\"']?)([^\s\"'|]{1,200})\1 ?\|[^|]*\Z")
 _ORACLE_LOGIN = re.compile(r"qlplus(?<=sqlplus)(?: -\w+){0,3} [\"']?\w{1,60}/([^\s@\"']{1,200})")
+_WORD = r" [^\s|;&-]\S{0,200}+"
+_OPTIONS = r"(?: -[\w=-]{1,40}+(?: \d{1,3}(?= ))?){0,6}"
+_HAS_FLAG = rf"(?={_OPTIONS} -[A-Za-z]{{0,4}}%s)"
+# The program, what lies between it and the secret, and whether a plain word there is as likely to be something else.
+_POSITIONS = tuple(
+    (program, re.compile(rf"{program}{between}(?=[ =])"), is_doubtful)
+    for program, between, is_doubtful in (
+        ("htpasswd", rf"{_HAS_FLAG % 'b'}(?>{_HAS_FLAG % 'n'}{_OPTIONS}+|{_OPTIONS}+{_WORD}){_WORD}", False),
+        ("rabbitmqctl", rf" (?:add_user|change_password){_WORD}", False),
+        ("ConvertTo-SecureString", r"(?: -String)?+(?= \\?[\"'])", False),
+        ("vault ", rf"(?:login|operator unseal){_OPTIONS}+(?! \w+=\w)", True),
+        ("net user", _WORD, True),
+        ("secret set", rf"{_WORD} (?:--body|-b)", True),
+    )
+)
+_COMMAND_END = re.compile(r"[ \t]{0,8}(?:[\r\n;&|`\"'\\>]|\Z)")
+_ONE_TIME_CODE = re.compile(r"--(?:[a-z]{1,12}-)?(?:t?otp|pin|(?:otp|mfa|2fa|token|auth)-code)(?=[ =\"'\\])")
+_PIPED_LOGIN = re.compile(r"echo [\"']?[\w.-]{1,60}+:([^\s\"'|]{1,200}+)[\"']? ?\| ?(?:sudo )?chpasswd")
 
 
 def option_value(label: Label) -> list[Span]:
@@ -93,6 +121,26 @@ def client_passwords(text: str) -> Iterator[Span]:
             covered = stop
     if "@" in text:
         yield from (login.span(1) for login in _ORACLE_LOGIN.finditer(text) if _is_given(login[1]))
+
+
+def by_position(text: str) -> Iterator[Span]:
+    """For programs that take one with no flag, and for a one-time code, which is only a number."""
+    for program, lead, is_doubtful in _POSITIONS:
+        for found in lead.finditer(text) if program in text else ():
+            if argument := _ARGUMENT.match(text, found.end()):
+                start, stop = _value_span(argument)
+                value = text[start:stop]
+                is_word = _is_given(value) and not is_english(value) and _COMMAND_END.match(text, stop)
+                is_token = looks_generated(value.rpartition(".")[2])  # after any prefix that says its kind
+                if (is_word and not is_doubtful) or is_token or looks_made_up(value):
+                    yield start, stop
+    for found in _ONE_TIME_CODE.finditer(text):
+        if (argument := _ARGUMENT.match(text, found.end())) and argument["gap"]:
+            value = text[slice(*_value_span(argument))]
+            if re.fullmatch(r"\d{4,10}", value) or (looks_made_up(value) and "pin" not in found[0]):
+                yield _value_span(argument)
+    if "chpasswd" in text:
+        yield from (login.span(1) for login in _PIPED_LOGIN.finditer(text) if _is_given(login[1]))
 
 
 def _password_offset(command: list[str], letter: str, value: str, is_apart: bool) -> int | None:

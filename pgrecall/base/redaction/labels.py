@@ -21,7 +21,7 @@ QUALIFIERS = "for|of|on|to|in|at|from|we|i|you|that|used"
 # Then something that could lead to a value. The group is for plain words, which only an option takes as one.
 _REST_OF_NAME = (
     r"[a-z0-9_-]{0,40}+(?![\"'>]\r?\n\s{0,40}+(?!value)|[\"']\)|\(\)|(?<=\spass)\n|:\"\n|\?\?)"
-    r"(?=[]\s\"'`\\:=>|?*([]|, ?\\?[\"']|\.\s|\.?\Z)"
+    r"(?=[]\s\"'`\\:=>|?*([]|, ?\\?[\"']|, [a-z`.-]{0,40}+[\d!@#$%^&+]|\.\s|\.?\Z)"
     rf"(?=( (?!(?:{LINKING_VERBS}|{HELPING_VERBS}|{QUALIFIERS}|as|with|and)\b|(?:{CHANGING_VERBS}) to)"
     r"[a-z]{1,15}+(?: [a-z]|[\",.]\s))|)"
 ).encode()
@@ -41,8 +41,8 @@ _STEMS = tuple(
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-."
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CERTAIN = re.compile(
-    r"(?:pass(?:word|wd|phrase|code|in|out)|(?:db|smtp|mail|admin|root|redis|mysql|ssh|store|key) ?(?:pass|pwd|pw)"
-    r"|secret|secret key base"
+    r"(?:pass(?:word|wd|phrase|code|in|out)|secret|secret key base"
+    r"|(?:db|smtp|mail|admin|root|redis|mysql|ssh|store|key|require|bind) ?(?:pass|pwd|pw)"
     r"|(?:secret|api|access|private|signing|encryption|master|license) ?key|(?:api|auth|access|refresh|bot) ?token)$"
 )
 # The name of a secret that is kept elsewhere, as in Kubernetes; or of a message about one.

@@ -45,6 +45,10 @@ _LOGIN = re.compile(
     r"`?[\w.@-]{1,60}+`?(?: / |[/:])`?([^\s\"'`\\/]{6,200}+)(?!/)"
 )
 _FOREIGN_LABELS = ("密码", "密碼", "口令", "密钥", "令牌", "パスワード", "비밀번호", "ароль", "ontraseña")
+_LATIN_WORDS = ("Kennwort", "ot de passe", "achtwoord", "senha", "Senha")
+_LATIN_LABELS = re.compile(rf"(?:{'|'.join(_LATIN_WORDS)})(?: (?:ist|est|is|é):?| ?[:=]) ")
+_APPOSITION = re.compile(rf"(?:, | [-–—] ){_VALUE}")
+_DEFINITE = re.compile(r"\b(?:the|our|my|your|its|this|his|her|their) (?:[\w-]+ ){0,3}\Z", re.I)
 _FOREIGN_STATEMENT = re.compile(r"(?:是|为|為|は|는| es| [-—])?[ ]?[:：=]?[ ]?" + _VALUE)
 _CLAUSE_END = re.compile(r"[.,;!)]{1,2}(?:\s|\Z)|[ \t]{0,8}(?:\r?\n(?![ \t#*]{0,40}[a-z`:])|\Z)| \(| (?:and|for|on) ")
 _NOT_ITS_OWN = re.compile(
@@ -64,13 +68,18 @@ def stated(label: Label) -> list[Span]:
     if last == "by":  # SQL's IDENTIFIED BY
         is_password = text.startswith(" '", end) and (spelling.isupper() or " user " in before)
     is_label = is_password or (name.is_vague and (last in SECRET_WORDS or name.is_certain))
-    if not is_label or spelling.startswith("-") or before.endswith((":", "=", "/")):
+    if not is_label or spelling.startswith("-") or (before.endswith((":", "=", "/")) and spelling[0] != "_"):
         return []
     for statement in _STATEMENTS:
         if found := statement.match(text, end):
             start, stop = _span(found)
             if _is_secret(label, found, text[start:stop], is_password):
                 return [(start, stop)]
+    if (aside := _APPOSITION.match(text, end)) and _DEFINITE.search(before[-80:]):
+        start, stop = _span(aside)
+        is_whole = aside["quoted"] or _CLAUSE_END.match(text, stop)
+        if is_whole and looks_made_up(value := text[start:stop]) and (is_password or _is_token(label, value)):
+            return [(start, stop)]
     if " the " in before or " our " in before or " my " in before or " your " in before:
         earlier = _CLAUSE_END.match(text, end) and _REVERSED.search(before[-140:])
         if earlier and looks_made_up(earlier[1]) and (is_password or _is_token(label, earlier[1])):
@@ -80,6 +89,9 @@ def stated(label: Label) -> list[Span]:
 
 
 def after_foreign_labels(text: str) -> Iterator[Span]:
+    for said in _LATIN_LABELS.finditer(text) if any(word in text for word in _LATIN_WORDS) else ():
+        if (found := _FOREIGN_STATEMENT.match(text, said.end())) and looks_made_up(text[slice(*_span(found))]):
+            yield _span(found)
     for label in () if text.isascii() else _FOREIGN_LABELS:
         at = text.find(label) if max(label) in text else -1  # one character is found far more quickly
         while at >= 0:

@@ -37,9 +37,12 @@ _MAY_AUTHORISE = frozenset({"key", "code", "ticket", "response", "mac", "appid",
 _URL_PASSWORD = re.compile(
     r"://[^\s/:\"'`]{0,100}+:(?!\d{1,5}[/?#])([^\s@\"'`<>\\]{1,200}+(?:@[^\s@/\"'`,]{0,50}+(?=@))?)@"
 )
+_URL_TOKEN = re.compile(r"://([\w-]{20,200}+)@")
+_DSN_PASSWORD = re.compile(r"\w:([^\s:\"'`]{1,200})\Z")
+"""Before the `@tcp(` of Go's drivers."""
 _PARAMETERS = {
     mark: re.compile(start + r"([A-Za-z][\w.-]{1,60}+)=([^\s\"'`\\&#<>|]{1,4096}+)")
-    for mark, start in {"?": r"\?", "&": "&(?:amp;)?"}.items()
+    for mark, start in {"?": r"\?", "&": "&(?:amp;)?", ";": r";(?=(?i:[a-z]{0,4}sess(?:ion)?_?id)=)"}.items()
 }
 _HOOK = re.compile(rb"k(?<=hook)(?:s|b2|_[a-z]{1,12})?(?:(?=[./])|[\w \"'`:=*]{1,30}?(?=https?://))")
 _URL_REST = re.compile(r"[^\s\"'`\\<>()\[\]{}?#,;|]{0,1000}+")
@@ -118,10 +121,16 @@ def _pairs(text: str, position: int, is_cookie: bool) -> list[Span]:
 def url_secrets(text: str, lower: bytes) -> Iterator[Span]:
     if "@" in text:
         yield from (match.span(1) for match in _URL_PASSWORD.finditer(text) if not is_placeholder(match[1]))
+        yield from (match.span(1) for match in _URL_TOKEN.finditer(text) if looks_generated(match[1]))
+        for at in re.finditer(r"@(?:tcp|unix)\(", text):
+            login = _DSN_PASSWORD.search(text, max(0, at.start() - 202), at.start())
+            if login and not is_placeholder(login[1]):
+                yield login.span(1)
     yield from _webhooks(text, lower)
     for mark, pattern in _PARAMETERS.items():
         for parameter in pattern.finditer(text) if mark in text else ():
             name, value = parameter[1], parameter[2]
+            value = value.partition("?")[0] if mark == ";" else value  # a path's parameter ends at the query
             value = value if is_template(value) else re.split(r"[;,)\]]", value)[0].rstrip(".:")
             if value and _authorises(name, value) and not _is_stand_in(value, name):
                 yield parameter.start(2), parameter.start(2) + len(value)
