@@ -82,6 +82,8 @@ class Calls:
         began, key = time.monotonic(), (call.request, call.cwd)
         changes = call.request.WRITES or isinstance(call.request, ApplyCleanup | RestoreCleanup)
         self._uncollected = {k: r for k, r in self._uncollected.items() if began - (r.ended or began) < KEPT_SECONDS}
+        if changes:
+            self._uncollected.clear()  # they tell of what there was before
         running = self._uncollected.pop(key, None) or self._start(call)
         answer = asyncio.wrap_future(running.answer)
         answer.add_done_callback(asyncio.Future.exception)  # so that a late failure is not logged as a lost one

@@ -10,6 +10,7 @@ from hashlib import sha256
 
 from pgrecall.base.environment import acting_for
 from pgrecall.config import Settings
+from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Call, Request
 from pgrecall.sessions.consent import is_nested, refusal
@@ -21,7 +22,7 @@ ATTEND_SECONDS = 20
 _FIRST_SECONDS = 1
 """After start-up, when the client and its other servers are busy."""
 _MOST_FOLDERS = 3
-"""An agent may visit any number of worktrees."""
+"""Besides its own. An agent may visit any number of worktrees."""
 
 
 class Attendant(threading.Thread):
@@ -30,16 +31,17 @@ class Attendant(threading.Thread):
     def __init__(self, call_at: Callable[[Request, str], Call]) -> None:
         super().__init__(daemon=True)
         self._call_at = call_at
-        self._folders = deque([""], _MOST_FOLDERS)
+        self._folders = deque[str](maxlen=_MOST_FOLDERS)
         self._moved = threading.Event()
-        self._answered: set[str] = set()
+        self._was_answered = False
 
     def visited(self, folder: str) -> None:
         """A call has been answered there, which may have made the folder's first index."""
-        if folder not in self._folders:
+        if folder and folder not in self._folders:
             self._folders.append(folder)
-        if folder not in self._answered:
-            self._answered.add(folder)
+            self._moved.set()
+        elif not (folder or self._was_answered):
+            self._was_answered = True
             self._moved.set()
 
     def run(self) -> None:
@@ -48,22 +50,23 @@ class Attendant(threading.Thread):
         while True:
             self._moved.clear()
             pause: float = ATTEND_SECONDS
-            for folder in [*self._folders]:
+            for folder in ["", *self._folders]:
                 with suppress(PgrecallError, OSError):  # each call reports the cause, where the agent will see it
-                    pause = min(pause, self._attend(self._call_at(Attend(is_first), folder)) or pause)
+                    pause = min(pause, self._attend(folder, is_first) or pause)
             is_first = False
             self._moved.wait(pause)
 
-    def _attend(self, call: Call) -> float:
+    def _attend(self, folder: str, is_first: bool) -> float:
+        call = self._call_at(Attend(is_first), folder)
         settings = call.settings()
-        if not (settings.data_dir.is_dir() and ask_service(call)) and (poll := due_poll(call, settings)):
+        if not (settings.data_dir.is_dir() and ask_service(call)) and (poll := due_poll(call, settings, is_first)):
             from .worker import start_detached_worker
 
             start_detached_worker(poll)
         return settings.poll_interval_seconds
 
 
-def due_poll(call: Call, settings: Settings) -> Call | None:
+def due_poll(call: Call, settings: Settings, may_start: bool = False) -> Call | None:
     """The time of one file tells every process on the machine when any last polled for that database."""
     database = sha256(str(settings.database_url).encode()).hexdigest()[:12]
     marker = settings.data_dir / "service" / f"{database}.polled"
@@ -74,6 +77,8 @@ def due_poll(call: Call, settings: Settings) -> Call | None:
         is_off = not settings.poll_interval_seconds or "sessions" in settings.hidden_toolsets
         if is_off or refusal(settings) or is_nested():
             return None
+    if not (may_start or settings.database_url or EmbeddedServer(settings).address()):
+        return None  # it would undo `pgrecall db stop`
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     marker.parent.mkdir(mode=0o700, exist_ok=True)
     marker.touch()

@@ -114,7 +114,7 @@ class Daemon:
             if self._service is None:
                 from .serving import Service
 
-                self._service = Service()
+                self._service = Service(self._address.data_dir)
         if isinstance(call.request, DescribeService):
             return Answer(fields=self._service.state())
         return self._service.carry_out(call, channel)

@@ -24,7 +24,7 @@ from pgrecall.projects.identity import Target, locate
 from .attending import ATTEND_SECONDS, due_poll
 from .protocol import Attend, Declined, Declining, IndexFolder
 from .updating import is_watched, watch_lock
-from .upkeep import Upkeep
+from .upkeep import Upkeep, asker_at
 from .watcher import Observer, Watcher
 
 POOL_SIZE = 8
@@ -41,16 +41,17 @@ class _Watch:
 
 
 class Service(Upkeep):
-    def __init__(self) -> None:
+    def __init__(self, data_dir: Path) -> None:
         super().__init__(Pools(POOL_SIZE, _POOL_IDLE_SECONDS))
+        self._data_dir = data_dir
         self._runner = Runner(self.pools.connect, self)
         self._began = time.monotonic()
-        self._watches: dict[Hashable, _Watch] = {}
+        self._watches: dict[tuple[Path, Hashable], _Watch] = {}
         self._appointing = threading.Lock()
 
     def carry_out(self, call: Call, progress: Progress) -> Answer:
         settings = call.settings()
-        if not settings.watch:
+        if not settings.watch or settings.data_dir != self._data_dir:  # or it would answer from another database
             raise Declined
         if isinstance(call.request, Attend):
             self._attend(call, settings, call.request.is_first)
@@ -68,7 +69,7 @@ class Service(Upkeep):
         return self.state() | ({"is_watched": is_watched(context.settings, checkout)} if checkout else {})
 
     def state(self) -> dict[str, Any]:
-        work = {"watching": len(self._watches), "jobs": len(self.jobs)}
+        work = {"watching": len({lock for lock, _ in [*self._watches]}), "jobs": len(self.jobs)}
         return {"running": True, "pid": os.getpid(), "seconds": round(time.monotonic() - self._began), **work}
 
     @property
@@ -108,12 +109,15 @@ class Service(Upkeep):
         return has_model and (not request.is_exact or target.folder == Path(call.cwd))
 
     def _attend(self, call: Call, settings: Settings, is_first: bool) -> None:
-        if poll := due_poll(call, settings):
+        if poll := due_poll(call, settings, may_start=is_first):
             self.sync(poll)
         target = None if "code" in settings.hidden_toolsets else self._located(call, settings, may_start=is_first)
         if not (target and target.folder and target.checkout and target.checkout.complete):
             return
-        key, until = watch_lock(settings, target.checkout), time.monotonic() + _LEASE_SECONDS
+        # An agent keeps alive only a watcher with its own settings and keys. Another's waits for the lock.
+        with acting_for(call.environ):
+            key = watch_lock(settings, target.checkout), asker_at(settings, target.folder)
+        until = time.monotonic() + _LEASE_SECONDS
         with self._appointing:
             if (watch := self._watches.get(key)) and watch.thread.is_alive():
                 watch.until = until

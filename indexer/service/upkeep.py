@@ -58,8 +58,13 @@ class Gone(NotFound):
     """The folder, or its index, is no more."""
 
 
+def asker_at(settings: Settings, folder: Path) -> Hashable:
+    """Equal for those who would index the folder alike, in the same database and with the same keys."""
+    return settings, folder, libpq_variables(), tuple(sorted(git_variables().items()))
+
+
 class Keeper:
-    """What is remembered of one folder's index, for the askers who would index it alike and in the same database."""
+    """What is remembered of one folder's index, for one `asker_at` it."""
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.settings, self.folder = settings, folder
@@ -159,7 +164,7 @@ class Upkeep:
         self.embed_memories_of(call_for(EmbedMemories(), context.settings, context.cwd), context.settings)
 
     def keeper(self, settings: Settings, folder: Path, checkout: Checkout | None) -> Keeper:
-        asker = (settings, folder, libpq_variables(), tuple(sorted(git_variables().items())))
+        asker = asker_at(settings, folder)
         key = (asker, checkout and checkout.project_id)
         with self._lock:
             if key not in self._keepers:  # a first index starts before there is a project

@@ -10,6 +10,8 @@ from pgrecall.base.text import is_plain
 from pgrecall.errors import InputError, NotFound
 
 _asker: ContextVar[tuple[Mapping[str, str], str] | None] = ContextVar("asker", default=None)
+_PLACES = ("PGRECALL_HOME", "PGRECALL_CACHE_DIR", "PGRECALL_POSTGRES_BIN", "PGSERVICEFILE", "SSL_CERT_FILE")
+"""A relative one starts where its process did, though the work is then done in other folders and processes."""
 
 
 class _Environment(Mapping[str, str]):
@@ -90,6 +92,9 @@ def as_started() -> Iterator[None]:
     Those are meant for another database than the embedded one, and no parameter overrides some, such as PGSERVICE.
     """
     variables = dict(os.environ)
+    for name in _PLACES:
+        if place := variables.get(name, "").strip():
+            variables[name] = os.path.abspath(os.path.expanduser(place))
     for name in filter(is_for_libpq, variables):
         del os.environ[name]
     with acting_for(variables):

@@ -3,10 +3,11 @@
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
+from pgrecall.base.environment import libpq_variables
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import applied_versions, migration_files
 from pgrecall.db.opening import open_url
@@ -19,9 +20,9 @@ REST_SECONDS = 30
 MOST_IDLE = 4
 T = TypeVar("T")
 
-_idle: list[tuple[str, Database]] = []
-"""By URL, which names the role too. The one used last comes last."""
-_resting_until: dict[str, float] = {}
+_idle: list[tuple[Hashable, Database]] = []
+"""By login. The one used last comes last."""
+_resting_until: dict[Hashable, float] = {}
 _lock = threading.Lock()
 
 
@@ -31,22 +32,23 @@ class TooSlow(DatabaseUnavailable):
 
 def read_from_replica(url: str, checkouts: Sequence[Checkout], read: Callable[[Database], T]) -> T | None:
     """None if the replica is behind or resting. Raises DatabaseError when it fails, and then rests it."""
-    if time.monotonic() < _resting_until.get(url, 0):
+    login = url, libpq_variables()
+    if time.monotonic() < _resting_until.get(login, 0):
         return None
     try:
-        while kept := _take_idle(url):
+        while kept := _take_idle(login):
             try:
-                return _read(url, kept, checkouts, read)
+                return _read(login, kept, checkouts, read)
             except DatabaseUnavailable as error:
                 # Otherwise the replica may only have been restarted.
                 if isinstance(error, TooSlow):
                     raise
-        return _read(url, open_replica(url), checkouts, read)
+        return _read(login, open_replica(url), checkouts, read)
     except DatabaseError:
         with _lock:
             for rested in [known for known, until in _resting_until.items() if until < time.monotonic()]:
                 del _resting_until[rested]
-            _resting_until[url] = time.monotonic() + REST_SECONDS
+            _resting_until[login] = time.monotonic() + REST_SECONDS
         raise
 
 
@@ -54,20 +56,20 @@ def open_replica(url: str) -> Database:
     return open_url(url, "PGRECALL_READ_DATABASE_URL", seconds=ANSWER_SECONDS)
 
 
-def _take_idle(url: str) -> Database | None:
+def _take_idle(login: Hashable) -> Database | None:
     with _lock:
-        position = max((position for position, (known, _) in enumerate(_idle) if known == url), default=None)
+        position = max((position for position, (known, _) in enumerate(_idle) if known == login), default=None)
         return None if position is None else _idle.pop(position)[1]
 
 
-def _keep_idle(url: str, replica: Database) -> None:
+def _keep_idle(login: Hashable, replica: Database) -> None:
     with _lock:
-        _idle.append((url, replica))
+        _idle.append((login, replica))
         if len(_idle) > MOST_IDLE:
             _idle.pop(0)[1].connection.close()
 
 
-def _read(url: str, replica: Database, checkouts: Sequence[Checkout], read: Callable[[Database], T]) -> T | None:
+def _read(login: Hashable, replica: Database, checkouts: Sequence[Checkout], read: Callable[[Database], T]) -> T | None:
     try:
         with _deadline(replica):
             caught_up = _has_caught_up(replica, checkouts)
@@ -75,7 +77,7 @@ def _read(url: str, replica: Database, checkouts: Sequence[Checkout], read: Call
     except BaseException:
         replica.connection.close()
         raise
-    _keep_idle(url, replica)
+    _keep_idle(login, replica)
     return result
 
 

@@ -11,7 +11,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Conninfo
 
-from pgrecall.base.environment import environment
+from pgrecall.base.environment import absolute_path, environment
 from pgrecall.db.database import Database, Row
 from pgrecall.db.embedded.pidfile import Address
 from pgrecall.errors import DatabaseUnavailable, SettingError
@@ -20,6 +20,7 @@ CONNECT_TIMEOUT_SECONDS = 10
 # A link that drops without a word is given up after a minute. The system's defaults take two hours.
 KEEPALIVE = {"keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 4, "tcp_user_timeout": 60_000}
 EMBEDDED = "the embedded Postgres"
+_FILES = frozenset({"passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"})
 _IS_FULL = re.compile("too many (?:clients|connections)|connection slots|max.?client|no more connections", re.I)
 """Postgres's and the poolers' words for it. Others' calls are short, so a place soon comes free."""
 _MALFORMED_URL = (
@@ -43,6 +44,9 @@ def open_url(url: str, variable: str, way_out: str = "", seconds: int | None = N
     """`variable` names the setting that gave the URL, and `way_out` ends the sentence that says to check it."""
     parameters = _parameters(url, variable)
     parameters = _from_environment(parameters) | parameters
+    # libpq would look for them from this process's folder, which need not be the asker's.
+    files = {name: file for name, file in parameters.items() if name in _FILES and file not in ("", "system")}
+    parameters |= {name: str(absolute_path(file)) for name, file in files.items() if ":" not in file}
     label = f"Postgres at {parameters.get('host', 'the default socket')}:{parameters.get('port', 5432)}"
     try:
         return Database(_open(KEEPALIVE | ({"connect_timeout": seconds} if seconds else {}) | parameters), label)

@@ -3,7 +3,7 @@ import re
 import threading
 
 from pgrecall.server.audit_tools import TOOLSET
-from tests.support.agent import serving
+from tests.support.agent import eventually, serving
 from tests.support.chat_server import ChatServer
 
 NAMES = {"memory_audit", "memory_report", "memory_cleanup", "memory_score", "memory_dashboard"}
@@ -49,3 +49,10 @@ def test_a_slow_report_goes_on_and_is_collected_without_paying_again(new_shop, p
         released.set()
         assert "The model: Fine." in agent.ask("memory_report", verbose=True)
         assert len(server.requests) == 1
+
+        released.clear()
+        shop.note("b.md", "Builds run nightly.")
+        eventually(lambda: agent.once("memory_report"), lambda early: "0 of 1 calls" in early)
+        agent.ask("memory_save", content="Marta handles invoices")
+        released.set()
+        assert "Memories: 3" in agent.ask("memory_report")  # the report that was under way had two

@@ -96,6 +96,13 @@ def test_another_database_is_never_taken_for_a_replica(app, tmp_path):
         assert "not a standby" in mistaken.json("db", "status")["replica"]
 
 
+def test_one_logins_connection_to_the_replica_never_serves_another(app, standby):
+    shared = app.using(PGRECALL_READ_DATABASE_URL=url_of(standby).replace("postgres@", ""))
+    assert search(shared.using(PGUSER="postgres"), "walrus") == ("zoo.py", [])
+    assert 'role "stranger" does not exist' in search(shared.using(PGUSER="stranger"), "walrus")[1][0]
+    assert search(shared.using(PGUSER="postgres"), "walrus") == ("zoo.py", [])
+
+
 def test_a_frozen_replica_is_given_up_and_rested(app, standby, monkeypatch):
     monkeypatch.setattr(routing, "ANSWER_SECONDS", 0.3)
     monkeypatch.setattr(routing, "_resting_until", {})

@@ -1,5 +1,6 @@
 """Whatever a call is waiting for, it gets a reply that says so. Each obstacle stays until that reply has come."""
 
+import shutil
 import socket
 
 import pytest
@@ -8,7 +9,7 @@ from filelock import FileLock
 from tests.support.agent import TOOLS, eventually, serving
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import write
-from tests.support.service import services, wait_for_background_work, workers
+from tests.support.service import end_services, services, wait_for_background_work, workers
 
 
 def reply_with(agent, text):
@@ -25,6 +26,26 @@ def test_a_stalled_download_holds_up_neither_the_handshake_nor_a_reply(running, 
         assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
         for service in services(fresh):
             service.kill()
+
+
+@pytest.mark.own_server
+def test_a_cache_folder_deleted_under_a_running_server_is_fetched_again(running, shop, mistral, tmp_path, request):
+    cache, aside = tmp_path / "cache", tmp_path / "aside"
+    unused = shutil.ignore_patterns("include", "doc", "man", "*.a", "conda-meta")
+    shutil.copytree(running.settings.cache_dir / "postgres-18", cache / "postgres-18", symlinks=True, ignore=unused)
+    own = running.at(shop).using(PGRECALL_HOME=tmp_path / "home", PGRECALL_CACHE_DIR=cache, **mistral.environ)
+    request.addfinalizer(lambda: own.run("db", "stop"))
+    own.run("index")
+    with serving(own) as agent:
+        agent.ask("memory_save", content="Refunds take a week")
+        # As above, the lock stands for a download. A new connection has yet to load pgvector.
+        with FileLock(cache / "postgres-18.lock"):
+            (cache / "postgres-18").rename(aside)
+            end_services(own.settings.data_dir)
+            assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
+            aside.rename(cache / "postgres-18")
+        assert "shop/billing.py" in agent.ask("search_code", query="refund")
+        assert "Refunds take a week" in agent.ask("memory_search", query="refunds")
 
 
 def test_a_database_that_never_answers_is_reported_without_its_password(running, shop):

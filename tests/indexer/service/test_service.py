@@ -7,16 +7,19 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
 
+from pgrecall.base.environment import acting_for
 from pgrecall.base.progress import SILENT
 from pgrecall.indexer.service import address, daemon
 from pgrecall.indexer.service.address import ServiceAddress
+from pgrecall.indexer.service.attending import due_poll
 from pgrecall.indexer.service.client import perform_here
-from pgrecall.indexer.service.serving import POOL_SIZE
+from pgrecall.indexer.service.protocol import Attend
+from pgrecall.indexer.service.serving import POOL_SIZE, Service
 from pgrecall.ops import requests
 from tests.support.agent import eventually, is_alive, serving
 from tests.support.databases import another_database, ensure_role, url_of, wait_until_blocked
@@ -157,6 +160,57 @@ def test_one_clients_database_login_key_and_settings_never_serve_another(app, tm
         login = app.using(PGRECALL_DATABASE_URL=anonymous, PGUSER=role)
         assert login.json("task", "add", "Shear", "-p", "app")["task"]["author"] == role
     assert "ours" not in str([process.environ() for process in services(app)])
+
+
+@own_server
+@pytest.mark.parametrize("variable", ["XDG_DATA_HOME", "PGRECALL_HOME"])
+def test_it_uses_its_clients_data_folder_however_that_is_named(cli, tmp_path, variable):
+    """The machine's identity is there, as is the embedded database."""
+    home, folder = tmp_path / "home", commit(tmp_path / "app", FILES) / "src"
+    given = {"XDG_DATA_HOME": str(tmp_path / "data"), "PGRECALL_HOME": "../../data/pgrecall"}[variable]
+    me = cli.at(folder).using(PGRECALL_DATABASE_URL=url_of(cli), HOME=home, PGRECALL_HOME="").using(**{variable: given})
+    me.run("index")
+    write(folder, {"c.py": "heron = 1\n"})
+    (status, lines, notes), by_itself = run_telling_who_did(me, "search", "heron")
+    assert (status, notes, by_itself) == (0, "", False) and "src/c.py" in lines[0]
+    me.run("sessions", "sync")
+    assert [*tmp_path.rglob("machine-id")] == [tmp_path / "data/pgrecall/machine-id"]
+
+
+@own_server
+def test_a_file_in_the_databases_url_is_found_from_the_clients_folder(app):
+    (app.cwd / "my.pgpass").write_text("")
+    me = app.using(PGRECALL_DATABASE_URL=f"{url_of(app)}?passfile=my.pgpass&sslrootcert=ca.pem")
+    with acting_for(me.environ, str(me.cwd)), me.connect() as db:
+        given = db.connection.info.get_parameters()
+    assert (given["passfile"], given["sslrootcert"]) == (str(app.cwd / "my.pgpass"), str(app.cwd / "ca.pem"))
+
+
+def test_an_agent_that_stays_does_not_keep_the_watcher_of_one_that_has_left(app, mistral, monkeypatch):
+    keyed = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
+    keyed.run("index")
+    service, sent = Service(app.settings.data_dir), len(mistral.requests)
+
+    def attend(client, seconds):
+        monkeypatch.setattr("pgrecall.indexer.service.serving._LEASE_SECONDS", seconds)
+        client = client.using(PGRECALL_WATCH="true", PGRECALL_POLL_INTERVAL_SECONDS=0)
+        service.carry_out(requests.Call(Attend(), str(client.cwd), client.environ), SILENT)
+
+    with closing(service):
+        attend(keyed, 0)
+        attend(app, 600)
+        service.tidy()
+        write(app.cwd, {"src/a.py": "heron = 1\n"})
+        eventually(lambda: app.count("code_chunks WHERE content = 'heron = 1'"))
+        eventually(lambda: not service.is_busy)
+        assert service.state()["watching"] == 1 and len(mistral.requests) == sent
+
+
+@own_server
+def test_the_timer_of_an_open_agent_leaves_a_stopped_database_stopped(cli, tmp_path):
+    me = cli.using(PGRECALL_HOME=tmp_path / "home")
+    call = requests.Call(Attend(), str(me.cwd), me.environ)
+    assert not due_poll(call, me.settings) and due_poll(call, me.settings, may_start=True)
 
 
 @own_server
