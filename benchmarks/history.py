@@ -52,10 +52,11 @@ def write_session(home: Path, cwd: str, session_id: str, start: datetime, messag
             parent = own
 
 
-def generate(home: Path, material: Material, sessions: int) -> None:
+def generate(home: Path, material: Material, sessions: int, folder: Path | None = None) -> None:
+    """All in that folder, or else spread over many."""
     dice = random.Random(0)
     for number in range(sessions):
-        cwd = f"/work/project{dice.randrange(PROJECTS)}"
+        cwd = f"/work/project{dice.randrange(PROJECTS)}" if folder is None else str(folder)
         session_id = str(uuid.UUID(int=dice.getrandbits(128), version=4))
         messages = list(islice(_conversation(dice, material, cwd), TURNS))
         write_session(home, cwd, session_id, _FIRST_DAY + timedelta(hours=4 * number), messages)

@@ -48,7 +48,7 @@ class Product:
 
     @property
     def environment(self) -> dict[str, str]:
-        own = {"HOME": self.settings.data_dir, "CACHE_DIR": self.settings.cache_dir, "EMBEDDER": "local"}
+        own = {"HOME": self.settings.data_dir, "CACHE_DIR": self.settings.cache_dir, "EMBEDDER": self.settings.embedder}
         return environment_at(self.home, {f"PGRECALL_{n}": str(v) for n, v in own.items()})
 
     def run(self, folder: Path, *arguments: str) -> tuple[float, str]:

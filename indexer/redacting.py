@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from pgrecall.memory.index.postings import add_documents, document_of, remove_do
 from pgrecall.memory.records import memory_from_json
 from pgrecall.memory.scopes import MemoryScope, read_scopes, writing
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
+from pgrecall.recall.commits import SHORT_SHA, StoredCommit, put_commits
 from pgrecall.sessions.index import TURN, rebuild_segments
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.statements.sameness import restatement_digest
@@ -34,7 +35,7 @@ from .pipeline.scan import READER_VERSION
 from .pipeline.segments import compact_segments
 
 _RECORDS = ("memories", "history", "tasks", "summaries", "reflections")
-KINDS = (*_RECORDS, "titles", "turns", "code", "caches")
+KINDS = (*_RECORDS, "titles", "turns", "code", "commits", "caches")
 _NO_PROSE = frozenset({"id", "memory_id", "project", "author", "forgotten_by", "citations", "source", "digest"})
 _SHORTEST_FRAGMENT = 4
 
@@ -64,6 +65,7 @@ class Redaction:
         self._caches(self._memories())
         self._sessions()
         self._code()
+        self._commits()
         if self.db.value("database.access_level") != "owner":
             self.notes.append(
                 "This covers what is yours or shared. Each member runs it for their own, and the role that owns the "
@@ -163,6 +165,20 @@ class Redaction:
                 self.db.rows("vectors.lock", project=project)  # or a vector could go as an indexer links to it
                 collect_garbage(self.db, project, None)
                 compact_segments(self.db, project, thorough=True)
+
+    def _commits(self) -> None:
+        self.progress.stage("Reading commits")
+        with self.db.transaction():
+            for project, recipe, *fields in self.db.rows("commits.own"):
+                commit = StoredCommit(*fields)
+                places = [each.partition(":") for each in commit.definitions]
+                old = [commit.message, *(name for *_, name in places)]
+                if (new := list(redact_each(old))) != old:
+                    self._record("commits", commit.sha[:SHORT_SHA], old, new)
+                    if self.apply:
+                        names = [f"{path}:{name}" for (path, *_), name in zip(places, new[1:], strict=True)]
+                        put_commits(self.db, project, [(recipe, replace(commit, message=new[0], definitions=names))])
+                        self.db.rows("commits.renew_versions")
 
     def _files_with_secrets(self, checkout: Checkout) -> dict[str, tuple[str, str]]:
         rows = self.db.rows("redaction.older_windows", **checkout.keys, reader=f"reader {READER_VERSION},")

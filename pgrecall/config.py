@@ -58,6 +58,7 @@ class Settings:
     max_tokens: int = 1_500
     hidden_toolsets: tuple[str, ...] = ()
     watch: bool = True
+    recall: bool = True
     keep_unused_days: float = 14
     remote_memory_vectors: bool = False
     remote_transcripts: bool = False
@@ -111,6 +112,7 @@ PARSERS: dict[str, Callable[[object], Any]] = {
     "max_tokens": parse.whole_number(MIN_TOKENS, MAX_TOKENS),
     "hidden_toolsets": parse.some_of(*TOOLSETS),
     "watch": parse.switch,
+    "recall": parse.switch,
     "keep_unused_days": parse.number(0, 3650),
     "remote_memory_vectors": parse.switch,
     "remote_transcripts": parse.switch,

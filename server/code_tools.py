@@ -25,7 +25,7 @@ oriented, and get_file_summary for a file's outline before reading it whole.
 Leave out `project` to use the current repository. After moving to a worktree or another repository, pass `cwd`.""")
 
 
-@TOOLSET.tool()
+@TOOLSET.tool(loaded_first=True)
 def search_code(
     query: Annotated[Text, Field(description='A question, a symbol, an "exact phrase", an issue or a trace.')] = "",
     project: Annotated[Joined, Field(description="Default: the current repository. Several: a,b. All: *.")] = (),
@@ -52,7 +52,7 @@ def search_code(
     return requests.SearchCode(query, project, limit, include, language, like or None, max_tokens=max_tokens)
 
 
-@TOOLSET.tool()
+@TOOLSET.tool(loaded_first=True)
 def find_symbol(
     name: Annotated[Text, Field(description="name, Parent.name, path:name or path:line")],
     project: Annotated[Joined, Field(description="Default: the current one.")] = (),

@@ -15,21 +15,27 @@ from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 def main() -> None:
     parser = argparse.ArgumentParser(prog="pgrecall-mcp", description="pgrecall's MCP server, on stdin and stdout.")
     parser.add_argument("--env-file", type=Path, help="read settings from this file too")
+    parser.add_argument("--plugin", action="store_true", help="offer nothing if Claude Code has this server already")
     parser.add_argument("--version", action="version", version=f"pgrecall {__version__}")
     arguments = parser.parse_args()
     limit_blas_threads()
     gc.disable()  # the SDK's import is most of the start-up, and makes no garbage
+
+    from pgrecall.indexer.setup.plugin import has_server
+    from pgrecall.ops.requests import Request
 
     from .calls import Calls
     from .tools import build_server
 
     with as_started():
         calls = Calls(arguments.env_file)
-        server = build_server(calls)
+        is_spare = arguments.plugin and has_server(Path(calls.call_at(Request()).cwd))
+        server = build_server(calls, is_spare)
         gc.freeze()
         gc.enable()
         collect_garbage_rarely()
-        calls.attendant.start()
+        if not is_spare:
+            calls.attendant.start()
         with suppress(KeyboardInterrupt):
             server.run()
     sys.stderr.flush()

@@ -8,7 +8,7 @@ from pgrecall.errors import InputError
 from pgrecall.memory.records import CATEGORIES
 from pgrecall.ops import requests
 
-from .arguments import DescribedTokens, Importance, Names, Priority, Project, TaskStatus, Text, Texts
+from .arguments import DescribedTokens, Importance, Names, Priority, Project, TaskStatus, Text, Texts, Tokens
 from .tools import REMOVES, SAVES, Toolset
 
 Cite = Annotated[Names | None, Field(description="The code it is about: path or path:Symbol.")]
@@ -16,7 +16,7 @@ Supersedes = Annotated[Text, Field(description="Id of the one it replaces, which
 _MOST_MEMORIES = 500
 
 TOOLSET = Toolset(
-    "Memory lasts across conversations. Call project_context first unless a hook has shown it, and memory_search "
+    "Memory lasts across conversations. Call project_context first unless a hook has shown it, and recall "
     "before working something out again.\n"
     "Call memory_save at once when the user corrects you or states a preference, or when you find a trap, a "
     "convention, a design insight or a dependency constraint. One fact in 1-3 sentences, with its reason; cite the "
@@ -28,7 +28,23 @@ TOOLSET = Toolset(
 )
 
 
-@TOOLSET.tool(SAVES)
+@TOOLSET.tool(loaded_first=True)
+def recall(
+    query: Annotated[Text, Field(description="The task, bug or error, in words.")] = "",
+    target: Annotated[Text, Field(description="Or code to explain: path, name or path:name.")] = "",
+    project: Text = "",
+    max_tokens: Tokens = 0,
+) -> requests.Request:
+    """What was decided earlier, from memories, past conversations and commits, which grep can't see. Use it before
+    changing behaviour whose reason you don't know."""
+    if bool(query.strip()) == bool(target.strip()):
+        raise InputError("Give one of `query`, a task in words, and `target`, a file or definition.")
+    if target.strip():
+        return requests.Explain(target, project=project, max_tokens=max_tokens)
+    return requests.Recall(query, project=project, max_tokens=max_tokens)
+
+
+@TOOLSET.tool(SAVES, loaded_first=True)
 def memory_save(
     content: Text = "",
     category: Annotated[Text, Field(description=f"{', '.join(CATEGORIES)}. Default fact.")] = "",
@@ -45,7 +61,7 @@ def memory_save(
     confirm: Annotated[bool, Field(description="With id: it still holds of the changed code.")] = False,
     project: Project = "",
 ) -> requests.Request:
-    """Save a lasting fact, or edit, pin or confirm one by id. Reports conflicts and likely duplicates."""
+    """Save a correction, trap or convention for later conversations. With id: edit, pin or confirm one."""
     if (scope := scope.strip().lower()) not in ("", "project", "global"):
         raise InputError(f"{scope[:60]!r} is not a scope. Use one of: project, global.")
     return requests.SaveMemory(

@@ -85,7 +85,11 @@ def get_session(
     only_human: bool = False,
     roles: Texts = (),
     agent: Text = "",
+    digest: Annotated[bool, Field(description="Only its goal, its files and where it stopped.")] = False,
+    tail: Annotated[int | None, Field(description="Only this many last turns.")] = None,
     max_tokens: DescribedTokens = 0,
 ) -> requests.Request:
     """Read a past conversation's turns. Ends with total and has_more."""
-    return requests.ShowSession(session_id, agent, offset, limit, roles, only_human, max_tokens=max_tokens)
+    return requests.ShowSession(
+        session_id, agent, offset, limit, roles, only_human, digest, tail, max_tokens=max_tokens
+    )

@@ -38,6 +38,7 @@ class _Tool:
     translate: Callable[..., Request]
     annotations: ToolAnnotations
     describes_cwd: bool
+    is_loaded_first: bool
 
     @cached_property
     def arguments(self) -> type[BaseModel]:
@@ -55,6 +56,8 @@ class _Tool:
             description=self.translate.__doc__,
             input_schema={"type": "object", "properties": properties, **required, "additionalProperties": False},
             annotations=self.annotations,
+            # Claude Code otherwise shows a model only a tool's name, until the model thinks to search for it.
+            _meta={"anthropic/alwaysLoad": True} if self.is_loaded_first else None,
         )
 
 
@@ -64,11 +67,13 @@ class Toolset:
     describes_cwd: bool = True
     tools: dict[str, _Tool] = field(default_factory=dict)
 
-    def tool(self, annotations: ToolAnnotations = READS) -> Callable[[Callable[..., Request]], None]:
+    def tool(
+        self, annotations: ToolAnnotations = READS, loaded_first: bool = False
+    ) -> Callable[[Callable[..., Request]], None]:
         """The function's name, parameters and docstring declare the tool. Every tool takes `cwd` too."""
 
         def declare(translate: Callable[..., Request]) -> None:
-            self.tools[translate.__name__] = _Tool(translate, annotations, self.describes_cwd)
+            self.tools[translate.__name__] = _Tool(translate, annotations, self.describes_cwd, loaded_first)
 
         return declare
 
@@ -105,9 +110,12 @@ class _Server(MCPServer):
         return CallToolResult(content=[TextContent(type="text", text=await self._calls.answer(request, cwd))])
 
 
-def build_server(calls: Calls) -> MCPServer:
+def build_server(calls: Calls, is_spare: bool = False) -> MCPServer:
+    """A spare one offers nothing, since its client has another."""
     from .status_tools import TOOLSET as ALWAYS
 
+    if is_spare:
+        return _Server([], calls)
     try:
         hidden = calls.call_at(Request(), "/").settings().hidden_toolsets
     except PgrecallError:

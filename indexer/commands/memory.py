@@ -1,5 +1,6 @@
 """`memory` and `context`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -136,6 +137,19 @@ def history(as_json: bool, **given: Any) -> None:
 def stats(as_json: bool, **given: Any) -> None:
     """Count the memories by project, category and state."""
     run(requests.CountMemories(**given), as_json)
+
+
+@memory.command()
+@click.argument("answer", type=click.Choice(["accept", "dismiss"]), required=False)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@project_option
+@json_option
+def inbox(answer: str | None, ids: tuple[str, ...], project: str | None, as_json: bool) -> None:
+    """List the rules and corrections that you typed lately. Accept one to make it a memory."""
+    if answer and not ids:
+        raise click.UsageError(f"Give the ID of each one to {answer}.")
+    request = requests.AnswerInbox(ids, answer == "accept") if answer else requests.ShowInbox()
+    run(replace(request, project=project, max_tokens=UNLIMITED), as_json)
 
 
 @click.command()

@@ -16,9 +16,9 @@ project_option = click.option("-p", "--project", metavar="NAME", help="Default: 
 projects_option = click.option(
     "-p", "--project", "projects", metavar="NAME", multiple=True, help="Repeat it to search several."
 )
-_max_tokens = partial(click.option, "--max-tokens", type=click.IntRange(MIN_TOKENS, MAX_TOKENS), metavar="N")
-tokens_option = _max_tokens(help="The size of the reply. Default: 1500.")
-optional_tokens_option = _max_tokens(help="The size of the reply. Default: all of it.")
+max_tokens_option = partial(click.option, "--max-tokens", type=click.IntRange(MIN_TOKENS, MAX_TOKENS), metavar="N")
+tokens_option = max_tokens_option(help="The size of the reply. Default: 1500.")
+optional_tokens_option = max_tokens_option(help="The size of the reply. Default: all of it.")
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

@@ -20,6 +20,7 @@ MODULES = {
     "index": ("index", "remove", "project"),
     "memory": ("memory", "context"),
     "plans": ("task", "decision"),
+    "recall": ("recall", "why"),
     "reflect": ("reflect",),
     "sessions": ("sessions",),
     "setup": ("init", "uninstall", "upgrade", "completion"),

@@ -69,9 +69,13 @@ def list_command(as_json: bool, **given: Any) -> None:
 @click.option("-n", "--limit", type=click.IntRange(1), help="Default: every turn.")
 @_role_option
 @click.option("--only-human", is_flag=True, help="The same as --role user.")
+@click.option("--digest", is_flag=True, help="Only its goal, the files that it touched and where it stopped.")
+@click.option("--tail", type=click.IntRange(1), metavar="N", help="Only its last N turns.")
 @json_option
 def show_command(as_json: bool, **given: Any) -> None:
     """Print a session's turns. The start of its ID is enough."""
+    if given["digest"] + bool(given["tail"]) + bool(given["offset"] or given["limit"]) > 1:
+        raise click.UsageError("Give one of --digest, --tail, and --offset with --limit.")
     run(requests.ShowSession(max_tokens=UNLIMITED, **given), as_json)
 
 

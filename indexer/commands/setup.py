@@ -16,7 +16,10 @@ from .output import TerminalProgress, echo, print_json, print_notes
 if TYPE_CHECKING:
     from ..setup.clients import Client
 
-_OPTIONAL_STEPS = ("permissions", "session-hook", "memory", "built-in-memory", "instructions", "git-hooks", "index")
+_OPTIONAL_STEPS = (
+    *("permissions", "session-hook", "recall-hooks", "memory", "built-in-memory"),
+    *("instructions", "git-hooks", "index"),
+)
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 

@@ -13,7 +13,7 @@ from ..pipeline.garbage import collect_unused
 from ..pipeline.run import IndexRun
 from . import updating
 from .protocol import IndexFolder
-from .updating import settings_at, start_embedding
+from .updating import settings_at, start_embedding, start_reading_commits
 
 
 def index(context: Context, request: IndexFolder) -> Reply:
@@ -29,6 +29,7 @@ def index(context: Context, request: IndexFolder) -> Reply:
         updating.finish_facts(context, run, pool, request.background)
     in_background = request.background and run.checkout.pending > 0 and not run.obstacle()
     run.publish()
+    start_reading_commits(db, run, context.progress)
     if not in_background:
         run.update_vectors()
         run.tally.notes += collect_unused(db, run.settings, datetime.now(UTC), context.progress)

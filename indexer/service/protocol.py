@@ -53,6 +53,11 @@ class EmbedMemories(Request, operation=f"{__package__}.updating:embed_memories")
 
 
 @dataclass(frozen=True)
+class ReadCommits(Request, operation=f"{__package__}.updating:read_commits"):
+    checkout: int
+
+
+@dataclass(frozen=True)
 class SyncTranscripts(Request, operation=f"{__package__}.updating:sync_transcripts"):
     ask_agents: bool
 

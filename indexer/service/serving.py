@@ -6,6 +6,7 @@ import time
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from pgrecall.config import Settings
 from pgrecall.db.embedded.server import has_database
 from pgrecall.db.pools import Pools
 from pgrecall.errors import PgrecallError
-from pgrecall.ops.requests import Answer, Call
+from pgrecall.ops.requests import Answer, Call, RecallForPrompt, StartConversation
 from pgrecall.ops.running import Runner
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
@@ -61,6 +62,10 @@ class Service(Upkeep):
                 raise Declined
             progress = Declining()  # work belongs in their terminal, where Ctrl-C stops what it spends
         answer = self._runner.perform(call, settings, progress)
+        if isinstance(call.request, StartConversation) and settings.recall:
+            self._prepare_recall(call, settings)
+        if isinstance(call.request, RecallForPrompt) and (poll := due_poll(call, settings)):
+            self.sync(poll)
         if call.request.WRITES:
             self.embed_memories_of(call, settings)
         return answer
@@ -88,6 +93,12 @@ class Service(Upkeep):
             while self._watches:
                 self._watches.popitem()[1].watcher.stop()
         super().close()
+
+    def _prepare_recall(self, call: Call, settings: Settings) -> None:
+        """The first prompt matters most, and its hook could not wait for the imports and the indexes to load."""
+        rehearsal = replace(call, request=RecallForPrompt("rehearsal", ""))
+        runner = Runner(partial(self.pools.connect, may_start=False), self)
+        self.jobs.start((RecallForPrompt, settings, call.cwd), partial(runner.perform, rehearsal, settings))
 
     def _located(self, call: Call, settings: Settings, may_start: bool) -> Target | None:
         if has_database(settings):

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgrecall.base.environment import environment
-from pgrecall.base.locks import FOREVER, Busy, is_locked
+from pgrecall.base.locks import FOREVER, Busy, is_locked, locked
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings, load_settings
+from pgrecall.db.database import Database
 from pgrecall.errors import EmbedderUnavailable, NotFound, NotReady, SettingError
 from pgrecall.ops.requests import Call, Request
 from pgrecall.ops.running import Reply
 from pgrecall.projects.checkouts import Checkout, machine_id, reload
 from pgrecall.projects.context import Context, Depth
+from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import Target, locate
 from pgrecall.projects.models import can_embed_unasked
 from pgrecall.providers.local import is_downloaded
@@ -23,7 +26,7 @@ from pgrecall.sessions.consent import is_nested
 from ..pipeline import binding
 from ..pipeline.garbage import collect_unused
 from ..pipeline.run import IndexRun, is_embedding
-from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadFacts, SyncTranscripts
+from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, ReadFacts, SyncTranscripts
 from .worker import start_detached_worker
 
 if TYPE_CHECKING:
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
 
 FEW_WINDOWS, FEW_IN_A_HURRY = 300, 32
 """A search waits for this many of the local model's vectors, and leaves more to the background."""
+FEW_COMMITS, FEW_COMMITS_FOR_A_HOOK = 100, 5
+"""Likewise."""
 _OTHER_INDEXER_SECONDS, _OTHER_SYNC_SECONDS = 5, 10
 """How long a person waits for another process, before an answer from what there is."""
 _DETACH_REST_SECONDS = 10
@@ -75,6 +80,10 @@ class LocalUpdater:
         sync.everything() if ask_agents else sync.catch_up()
         return sync.summary
 
+    def read_commits(self, context: Context, checkout: Checkout) -> None:
+        if leaves_commits(context, checkout):
+            self._detach(context, ReadCommits(checkout.id), checkout.folder or context.cwd)
+
     def embed_memories(self, context: Context) -> None:
         self._detach(context, EmbedMemories(), context.cwd)
 
@@ -112,6 +121,27 @@ def start_embedding(run: IndexRun) -> None:
     """In a process that outlives the command."""
     if not is_embedding(run.settings, run.checkout):
         start_detached_worker(call_for(EmbedCode(run.checkout.id), run.settings, run.folder))
+
+
+def leaves_commits(context: Context, checkout: Checkout) -> bool:
+    """Reads the newest few. True if there are more, which nobody is reading."""
+    from ..pipeline.commits import update_commits
+
+    most = FEW_COMMITS_FOR_A_HOOK if context.source == "hook" else FEW_COMMITS
+    left = update_commits(context.db, checkout, most, context.progress)
+    return left > 0 and not is_locked(_commits_lock(context.settings, checkout))
+
+
+def start_reading_commits(db: Database, run: IndexRun, progress: Progress = SILENT) -> None:
+    """For `index`, `init` and the git hooks. The index itself is whole even if git can't read the history."""
+    try:
+        LocalUpdater().read_commits(Context(db, run.settings, run.folder, progress=progress), run.checkout)
+    except GitError as error:
+        run.tally.notes.append(f"The commits were not read. {error}")
+
+
+def _commits_lock(settings: Settings, checkout: Checkout) -> Path:
+    return watch_lock(settings, checkout).with_suffix(".commits")
 
 
 def call_for(request: Request, settings: Settings, folder: Path) -> Call:
@@ -204,6 +234,16 @@ def embed_code(context: Context, request: EmbedCode) -> Reply:
     if run.tally.embedder_error:
         raise EmbedderUnavailable(run.tally.embedder_error)
     context.notes += collect_unused(db, settings, context.now) if request.collects else []
+    return Reply(lambda budget: "")
+
+
+def read_commits(context: Context, request: ReadCommits) -> Reply:
+    from ..pipeline.commits import update_commits
+
+    checkout = reload(context.db, machine_id(context.settings.data_dir), request.checkout)
+    with suppress(Busy), locked(_commits_lock(context.settings, checkout), wait=0):
+        while update_commits(context.db, checkout, None, context.progress):  # again if HEAD has moved meanwhile
+            pass
     return Reply(lambda budget: "")
 
 

@@ -31,15 +31,17 @@ from ..pipeline.run import IndexRun, is_embedding
 from ..pipeline.scan import recipe_for
 from ..repo.parsers import ParserPool
 from .jobs import Job, Jobs
-from .protocol import Declined, Declining, EmbedCode, EmbedMemories, IndexKeywords, SyncTranscripts
+from .protocol import Declined, Declining, EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, SyncTranscripts
 from .updating import (
     FEW_WINDOWS,
     call_for,
     is_worth_waiting_for,
+    leaves_commits,
     refuse_if_nested,
     settings_at,
     transcript_sync,
     update_keywords,
+    watch_lock,
 )
 from .watch_list import WatchList, watch_list
 from .worker import perform_in_worker
@@ -153,12 +155,22 @@ class Upkeep:
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
+        call = call_for(SyncTranscripts(ask_agents), context.settings, Path("/"))
+        if context.source == "hook":  # it could not wait for a worker to start, and a large sync starts its own
+            work = partial(self._in_thread, call, context.settings)
+            return self.jobs.start(_sync_key(call), work).awaited_by(context).text
         if not ask_agents:
             with suppress(Declined):
                 sync = transcript_sync(replace(context, progress=Declining()), wait=0)
                 sync.catch_up()
                 return sync.summary
-        return self.sync(call_for(SyncTranscripts(ask_agents), context.settings, Path("/"))).awaited_by(context).text
+        return self.sync(call).awaited_by(context).text
+
+    def read_commits(self, context: Context, checkout: Checkout) -> None:
+        key = ReadCommits, watch_lock(context.settings, checkout)
+        if leaves_commits(context, checkout) and not self.jobs.is_running(key):
+            call = call_for(ReadCommits(checkout.id), context.settings, checkout.folder or context.cwd)
+            self.jobs.start(key, partial(self._in_worker, call))
 
     def embed_memories(self, context: Context) -> None:
         self.embed_memories_of(call_for(EmbedMemories(), context.settings, context.cwd), context.settings)
@@ -207,9 +219,7 @@ class Upkeep:
         return self.jobs.start((keeper, "vectors"), work)
 
     def sync(self, call: Call) -> Job[Answer]:
-        """Agents' variables say where their history is, so only askers with the same environment share a sync."""
-        key = call.request, call.env_file, frozenset(call.environ.items())
-        return self.jobs.start(key, partial(self._in_worker, call))
+        return self.jobs.start(_sync_key(call), partial(self._in_worker, call))
 
     def embed_memories_of(self, call: Call, settings: Settings) -> None:
         def work(progress: Progress) -> None:
@@ -286,6 +296,11 @@ class Upkeep:
     def _in_thread(self, call: Call, settings: Settings, progress: Progress) -> Answer:
         """On a connection of its own, since a provider may keep it waiting for a minute."""
         return Runner(partial(connect, may_start=False), None).perform(call, settings, progress)
+
+
+def _sync_key(call: Call) -> Hashable:
+    """Agents' variables say where their history is, so only askers with the same environment share a sync."""
+    return call.request, call.env_file, frozenset(call.environ.items())
 
 
 def _as_it_is_now(context: Context, known: Checkout | None) -> Checkout | None:

@@ -15,7 +15,7 @@ from pgrecall.projects.models import can_embed_unasked
 
 from ..pipeline.binding import IndexChoice
 from ..pipeline.run import IndexRun
-from ..service.updating import start_embedding
+from ..service.updating import start_embedding, start_reading_commits
 from .git_hooks import GitHooks
 
 
@@ -44,6 +44,7 @@ def update_work_tree(settings: Settings, folder: Path, in_background: bool) -> l
         for run in runs:
             run.update_keywords()
             run.publish()
+            start_reading_commits(db, run)
         for run in runs:
             _embed(run, in_background)
     return [run.tally.embedder_error for run in runs if run.tally.embedder_error]

@@ -1,4 +1,4 @@
-"""What `init` puts in Claude Code's settings.json: permissions, the SessionStart hook, and the memory switch."""
+"""What `init` puts in Claude Code's settings.json: permissions, the hooks, and the memory switch."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -7,16 +7,18 @@ from ..transcripts.locations import Machine
 from .clients import CLAUDE_CODE, NAME
 from .edits.editing import fill, read_slot
 from .edits.slots import Item, SessionHook, Value
+from .plugin import HOOKS
 
 ALLOWED_TOOLS = (
     *("search_code", "find_symbol", "impact", "get_codebase_map", "get_file_summary", "list_projects"),
     *("memory_search", "memory_save", "project_context", "task_list", "task_save", "decision_list", "decision_record"),
-    *("search_sessions", "list_sessions", "get_session"),
+    *("recall", "search_sessions", "list_sessions", "get_session"),
     *("memory_audit", "memory_report", "memory_score", "memory_dashboard"),
     *("status", "refresh"),
 )
 DESTRUCTIVE_TOOLS = ("memory_forget", "memory_cleanup")
 HOOK = SessionHook("json", ("hooks", "SessionStart"))
+RECALL_HOOKS = [SessionHook("json", ("hooks", event)) for event in HOOKS if event != "SessionStart"]
 ALL_HOOKS_OFF = Value("json", ("disableAllHooks",))
 BUILT_IN_MEMORY = Value("json", ("autoMemoryEnabled",))
 

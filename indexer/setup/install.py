@@ -21,14 +21,14 @@ from pgrecall.sessions.consent import refusal
 
 from ..pipeline.binding import IndexChoice
 from ..pipeline.run import IndexRun
-from ..service.updating import start_embedding
+from ..service.updating import start_embedding, start_reading_commits
 from . import claude_settings
 from .claude_memory import MemoryTakeover
 from .clients import CLAUDE_CODE, CLIENTS, PARAGRAPH, PARAGRAPH_SLOT, Client, instruction_files
 from .doctor.settings import shell_only_settings
 from .edits.editing import fill, read_slot
 from .edits.ledger import open_ledger, read_ledger
-from .edits.slots import SESSION_START, Value
+from .edits.slots import Slot, Value
 from .git_hooks import GitHooks
 from .launch import COMMAND, SERVER, Launch
 from .steps import Choices, Finding, Step, attempt
@@ -64,6 +64,8 @@ class Installer:
         steps |= {client.name: partial(self._register, client, server) for client in self.choices.clients}
         if for_claude := CLAUDE_CODE in self.choices.clients:
             steps |= {"permissions": self._allow_tools, "session-hook": partial(self._add_hook, command)}
+            if "session-hook" not in self.choices.skipped:  # which is how a script asks for no hooks at all
+                steps["recall-hooks"] = partial(self._add_recall_hooks, command)
         steps["transcripts"] = self._ask_about_transcripts
         if root := self._repository():
             steps["instructions"] = partial(self._offer_paragraph, root)
@@ -108,9 +110,15 @@ class Installer:
         yield Finding("permissions", self.choices.outcome(changed), detail)
 
     def _add_hook(self, command: Launch) -> Iterator[Finding]:
-        line = command.shell(*SESSION_START)
+        line = command.shell(*claude_settings.HOOK.words)
         changed = fill(claude_settings.settings_file(), {claude_settings.HOOK: line}, self.choices.dry_run)
         yield Finding("session-hook", self.choices.outcome(changed), f"SessionStart runs `{line}`.")
+
+    def _add_recall_hooks(self, command: Launch) -> Iterator[Finding]:
+        lines: dict[Slot, str] = {hook: command.shell(*hook.words) for hook in claude_settings.RECALL_HOOKS}
+        changed = fill(claude_settings.settings_file(), lines, self.choices.dry_run)
+        detail = "What bears on a prompt, a file or an error comes up by itself. PGRECALL_RECALL=false silences that."
+        yield Finding("recall-hooks", self.choices.outcome(changed), detail)
 
     def _ask_about_transcripts(self) -> Iterator[Finding]:
         """--yes doesn't answer this: a team's set-up script must not upload each member's conversations."""
@@ -169,6 +177,7 @@ class Installer:
         run.choose_model()
         run.update_keywords()
         run.publish()
+        start_reading_commits(db, run, self.progress)
         changed = bool(run.tally.changed or run.tally.removed)
         notes = [f"{run.checkout.project}, {plural(run.checkout.files, 'file')}.", *run.tally.notes]
         if reason := mismatch(self.settings, run.checkout):

@@ -88,14 +88,14 @@ def render_context(start: StartContext, budget: int) -> str:
     return clip("\n".join(_sharing(parts, budget)), budget) or NOTHING_SAVED
 
 
-def hook_block(context: Context | None) -> str:
+def hook_block(context: Context | None, besides: Sequence[str] = ()) -> str:
     """All that the start hook prints. None is for a machine that has no database yet."""
     heading, lines = "pgrecall", [NOTHING_SAVED]
     if context:
         start = read_context(context)
         heading += f", project {start.project}" if start.project else ""
         _, *notes = framing("", context.notes, HOOK_BUDGET // 4)
-        lines = [render_context(start, HOOK_BUDGET), *notes]
+        lines = [render_context(start, HOOK_BUDGET), *besides, *notes]
     inside = inert("\n".join([f"[{inert_line(heading)}]", *lines, _REMINDER]))
     return f"<{_TAG}>\n{inside}\n</{_TAG}>"
 

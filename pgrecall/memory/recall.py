@@ -140,13 +140,13 @@ def _checkout(context: Context, project: str, refreshed: bool) -> Checkout | Non
     except DatabaseUnavailable:
         raise
     except PgrecallError as error:
-        checkout = _any_checkout(context, project)
+        checkout = any_checkout(context, project)
         if not checkout:
             context.notes.append(f"Citations were not checked. {error}")
         return checkout
 
 
-def _any_checkout(context: Context, project: str) -> Checkout | None:
+def any_checkout(context: Context, project: str) -> Checkout | None:
     found = [
         c for c in find_checkouts(context.db, machine_id(context.settings.data_dir), project=project) if c.complete
     ]
@@ -157,7 +157,7 @@ def _any_checkout(context: Context, project: str) -> Checkout | None:
 
 def folder_of(context: Context, project: str) -> Path | None:
     """Where the project's code is on this machine, indexed or not."""
-    return _working_folder(context, project, _any_checkout(context, project))
+    return _working_folder(context, project, any_checkout(context, project))
 
 
 def _working_folder(context: Context, project: str, checkout: Checkout | None) -> Path | None:

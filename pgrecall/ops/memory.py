@@ -1,12 +1,13 @@
 """Memories, tasks and decisions. The start hook imports this, so numpy waits for a search."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 from pgrecall.base.text import budget_for
-from pgrecall.errors import InputError
+from pgrecall.errors import InputError, PgrecallError
 from pgrecall.memory import decisions, tasks
 from pgrecall.memory.context import context_as_json, hook_block, read_context, render_context
 from pgrecall.memory.editing import Edit, edit_memory, forget_memory, restore_memory
@@ -17,6 +18,8 @@ from pgrecall.memory.saving import MemoryDraft, Saved, save_memory
 from pgrecall.ops import requests
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.context import Context
+from pgrecall.sessions.consent import is_nested, refusal
+from pgrecall.sessions.digest import last_conversation, last_conversation_line
 
 _PERSON_WAITS_SECONDS, _AGENT_WAITS_SECONDS = 20, 1
 """The longest that a search spends on memories that have no vector yet."""
@@ -75,8 +78,20 @@ def project_context(context: Context, request: requests.ShowContext) -> Reply:
 
 
 def start_context(context: Context, request: requests.StartConversation) -> Reply:
-    block = hook_block(context if request.refreshes else replace(context, updater=None))
+    context = context if request.refreshes else replace(context, updater=None)
+    block = hook_block(context, _last_conversation(context, request.session_id) if request.names_last else [])
     return Reply(lambda budget: block, holds_notes=True)
+
+
+def _last_conversation(context: Context, current: str) -> list[str]:
+    """It may have ended a moment ago. If it can't be read in time, the one before it will do."""
+    if refusal(context.settings) or "sessions" in context.settings.hidden_toolsets:
+        return []
+    if context.updater and context.db.writable and not is_nested():
+        with suppress(PgrecallError, OSError):
+            context.updater.sync_transcripts(context, ask_agents=False)
+    last = last_conversation(context.db, context.settings, context.cwd, current)
+    return [last_conversation_line(last)] if last else []
 
 
 def task_save(context: Context, request: requests.SaveTask) -> Reply:

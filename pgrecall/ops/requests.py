@@ -222,6 +222,9 @@ class ShowContext(Request, operation="memory:project_context"):
 @dataclass(frozen=True)
 class StartConversation(Request, operation="memory:start_context", makes_database=False):
     refreshes: bool = True
+    session_id: str = ""
+    names_last: bool = True
+    """Not for a conversation that is only going on."""
 
 
 @dataclass(frozen=True)
@@ -301,6 +304,53 @@ class ShowSession(Request, operation="sessions:page"):
     limit: int | None = None
     roles: tuple[str, ...] = ()
     only_human: bool = False
+    digest: bool = False
+    tail: int | None = None
+
+
+# What bears on the work, from memories, conversations and commits together
+
+
+@dataclass(frozen=True)
+class Recall(Request, operation="recall:recall"):
+    text: str
+
+
+@dataclass(frozen=True)
+class Explain(Request, operation="recall:why"):
+    target: str
+
+
+@dataclass(frozen=True)
+class RecallForPrompt(Request, operation="recall:for_prompt", makes_database=False):
+    prompt: str
+    session_id: str
+
+
+@dataclass(frozen=True)
+class RecallForFailure(Request, operation="recall:for_failure", makes_database=False):
+    error: str
+    session_id: str
+
+
+@dataclass(frozen=True)
+class RecallForFile(Request, operation="recall:for_file", makes_database=False):
+    name: str
+    start_line: int
+    end_line: int
+    said: tuple[str, ...]
+    """The ids of memories to leave out."""
+
+
+@dataclass(frozen=True)
+class ShowInbox(Request, operation="recall:inbox"):
+    pass
+
+
+@dataclass(frozen=True)
+class AnswerInbox(Request, operation="recall:answer_inbox", writes=True):
+    ids: tuple[str, ...]
+    accepts: bool
 
 
 # The audit. Its `project` may also be a folder, or `*`.

@@ -9,13 +9,16 @@ from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallE
 from pgrecall.ops.requests import MOST_HITS, AboutSessions, ListSessions, SearchSessions, ShowSession
 from pgrecall.ops.running import Reply
 from pgrecall.projects.context import Context
-from pgrecall.sessions.browsing import find_session, list_sessions, read_page
+from pgrecall.sessions.browsing import find_session, list_sessions, read_page, start_of_tail
 from pgrecall.sessions.consent import refusal
+from pgrecall.sessions.digest import digest_of
 from pgrecall.sessions.records import QUOTED
 from pgrecall.sessions.rendering import (
+    digest_as_json,
     hit_as_json,
     listing_as_json,
     page_as_json,
+    render_digest,
     render_hits,
     render_listing,
     render_page,
@@ -48,7 +51,14 @@ def page(context: Context, request: ShowSession) -> Reply:
     limit = None if request.limit is None else _at_least(1, "limit", request.limit)
     with synced(context):
         session = find_session(context.db, context.settings, request.session_id, request.agent)
-    found = read_page(context.db, session, _at_least(0, "offset", request.offset), limit, roles)
+    if request.digest:
+        digest = digest_of(context.db, session)
+        return _quoted(partial(render_digest, digest), partial(digest_as_json, digest))
+    offset = _at_least(0, "offset", request.offset)
+    if request.tail is not None:
+        limit = _at_least(1, "tail", request.tail)
+        offset = start_of_tail(context.db, session, limit, roles)
+    found = read_page(context.db, session, offset, limit, roles)
     return _quoted(partial(render_page, found), partial(page_as_json, found))
 
 

@@ -14,6 +14,8 @@ from pgrecall.projects.context import Context, Depth
 from pgrecall.projects.freshness import changed_on_disk
 from pgrecall.projects.identity import list_projects, locate
 from pgrecall.projects.models import mismatch
+from pgrecall.recall.commits import list_state
+from pgrecall.recall.lately import recalled_lately, recalled_lines
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses, render_statuses
 
@@ -44,7 +46,14 @@ def status(context: Context, request: ShowStatus) -> Reply:
     def code() -> list[str]:
         if not (checkout := locate(db, settings, context.cwd, request.project).checkout):
             return ["not indexed yet. The first search or `refresh` indexes it."]
-        return [_freshness(context, checkout), *filter(None, [mismatch(settings, checkout)])]
+        history = (state := list_state(db, checkout)) and f"history of {state}"
+        return [_freshness(context, checkout), *filter(None, [mismatch(settings, checkout), history])]
+
+    recalled: list[dict[str, Any]] = []
+
+    def lately() -> list[str]:
+        recalled.extend(recalled_lately(context))
+        return recalled_lines(recalled, settings.recall)
 
     def transcripts() -> list[str]:
         return [reason] if (reason := refusal(settings)) else render_statuses(agent_statuses(db, settings))
@@ -54,11 +63,12 @@ def status(context: Context, request: ShowStatus) -> Reply:
         code=code,
         memory=lambda: [*map(str, memory_statistics(context))] or ["nothing saved here yet."],
         sessions=transcripts,
+        recall=lately,
     )
     opening = [f"pgrecall {__version__} on {db.label} ({versions}). Embedder: {settings.embedder}."]
     opening.append(f"Service: {describe_service(service, settings.watch)}")
     fields = {"version": __version__, "database": db.label, "embedder": settings.embedder, "service": service}
-    return _reply(opening, parts, fields)
+    return _reply(opening, parts, fields | {"recalled": recalled})
 
 
 def refresh(context: Context, request: Refresh) -> Reply:
@@ -107,7 +117,7 @@ def _shown(context: Context, **parts: Callable[[], Iterable[str]]) -> dict[str, 
 
 
 def _reply(opening: list[str], parts: dict[str, list[str]], fields: dict[str, Any]) -> Reply:
-    labels = {"code": "Code", "memory": "Memory", "sessions": "Transcripts"}
+    labels = {"code": "Code", "memory": "Memory", "sessions": "Transcripts", "recall": "Recalled"}
     lines = [*opening, *(f"{labels[toolset]}: {line}" for toolset, told in parts.items() for line in told)]
 
     def text(budget: int) -> str:

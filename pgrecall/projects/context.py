@@ -46,6 +46,9 @@ class Updater(Protocol):
     def sync_transcripts(self, context: "Context", ask_agents: bool) -> str:
         """One line on what was stored."""
 
+    def read_commits(self, context: "Context", checkout: Checkout) -> None:
+        """The newest few now, and any others in the background."""
+
     def embed_memories(self, context: "Context") -> None:
         """In the background."""
 

@@ -200,6 +200,14 @@ def head(folder: Path) -> str:
     return _output(root, "rev-parse", "--quiet", "--verify", "HEAD", accept=(0, 1)).strip()
 
 
+def shallow_commits(folder: Path) -> frozenset[str]:
+    """Those whose parents a shallow clone lacks."""
+    place = common_dir(folder)
+    if place is None or not os.path.isfile(place / "shallow"):
+        return frozenset()
+    return frozenset((place / "shallow").read_text(errors="replace").split())
+
+
 def clean_default_commit(folder: Path) -> Commit | None:
     """HEAD, if it is the default branch's tip and the files under `folder` are exactly that commit's."""
     root, sha = find_root(folder), head(folder)

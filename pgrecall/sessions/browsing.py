@@ -79,6 +79,12 @@ def read_page(
     return Page(session, [Turn(*row) for row in rows], total, from_offset - len(rows), [id for (id,) in children])
 
 
+def start_of_tail(db: Database, session: Session, count: int, roles: Sequence[str] = ()) -> int:
+    """The offset from which there are that many turns left."""
+    limit = min(count, _LARGEST_NUMBER)
+    return int(db.value("sessions.start_of_tail", session=session.id, roles=list(roles) or None, limit=limit))
+
+
 @dataclass(frozen=True)
 class Change:
     session: Session

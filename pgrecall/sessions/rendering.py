@@ -18,6 +18,7 @@ from pgrecall.base.text import (
     total_cost,
 )
 from pgrecall.sessions.browsing import Page, SessionList
+from pgrecall.sessions.digest import Digest, digest_lines
 from pgrecall.sessions.records import Session, Turn
 from pgrecall.sessions.search import TurnHit, excerpt
 
@@ -82,6 +83,10 @@ def render_page(page: Page, budget: int) -> str:
     return "\n".join([*lines, _footer(page.total, page.turns[shown - 1].number + 1 if has_more else None)])
 
 
+def render_digest(digest: Digest, budget: int) -> str:
+    return clip("\n".join([heading(digest.session), *_resume(digest.session), *digest_lines(digest, budget)]), budget)
+
+
 def _even_share(sizes: list[int], room: int) -> int:
     """The most that each may take, when what the short ones leave goes to the rest."""
     for done, size in enumerate(sorted(sizes)):
@@ -139,6 +144,15 @@ def listing_as_json(listing: SessionList) -> dict[str, object]:
 def page_as_json(page: Page) -> dict[str, object]:
     turns = {"turns": list(map(turn_as_json, page.turns)), "total": page.total, "has_more": page.remaining > 0}
     return session_as_json(page.session) | turns | {"subagents": page.subagents}
+
+
+def digest_as_json(digest: Digest) -> dict[str, object]:
+    turns = {"requests": digest.requests, "stopped_at": digest.ending}
+    return session_as_json(digest.session) | {
+        "goal": digest.goal and digest.goal.text,
+        "files": {"changed": digest.changed, "read": digest.read},
+        **{name: list(map(turn_as_json, found)) for name, found in turns.items()},
+    }
 
 
 def _plain(value: object) -> object:

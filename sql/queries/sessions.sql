@@ -143,3 +143,20 @@ SELECT agent, coalesce(enabled, true), coalesce(outcomes, '{}'), coalesce(backen
     synced_at
 FROM looked_for FULL JOIN stored USING (agent) LEFT JOIN sources USING (agent)
 ORDER BY sessions DESC NULLS LAST, agent;
+
+-- name: last_in_folder
+-- The latest that a person had in this very work tree, with whichever agent.
+SELECT id FROM pgrecall.placed_sessions
+WHERE machine = %(machine)s AND (root = %(folder)s OR folder = %(folder)s) AND session_id <> %(current)s AND turns > 1
+    AND id IN (SELECT unnest(%(visible)s::integer[]))
+ORDER BY updated_at DESC, id DESC LIMIT 1;
+
+-- name: files
+SELECT files, root FROM pgrecall.placed_sessions WHERE id = %(session)s;
+
+-- name: start_of_tail
+SELECT coalesce(min(number), 0) FROM (
+    SELECT number FROM pgrecall.turns
+    WHERE owner = current_user AND session = %(session)s AND (%(roles)s::text[] IS NULL OR role = ANY (%(roles)s::text[]))
+    ORDER BY number DESC LIMIT %(limit)s
+) tail;

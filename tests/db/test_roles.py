@@ -21,6 +21,7 @@ ARGUMENTS = {
     "get_file_summary": {"file_path": "zoo.py"},
     "memory_search": {"query": "walrus"},
     "search_sessions": {"query": "tusks"},
+    "recall": {"target": "zoo.py"},
     "get_session": {"session_id": "alice-chat"},
 }
 

@@ -12,7 +12,17 @@ from tests.support.history import hits
 from tests.support.repositories import commit
 
 BACKUP = RELEASES / "0.1.0-secrets" / "backup.zip"
-COUNTS = {"memories": 4, "history": 1, "tasks": 1, "summaries": 1, "reflections": 1, "titles": 2, "turns": 4, "code": 1}
+COUNTS = {
+    "memories": 4,
+    "history": 1,
+    "tasks": 1,
+    "summaries": 1,
+    "reflections": 1,
+    "titles": 2,
+    "turns": 4,
+    "code": 1,
+    "commits": 0,
+}
 
 
 def holding_secrets(product):

@@ -12,7 +12,7 @@ from tests.support.product import BIN
 SERVER = str(BIN / "pgrecall-mcp")
 TOOLSETS = {
     "code": {"search_code", "find_symbol", "impact", "get_codebase_map", "get_file_summary", "list_projects"},
-    "memory": {"memory_save", "memory_search", "memory_forget", "project_context"}
+    "memory": {"recall", "memory_save", "memory_search", "memory_forget", "project_context"}
     | {"task_save", "task_list", "decision_record", "decision_list"},
     "sessions": {"search_sessions", "list_sessions", "get_session"},
     "audit": {"memory_audit", "memory_report", "memory_cleanup", "memory_score", "memory_dashboard"},

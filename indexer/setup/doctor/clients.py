@@ -14,7 +14,7 @@ from ..clients import CLAUDE_CODE, CLIENTS, NAME, Client
 from ..edits.editing import read_slot
 from ..edits.files import LeftAlone
 from ..edits.ledger import read_ledger
-from ..edits.slots import SESSION_START, Registration
+from ..edits.slots import Registration
 from ..git_hooks import GitHooks
 from ..launch import COMMAND, Launch, variables_in_force
 from ..steps import Finding, Status, attempt, from_message
@@ -37,6 +37,7 @@ class ClientChecks:
         if claude_has_it or _was_edited(claude_settings.settings_file()):
             yield from attempt("permissions", self._permissions)
             yield from attempt("session-hook", self._session_hook)
+            yield from attempt("recall-hooks", self._recall_hooks)
         if git.find_root(self.folder):
             yield from attempt("git-hooks", self._git_hooks)
 
@@ -93,7 +94,7 @@ class ClientChecks:
 
     def _session_hook(self) -> Iterator[Finding]:
         path = claude_settings.settings_file()
-        if launch := Launch.of_shell(read_slot(path, claude_settings.HOOK) or "", *SESSION_START):
+        if launch := Launch.of_shell(read_slot(path, claude_settings.HOOK) or "", *claude_settings.HOOK.words):
             yield self._judged("session-hook", f"The SessionStart hook in {path}", launch, ("init",))
         else:
             detail = f"{path} has no SessionStart hook of ours."
@@ -102,6 +103,16 @@ class ClientChecks:
             yield Finding("session-hook", "warning", f"{path} turns all hooks off.", "Delete `disableAllHooks`.")
         is_off = read_slot(path, claude_settings.BUILT_IN_MEMORY) is False
         yield Finding("built-in-memory", "ok", "Off." if is_off else "On, so Claude Code keeps notes of its own too.")
+
+    def _recall_hooks(self) -> Iterator[Finding]:
+        path, hooks = claude_settings.settings_file(), claude_settings.RECALL_HOOKS
+        launches = {hook.keys[-1]: Launch.of_shell(read_slot(path, hook) or "", *hook.words) for hook in hooks}
+        if missing := [event for event, launch in launches.items() if not launch]:
+            detail = f"{path} has no hook of ours for {', '.join(missing)}."
+            yield Finding("recall-hooks", "skipped", detail, self._command(("init",)))
+        if present := [(event, launch) for event, launch in launches.items() if launch]:
+            event, launch = max(present, key=lambda pair: bool(pair[1].fault()))
+            yield self._judged("recall-hooks", f"The {event} hook in {path}", launch, ("init",))
 
     def _git_hooks(self) -> Iterator[Finding]:
         hooks, install = GitHooks.of(self.folder), ("hooks", "install")

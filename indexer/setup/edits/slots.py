@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..launch import SERVER, Launch
+from ..plugin import HOOKS
 from .documents import SYNTAXES, Keys, assign, look_up, reach
 
-SESSION_START = ("hook", "session-start")
 HOOK_TIMEOUT_SECONDS = 10
 
 
@@ -70,7 +70,11 @@ class Item(Value):
 
 @dataclass(frozen=True)
 class SessionHook(Value):
-    """The command of our hook, wherever it is among the user's."""
+    """The command of our hook for the event that is the last key, wherever it is among the user's."""
+
+    @property
+    def words(self) -> tuple[str, str]:
+        return "hook", HOOKS[self.keys[-1]].command
 
     def read(self, text: str) -> str | None:
         return next((command for _, command in self._ours(text)), None)
@@ -78,7 +82,8 @@ class SessionHook(Value):
     def write(self, text: str, value: str | None) -> str:
         place = next((place for place, _ in self._ours(text)), None)
         if place is None:
-            group = {"hooks": [{"type": "command", "command": value, "timeout": HOOK_TIMEOUT_SECONDS}]}
+            group: dict[str, Any] = {"matcher": matcher} if (matcher := HOOKS[self.keys[-1]].matcher) else {}
+            group["hooks"] = [{"type": "command", "command": value, "timeout": HOOK_TIMEOUT_SECONDS}]
             return assign(self.syntax, text, (*self.keys, len(self._items(text))), group)
         if value:
             return assign(self.syntax, text, (*place, "command"), value)
@@ -93,7 +98,7 @@ class SessionHook(Value):
             hooks = group.get("hooks") if isinstance(group, dict) else None
             for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
                 command = hook.get("command") if isinstance(hook, dict) else None
-                if isinstance(command, str) and Launch.of_shell(command, *SESSION_START):
+                if isinstance(command, str) and Launch.of_shell(command, *self.words):
                     yield (*self.keys, number, "hooks", position), command
 
 

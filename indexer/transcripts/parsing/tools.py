@@ -22,7 +22,7 @@ _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 # Gemini CLI, Qwen Code and Zed record a tool without its server's name.
 _OWN_TOOLS = re.compile(
-    r".*pgrecall.*|(?:.*[_./-])?(?:search_sessions|get_codebase_map|get_file_summary)|search_code|find_symbol"
+    r".*pgrecall.*|(?:.*[_./-])?(?:search_sessions|get_codebase_map|get_file_summary)|search_code|find_symbol|recall"
     r"|list_projects|list_sessions|get_session|project_context|task_save|decision_(?:record|list)"
     r"|memory_(?:save|search|forget|audit|report|cleanup|score|dashboard)"
 )

@@ -56,7 +56,7 @@ def test_a_program_that_has_moved_fails_until_init_repairs_it(user, home, tmp_pa
         user.run("--env-file", env_file, "init", "--yes", "--client", "claude-code", "--client", "codex")
     shutil.rmtree(old)
     failed = checks(user, "failed", 1)
-    assert set(failed) == {"claude-code", "codex", "session-hook", "git-hooks"}
+    assert set(failed) == {"claude-code", "codex", "session-hook", "recall-hooks", "git-hooks"}
     assert "SessionStart hook" in failed["session-hook"]["detail"] and str(old) in failed["session-hook"]["detail"]
     assert "team.env" in failed["session-hook"]["fix"]
     user.run("--env-file", env_file, "init")

@@ -36,6 +36,18 @@ def answering(monkeypatch, answer):
     return asked
 
 
+def test_a_second_init_adds_the_recall_hooks_to_an_earlier_set_up(user, home):
+    user.run("init", "--skip", "recall-hooks", *QUICK)
+    assert list(earlier := settings_in(home)["hooks"]) == ["SessionStart"]
+    assert [steps(user, "init", *QUICK)["recall-hooks"] for _ in range(2)] == ["done", "ok"]
+    hooks = settings_in(home)["hooks"]
+    assert hooks["SessionStart"] == earlier["SessionStart"] and "Read" in hooks["PostToolUse"][0]["matcher"].split("|")
+    endings = [group["hooks"][0]["command"].rpartition(" hook ")[2] for (group,) in hooks.values()]
+    assert endings == ["session-start", "prompt", "tool", "tool", "subagent-start"]
+    user.run("uninstall", "--yes")
+    assert not (home / ".claude").exists()
+
+
 def test_init_sets_everything_up_once_and_uninstall_leaves_no_trace(user, home, shop):
     codex = '# mine\nmodel = "o3"\n'
     write(home, {".claude/settings.json": SETTINGS, ".codex/config.toml": codex, ".cursor/mcp.json": "// none\n{}"})

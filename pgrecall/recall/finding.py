@@ -1,0 +1,212 @@
+"""What in a project's memories, conversations and commits bears on a text. Most often nothing does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
+from pgrecall.memory.recall import Recalled, newer_first, recall
+from pgrecall.memory.records import Memory
+from pgrecall.memory.scopes import scopes_of
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.context import Context
+from pgrecall.recall.commits import DEFINED, SAID, SHORT_SHA, SWEEPING, CommitIndex, StoredCommit
+from pgrecall.recall.conversations import Conversations
+from pgrecall.recall.passages import Line, Passage, written_lines
+from pgrecall.recall.topics import Topic, Weights, most_likeness, names_in, terms_of
+from pgrecall.search.scoring import Floats, best_first
+from pgrecall.search.terms import whole_term, words
+
+ENOUGH = 1.4
+"""The strength at which a passage is volunteered."""
+TIE = 1.0
+"""What it adds that a passage is about a definition or a file that was named."""
+TRUST = {"memory": 1.3, "commit": 1.0, "session": 1.0}
+"""A memory was saved on purpose."""
+NO_RULE = 0.7
+"""What is left of the strength of a passage in which nobody lays down a rule or gives a reason."""
+RUNNER_UP = 0.6
+"""Of the best passage's strength, which any other must have."""
+SAME_RULE = 1.7
+"""How strongly an amendment must match the rule. What does not call itself one needs twice that."""
+MOST_PIECES = 3
+_CANDIDATES, _EPISODES = 12, 5
+_LOOKED_UP_NAMES = 3
+_NEW_TERMS = 3
+
+
+@dataclass
+class Archive:
+    """All that the asker may see of one project's past."""
+
+    context: Context
+    checkout: Checkout | None
+    commits: CommitIndex
+    current: str | None = None
+    """The id of the asker's own conversation, which they need not be told."""
+
+    @cached_property
+    def conversations(self) -> Conversations:
+        return Conversations(self.context, self.current)
+
+    @cached_property
+    def memories(self) -> Documents:
+        is_hidden = "memory" in self.context.settings.hidden_toolsets
+        return Documents([] if is_hidden else [scope for scope in scopes_of(self.context) if scope.documents])
+
+    def defines(self, name: str) -> bool:
+        return bool(self._code and self._code.files_defining(name))
+
+    @cached_property
+    def _code(self) -> IndexedCode | None:
+        return IndexedCode(self.context.db, self.checkout) if self.checkout else None
+
+
+class Search:
+    """One topic's candidates, by the keyword indexes alone. No model is asked, so a prompt goes nowhere."""
+
+    def __init__(self, archive: Archive, topic: Topic) -> None:
+        self._archive, self._db, self.topic = archive, archive.context.db, topic
+        conversations, documents, commits = archive.conversations, archive.memories, archive.commits
+        self._spoken = {t: held for t, held in conversations.spoken_holding(topic.terms).items() if len(held)}
+        self._said = {term: commits.having(SAID, term) for term in topic.terms}
+        self._changed = {term: commits.having(DEFINED, term) for term in topic.naming}
+        self._noted = {}
+        if documents.scopes:
+            scores = KeywordScores(self._db, documents, list(map(Term, topic.terms)), [], archive.context.now)
+            self._noted = {term: np.flatnonzero(scores.having_any([term])) for term in topic.terms}
+        self.weights = topic.weights(
+            [
+                ({term: conversations.count(places) for term, places in self._spoken.items()}, conversations.count()),
+                ({term: len(places) for term, places in self._said.items()}, len(commits)),
+                ({term: len(places) for term, places in self._changed.items()}, len(commits)),
+                ({term: len(held) for term, held in self._noted.items()}, sum(s.documents for s in documents.scopes)),
+            ]
+        )
+
+    def strength(self, passage: Passage) -> float:
+        found = self.topic.likeness(self.weights, passage.matched) + TIE * passage.tie
+        return found * TRUST[passage.source] * (1 if passage.is_firm else NO_RULE)
+
+    def memories(self) -> list[Passage]:
+        documents, scores = self._archive.memories, np.zeros(self._archive.memories.size)
+        for term, held in self._noted.items():
+            scores[held] += self.weights[term]
+        found = documents.fetch(self._db, _best(scores)).values()
+        passages = {memory.id: (memory, self._of_memory(Recalled(memory))) for memory in found if self._holds(memory)}
+        strong = [(memory, 0.0) for memory, passage in passages.values() if self.strength(passage) >= ENOUGH]
+        return [self._of_memory(hit) for hit in standing(newer_first(recall(self._archive.context, strong)))]
+
+    def commits(self) -> list[Passage]:
+        scores = np.zeros(len(self._archive.commits))
+        for term, places in (*self._said.items(), *self._changed.items()):
+            scores[places] += self.weights[term]
+        found = self._archive.commits.fetch(self._db, _best(scores))
+        return [self._of_commit(commit) for _, commit in sorted(found.items()) if explains(commit)]
+
+    def conversations(self, after: datetime | None = None) -> list[Passage]:
+        talks = self._archive.conversations
+        places = talks.best_places(self._spoken, self.weights, _EPISODES, after.timestamp() if after else 0)
+        # Reading a conversation is most of the work, so those that could not reach the bar are not read.
+        tie = max((self.weights[term] * self.topic.naming.get(term, 0) for term in self._spoken), default=0)
+        near = [place for place, mass in places.items() if most_likeness(mass, self.weights) + TIE * tie >= ENOUGH]
+        passages = (episode.passage(self.topic.terms) for episode in talks.episodes(near))
+        hopeful = (passage for passage in passages if self.strength(replace(passage, tie=1)) >= ENOUGH)
+        return [replace(passage, tie=self._spoken_tie(passage)) for passage in hopeful]
+
+    def _holds(self, memory: Memory) -> bool:
+        return memory.is_current(self._archive.context.now)
+
+    def _of_memory(self, hit: Recalled) -> Passage:
+        memory = hit.memory
+        cited = {whole_term(name) for each in memory.citations for name in words(each.symbol or "")[-1:]}
+        files = [each.path for each in memory.citations if each.explicit and not each.symbol]
+        tie = max([*(self.topic.naming.get(name, 0) for name in cited), any(map(self.topic.names_file, files))])
+        labels = " ".join((*memory.tags, *memory.entities, *map(str, memory.citations)))
+        return replace(memory_passage(hit), matched=terms_of(f"{memory.content} {labels}"), tie=tie)
+
+    def _of_commit(self, commit: StoredCommit) -> Passage:
+        changed = {whole_term(name) for each in commit.definitions for name in words(each.rpartition(":")[2])[-1:]}
+        named = sorted(changed.intersection(self._changed)) if commit.files <= SWEEPING else []
+        tie = max((self.weights[term] * self.topic.naming[term] for term in named), default=0)
+        return replace(
+            commit_passage(commit),
+            matched=[*terms_of(commit.message), *(t for t in named if self.topic.naming[t] == 1)],
+            tie=tie,
+        )
+
+    def _spoken_tie(self, passage: Passage) -> float:
+        """Talk that merely mentions a definition is no reason to speak. The person must have laid something down."""
+        naming = self.topic.naming if passage.is_firm else {}
+        written = (*self.topic.names, *names_in("\n".join(line.text for line in passage.lines)))
+        shared = {name: term for name in written if (term := whole_term(name)) in naming and term in passage.terms}
+        ties = sorted(((self.weights[term] * naming[term], name) for name, term in shared.items()), reverse=True)
+        return next((tie for tie, name in ties[:_LOOKED_UP_NAMES] if self._archive.defines(name)), 0)
+
+
+def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> tuple[list[Passage], Weights]:
+    if not (topic := Topic.of(text)).terms:
+        return [], {}
+    search = Search(archive, topic)
+    candidates = [*search.memories(), *search.commits(), *(search.conversations() if with_conversations else ())]
+    asked = frozenset(topic.terms)
+    scored = [(search.strength(passage), passage) for passage in candidates if _tells_more(passage, asked)]
+    scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].when), reverse=True)
+    least = max(ENOUGH, RUNNER_UP * scored[0][0]) if scored else ENOUGH
+    found = [passage for strength, passage in scored if strength >= (ENOUGH if passage.source == "memory" else least)]
+    return with_amendment(archive, found[:MOST_PIECES]), search.weights
+
+
+def with_amendment(archive: Archive, found: list[Passage]) -> list[Passage]:
+    """What changes a rule is put in the rule's words, which need not be the asker's."""
+    if not found or found[0].source == "memory":
+        return found
+    best = found[0]
+    search = Search(archive, Topic(best.subject))
+    later = [
+        passage
+        for passage in (*search.commits(), *search.conversations(after=best.when))
+        if passage.when > best.when and passage.id != best.id and passage.is_firm
+        if search.strength(replace(passage, tie=0)) >= (SAME_RULE if passage.amends else 2 * SAME_RULE)
+    ]
+    latest = max(later, key=lambda passage: passage.when, default=None)
+    if latest is None or any((p.source, p.id) == (latest.source, latest.id) for p in found):
+        return found
+    return [*found[: MOST_PIECES - 1], latest]
+
+
+def standing(hits: Sequence[Recalled]) -> list[Recalled]:
+    return [hit for hit in hits if not (hit.has_lapsed or hit.contradicted_by)]
+
+
+def memory_passage(hit: Recalled) -> Passage:
+    memory = hit.memory
+    stale = [str(check) for check in hit.shown_checks if check.is_stale]
+    detail = memory.category + (f", STALE: {stale[0]}" if stale else "")
+    # Its author has kept it short, and any code in it is part of the point.
+    is_short = len(memory.content) <= 600
+    lines = [Line(" ".join(memory.content.split()))] if is_short else written_lines(memory.content)
+    return Passage("memory", memory.id, memory.affirmed_at, detail, lines)
+
+
+def commit_passage(commit: StoredCommit) -> Passage:
+    subject = commit.subject if commit.subject.endswith((".", "!", "?")) or not commit.body else f"{commit.subject}."
+    return Passage("commit", commit.sha[:SHORT_SHA], commit.at, "", written_lines(f"{subject}\n\n{commit.body}"))
+
+
+def explains(commit: StoredCommit) -> bool:
+    """Most subjects only say what the diff does."""
+    return len(terms_of(commit.body)) > 2 * _NEW_TERMS or Line(commit.subject).gives_reason
+
+
+def _tells_more(passage: Passage, asked: frozenset[str]) -> bool:
+    """The same request, made before, is no news."""
+    return passage.source == "memory" or len(passage.terms - asked) >= _NEW_TERMS
+
+
+def _best(scores: Floats) -> "np.typing.NDArray[np.intp]":
+    return best_first(np.where(scores > 0, scores, -np.inf), _CANDIDATES)
