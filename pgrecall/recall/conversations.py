@@ -41,14 +41,16 @@ class Episode:
         matched, known = [*chain(*terms[start:end])], {t for t in subject if worth(t) == 1}.union(*rare[start:end])
         turns = self.turns[start - _staying(rare[:start][::-1], known) : end + _staying(rare[end:], known)]
         when = turns[-1].at or self.session.updated_at
-        return Passage("session", self.session.session_id, when, self.session.agent, spoken_lines(turns), matched)
+        return Passage(
+            "session", self.session.session_id, when, self.session.agent, spoken_lines(turns), matched, is_talk=True
+        )
 
 
 def _staying(turns: Sequence[set[str]], known: set[str]) -> int:
     """How many of them, given as their rare terms, go on about what is known. A few asides don't end that."""
     count = 0
     for place, rare in enumerate(turns):
-        if len(rare & known) >= max(1, len(rare) / 4):
+        if len(rare & known) >= max(1, len(rare) / 4) or (not rare and count == place):
             count, known = place + 1, known | rare
         elif place - count >= 2 * REACH:
             break
@@ -128,23 +130,24 @@ class Conversations:
         best = [len(tops) - 1 - index for index in best_first(tops[::-1], most)]
         return {int(firsts[i] + scores[firsts[i] : ends[i]].argmax()): tops[i] for i in best if tops[i] > 0}
 
-    def place_at(self, position: int) -> int | None:
-        """Of the first spoken turn from there on, in the same conversation."""
-        place = int(self._spoken.searchsorted(position))
-        return (
-            place if place < len(self._spoken) and self._slots[place] == self.outline.slot_of_turn[position] else None
-        )
+    def place_near(self, position: int) -> int | None:
+        """Of the last spoken turn before it in the same conversation, or else of the first."""
+        after, slot = int(self._spoken.searchsorted(position)), self.outline.slot_of_turn[position]
+        return next((p for p in (after - 1, after) if 0 <= p < len(self._slots) and self._slots[p] == slot), None)
 
-    def place_before(self, position: int) -> int | None:
-        """Or after, if the conversation opens with it."""
-        place = int(self._spoken.searchsorted(position)) - 1
-        is_there = place >= 0 and self._slots[place] == self.outline.slot_of_turn[position]
-        return place if is_there else self.place_at(position)
+    def around(self, position: int, before: int, after: int) -> tuple[Session | None, list[Turn], list[Turn]]:
+        """Its conversation, the turns of any role up to and with it, and those after it."""
+        slots = self.outline.slot_of_turn
+        span = np.arange(max(position - before, 0), min(position + after + 1, len(slots)))
+        turns = sorted(self.read(span[slots[span] == slots[position]]).items())
+        known_as = int(self.outline.session_ids[slots[position]])
+        session = sessions_by_id(self._db, self._context.settings, [known_as]).get(known_as)
+        return session, [turn for p, turn in turns if p <= position], [turn for p, turn in turns if p > position]
 
-    def episodes(self, places: Sequence[int], before: int = BEFORE, after: int = AFTER) -> list[Episode]:
+    def episodes(self, places: Sequence[int]) -> list[Episode]:
         spans = []
         for place in places:
-            span = np.arange(max(place - before, 0), min(place + after + 1, len(self._spoken)))
+            span = np.arange(max(place - BEFORE, 0), min(place + AFTER + 1, len(self._spoken)))
             spans.append(span[self._slots[span] == self._slots[place]])
         if not spans:
             return []

@@ -110,7 +110,7 @@ def _talk_about(archive: Archive, subject: Subject) -> Iterator[Passage]:
         edits = [talks.position_of(change.session.id, change.turn) for change in changes]
     edited = talks.read(np.array([position for position in edits if position is not None], np.int64))
     touching = [p for p, turn in edited.items() if subject.name is None or word in words(turn.text)]
-    at_edits = [place for position in touching if (place := talks.place_before(position)) is not None]
+    at_edits = [place for position in touching if (place := talks.place_near(position)) is not None]
     for episode in talks.episodes([*talks.best_places(holding, subject.weights, 4 * MOST_CONVERSATIONS)]):
         if any(_names(turn.text, subject) for turn in episode.turns):
             passage = episode.passage(terms)

@@ -1,4 +1,4 @@
-"""How an error was solved before. Tool output says where it happened, and only what was then said is quoted."""
+"""How an error was solved before. Tool output says where it happened; only what was then said and run is quoted."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from functools import reduce
 
 import numpy as np
 
-from pgrecall.recall.conversations import Conversations, Episode
+from pgrecall.base.text import clip
+from pgrecall.recall.conversations import Conversations
 from pgrecall.recall.finding import Archive, bearing_on
 from pgrecall.recall.passages import Line, Passage, sentences
 from pgrecall.recall.topics import Weights, terms_of, worth
+from pgrecall.sessions.records import SPOKEN, Turn
 
 _MOST_SIGNATURES, _MOST_TURNS, _MOST_CONVERSATIONS = 3, 40, 4
 _TURNS_AFTER, _FARTHEST = 5, 40
@@ -24,13 +26,15 @@ _COMPLAINT = re.compile(
 _FRAME = re.compile(r"\s*(?:File \"|at \S|raise\b|except\b|throw\b|Traceback|warning\b|\w*Warning\b|[=_-]{3})", re.I)
 # What differs from one run or machine to the next: folders, addresses, times and counts.
 _PASSING = re.compile(r"(?<![\w.~/-])[\w.~/-]*/|\b0x[0-9a-f]+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d+[a-z]{0,2}\b")
+_CALL = re.compile(r"([\w.-]{1,40}): (.+)")
 _SOLVING = re.compile(
     r"\b(?:fix(?:e[sd])?|solv\w+|resolv\w+|solution|workaround|because|caused?|due to|turn(?:s|ed) out"
     r"|the (?:problem|issue) (?:is|was)|needs?|needed|must|ha(?:ve|s|d) to|requires?d?|instead"
     r"|works?|worked|pass(?:es|ed)?|succeed\w*|did it)\b",
     re.IGNORECASE,
 )
-_UNSOLVED = re.compile(r"\b(?:still|not sure|could ?n[o'’]t|unable|no idea|let me|I['’]ll (?:look|check|try))\b", re.I)
+_GIVING_UP = re.compile(r"\b(?:still fail\w*|not sure|no idea|unable|(?:could|did) ?n[o'’]t)\b", re.IGNORECASE)
+_GUESSING = re.compile(r"\b(?:let me|maybe|might|I['’]ll (?:look|check|try)|I need to)\b", re.IGNORECASE)
 
 
 def solutions(archive: Archive, error: str) -> tuple[list[Passage], Weights]:
@@ -79,27 +83,42 @@ def _solved(talks: Conversations, signatures: Sequence[str]) -> list[Passage]:
             if is_output and any(terms <= set(terms_of(line[:_LONGEST_LINE])) for line in turn.text.split("\n")):
                 last[int(talks.outline.slot_of_turn[position])] = position
         for position in [*last.values()][::-1][:_MOST_CONVERSATIONS]:
-            if (place := talks.place_at(position)) is None:
-                continue
-            (number,) = talks.outline.places(np.array([position]))["numbers"]
-            for episode in talks.episodes([place], before=0, after=_TURNS_AFTER):
-                if lines := _cure(episode, number):
-                    return [replace(episode.passage(terms), lines=lines)]
+            session, before, after = talks.around(position, 2, _FARTHEST)
+            lines = _cure(before, after)
+            if session and any(worth(term) == 1 for line in lines for term in line.terms - terms):
+                when = before[-1].at or session.updated_at
+                return [Passage("session", session.session_id, when, session.agent, lines)]
     return []
 
 
-def _cure(episode: Episode, failed_at: int) -> list[Line]:
-    """Up to the person's next request, unless that is itself the advice."""
+def _cure(before: Sequence[Turn], after: Sequence[Turn]) -> list[Line]:
+    """What was said and run next, if that is then called a cure or the same command goes through.
+
+    `before` ends with the last time that the error came up.
+    """
+    failed = _call(before[-3] if len(before) > 2 else None, before[-2]) if len(before) > 1 else None
     lines: list[Line] = []
-    for turn in episode.turns:
-        said = [Line(text, turn.role, turn.number) for text in sentences(turn.text)]
-        is_curing = any(map(_cures, said))
-        if turn.number > failed_at + _FARTHEST or (turn.role == "user" and any(map(_cures, lines))):
+    is_cured = False
+    for previous, turn in zip([None if failed else before[-1], *after], after, strict=False):
+        if turn.role == "user" and (is_cured or len({line.turn for line in lines}) > _TURNS_AFTER):
             break
-        if turn.number > failed_at and (is_curing or turn.role == "user" or lines):
+        if turn.role in SPOKEN:
+            said = [Line(text, turn.role, turn.number) for text in sentences(turn.text)]
             lines += [replace(line, credit=2 if _cures(line) else 1) for line in said]
-    return lines if any(map(_cures, lines)) else []
+            is_cured = any(map(_cures, said)) or (is_cured and not _GIVING_UP.search(turn.text))
+        elif failed and (call := _call(previous, turn)) and call[0] == failed[0]:
+            if call == failed:
+                return lines
+            lines.append(Line(clip(call[1], _LONGEST_LINE), "agent ran", turn.number, 2))
+    return lines if is_cured else []
+
+
+def _call(previous: Turn | None, turn: Turn) -> tuple[str, str] | None:
+    """A tool's name and its first line. After other tool traffic, it might be output that poses as a call."""
+    is_call = turn.role == "tool" and not (previous and previous.role == "tool")
+    return (found[1], found[2]) if is_call and (found := _CALL.match(turn.text)) else None
 
 
 def _cures(line: Line) -> bool:
-    return not line.asks and bool(_SOLVING.search(line.text)) and not _UNSOLVED.search(line.text)
+    is_unsure = line.asks or _GIVING_UP.search(line.text) or _GUESSING.search(line.text)
+    return not is_unsure and bool(_SOLVING.search(line.text))

@@ -140,8 +140,7 @@ class Search:
         )
 
     def _spoken_tie(self, passage: Passage) -> float:
-        """Talk that merely mentions a definition is no reason to speak. The person must have laid something down."""
-        naming = self.topic.naming if passage.is_firm else {}
+        naming = self.topic.naming
         written = (*self.topic.names, *names_in("\n".join(line.text for line in passage.lines)))
         shared = {name: term for name in written if (term := whole_term(name)) in naming and term in passage.terms}
         ties = sorted(((self.weights[term] * naming[term], name) for name, term in shared.items()), reverse=True)
@@ -200,7 +199,7 @@ def commit_passage(commit: StoredCommit) -> Passage:
 
 def explains(commit: StoredCommit) -> bool:
     """Most subjects only say what the diff does."""
-    return len(terms_of(commit.body)) > 2 * _NEW_TERMS or Line(commit.subject).gives_reason
+    return len(terms_of(commit.body)) >= _NEW_TERMS or Line(commit.subject).rules
 
 
 def _tells_more(passage: Passage, asked: frozenset[str]) -> bool:

@@ -43,7 +43,6 @@ _LAYING_DOWN = _cues(
     r"(?:^|(?<=[-—:;,] ))(?:do not|don['’]t|keep|use|leave|drop|make it|only)|we (?:decided|agreed|use|need|want)",
     r"the (?:rule|policy|convention|limit) is",
 )
-_REASON = _cues(r"because|since|so that|otherwise|must|never|on purpose")
 _SUMMING_UP = _cues(r"recap|to sum|in summary|in short|settled|decided|decision|final|going forward|conclusion")
 _SUPERSEDING = _cues(r"amend(?:ment|ed|ing|s)|supersed\w+")
 _AMENDING = _cues(
@@ -93,10 +92,6 @@ class Line:
         is_change = _SUPERSEDING.search(self.text) or (self.speaker != "agent" and _AMENDING.search(self.text))
         return not self.asks and bool(is_change)
 
-    @property
-    def gives_reason(self) -> bool:
-        return bool(_REASON.search(self.text))
-
 
 @dataclass(frozen=True)
 class Passage:
@@ -110,6 +105,8 @@ class Passage:
     """The terms, in order, of the part that was found."""
     tie: float = 0
     """From 0 to 1: how surely it is about a definition or a file that was named."""
+    is_talk: bool = False
+    """Much of it is beside the point. Anything else is quoted whole if it fits."""
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -276,7 +273,7 @@ def _salience(passage: Passage, weights: Weights) -> dict[str, float]:
 def _chosen(passage: Passage, lines: Sequence[Line], weights: Weights, shown: Sequence[Line], room: int) -> list[Line]:
     """Greedily, by what each adds for its length."""
     said = set().union(*(line.terms for line in shown))
-    if passage.source != "session" and sum(cost(line.text) + 1 for line in lines) <= room:
+    if not passage.is_talk and sum(cost(line.text) + 1 for line in lines) <= room:
         is_kept = passage.source == "memory"
         return [line for line in lines if is_kept or line is lines[0] or not _is_contradicted(line, shown)]
     salience = _salience(passage, weights)
