@@ -15,6 +15,7 @@ from mcp import StdioServerParameters
 from pgrecall.base.progress import SILENT
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.db.pools import Pools
+from pgrecall.errors import NotFound
 from pgrecall.indexer.service.upkeep import Upkeep
 from pgrecall.ops.requests import UNLIMITED, Answer, Call, FindImpact, FindSymbol, Request
 from pgrecall.ops.running import Runner
@@ -65,14 +66,18 @@ def accuracy(workspace: Workspace, data: Path) -> None:
             rows = map(
                 json.loads, (data / "references" / f"{repository['name']}.jsonl").read_text("utf-8").splitlines()
             )
-            scores = [_scores(row, asker.fields(folder, _asking_for(row))) for row in rows]
+            scores = [_scores(row, _found(asker, folder, row)) for row in rows]
             table.append([mean(s for s in column if s is not None) for column in zip(*scores, strict=True)])
             print(f"{repository['name']:14}", *(f"{figure:.3f}" for figure in table[-1]), flush=True)
     print(f"{'mean':14}", *(f"{mean(column):.3f}" for column in zip(*table, strict=True)))
 
 
-def _asking_for(row: dict[str, Any]) -> FindSymbol:
-    return FindSymbol(f"{row['path']}:{row['line']}", limit=UNLIMITED)
+def _found(asker: Asker, folder: Path, row: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return asker.fields(folder, FindSymbol(f"{row['path']}:{row['line']}", limit=UNLIMITED))
+    except NotFound as error:  # such as a generated file, which is not indexed
+        print(f"No answer for {row['name']}: {error}")
+        return {"references": [], "possible": []}
 
 
 def _scores(row: dict[str, Any], found: dict[str, Any]) -> tuple[float | None, ...]:

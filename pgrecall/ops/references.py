@@ -139,6 +139,7 @@ def impact(context: Context, request: FindImpact) -> Reply:
             "callers": [each._asdict() for each in reach.callers[request.offset :]],
             "tests": [each._asdict() for each in reach.tests],
             "memories": [*map(memory_as_json, memories)],
+            "unresolved": reach.unresolved,
             "is_cut": reach.is_cut,
         }
 

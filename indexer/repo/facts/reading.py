@@ -24,6 +24,7 @@ from .manifests import read_manifest
 
 _LONGEST_GAP = 8
 """Lines of comments between a decorator and what it decorates."""
+_TEST_MARK = re.compile(rb"[@#\[]++(?:\w++(?:\.|::))*+(?:\w*Test(?:Method|Case)?|test|Fact|Theory)\b")
 _MARKS = {"constructor": flags.CONSTRUCTOR, "property": flags.PROPERTY, "fixture": flags.FIXTURE}
 _MARKS |= {"interface": flags.INTERFACE, "transparent": flags.TRANSPARENT}
 _MARKS |= {"partial": flags.PARTIAL, "prototype": flags.PROTOTYPE, "namespace": flags.NAMESPACE}
@@ -39,6 +40,18 @@ class StoredSymbol(NamedTuple):
     end_line: int
 
 
+class _Decorator(NamedTuple):
+    first_line: int
+    last_line: int
+    marks_a_test: bool
+
+
+def _decorator(source: bytes, node: Node) -> _Decorator:
+    return _Decorator(
+        node.start_point.row + 1, node.end_point.row + 1, bool(_TEST_MARK.match(source, *node.byte_range))
+    )
+
+
 def read_facts(
     text: str,
     language: str,
@@ -52,12 +65,12 @@ def read_facts(
         return FileFacts(manifest=manifest)
     is_component = language in HOSTS and bool(symbols) and symbols[0][1:4] == ("class", None, 1)
     source, _, grammar = prepared(text, language, symbols[0].name if is_component else "")
-    facts, seen, decorators = FileFacts(), set[tuple[str, int]](), list[tuple[int, int]]()
+    facts, seen, decorators = FileFacts(), set[tuple[str, int]](), list[_Decorator]()
     if use_grammar and grammar and (query := query_for(grammar)):
         captures = Captures(parse_tree(source, grammar).root_node, query)
         reader = _Reader(source, captures, rules_for(language))
         facts, seen = reader.facts(), reader.seen
-        decorators = [(node.start_point.row + 1, node.end_point.row + 1) for node in captures.nodes["decorator"]]
+        decorators = [_decorator(source, node) for node in captures.nodes["decorator"]]
     if not seen or rules_for(language).modules == "file":
         facts.expressions.extend([Op.MODULE, module] for module in imports)
     declared = len(facts.declarations)
@@ -253,14 +266,14 @@ class _Reader:
 
 
 def _join_symbols(
-    declarations: list[Declaration], symbols: Sequence[StoredSymbol], decorators: list[tuple[int, int]]
+    declarations: list[Declaration], symbols: Sequence[StoredSymbol], decorators: list[_Decorator]
 ) -> None:
     """Tie each symbol to its declaration, and declare those that have none."""
     by_place: dict[tuple[str, int], list[int]] = defaultdict(list)
     for number, each in enumerate(declarations):
         if each.kind <= Kind.ALIAS and not each.flags & flags.ANONYMOUS:
             by_place[each.name, each.line].append(number)
-    first_lines = _first_lines(symbols, decorators)
+    first_lines, tests = _decorated(symbols, decorators)
     holders: dict[str | None, int] = {None: TOP}
     for position, symbol in enumerate(symbols):
         line, label = symbol.start_line, shown_name(symbol.name, symbol.kind, symbol.parent)
@@ -281,20 +294,27 @@ def _join_symbols(
             declarations.append(Declaration(symbol.name, kind, holder, line, line, line))
         holders[label] = number if declarations[number].kind in (Kind.CLASS, Kind.VARIABLE) else LOCAL
         first = min(first_lines[position], declarations[number].first_line)
+        marks = declarations[number].flags | flags.TEST * (position in tests)
         declarations[number] = declarations[number]._replace(
-            symbol=position, label=label, first_line=first, end_line=symbol.end_line
+            flags=marks, symbol=position, label=label, first_line=first, end_line=symbol.end_line
         )
 
 
-def _first_lines(symbols: Sequence[StoredSymbol], decorators: list[tuple[int, int]]) -> list[int]:
-    """A decorator is the next symbol's, unless it stands inside the one before, as on a parameter or a local."""
+def _decorated(symbols: Sequence[StoredSymbol], decorators: list[_Decorator]) -> tuple[list[int], set[int]]:
+    """Each symbol's first line, and those that are marked as tests."""
     starts = [symbol.start_line for symbol in symbols]
-    firsts = starts.copy()
-    for first, last in sorted(decorators, reverse=True):
-        if (at := bisect_left(starts, last)) < len(starts) and firsts[at] - last <= _LONGEST_GAP:
-            is_inside = at and first <= symbols[at - 1].end_line < starts[at]
-            firsts[at] = firsts[at] if is_inside else min(first, firsts[at])
-    return firsts
+    firsts, tests = starts.copy(), set()
+    for first, last, marks_a_test in sorted(decorators, reverse=True):
+        at = bisect_left(starts, last)
+        # It is the next symbol's, unless it stands inside the one before, as on a parameter or a local.
+        if (
+            at < len(starts)
+            and firsts[at] - last <= _LONGEST_GAP
+            and not (at and first <= symbols[at - 1].end_line < starts[at])
+        ):
+            firsts[at] = min(first, firsts[at])
+            tests.update([at] * marks_a_test)
+    return firsts, tests
 
 
 def _export_component(facts: FileFacts) -> None:

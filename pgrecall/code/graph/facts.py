@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-FORMAT = 4
+FORMAT = 5
 """Raise it with any change to these records or to the queries. Facts are then read again, from the stored text."""
 
 
@@ -81,6 +81,8 @@ ASSIGNED, APART, TRANSPARENT = (1 << bit for bit in range(7, 10))
 """Flags: a field that only an assignment declares; a method that may share a field's name; a name for other types."""
 PARTIAL, PROTOTYPE, COMPONENT, NAMESPACE = (1 << bit for bit in range(10, 14))
 """One of several parts of a class or a namespace; a function with no body; the class that a file is; a mere holder."""
+TEST = 1 << 14
+"""It has a decorator or an attribute that makes it one."""
 TOP, LOCAL = -1, -2
 """The holders that are no declaration."""
 NEW = "<new>"

@@ -16,7 +16,7 @@ from pgrecall.base.text import shorten
 from pgrecall.code.graph.files import has_facts
 from pgrecall.code.languages import component_name, language_of
 from pgrecall.code.snapshot import Snapshot
-from pgrecall.code.symbols import Symbol, shown_name
+from pgrecall.code.symbols import VALUE_KINDS, Symbol, shown_name
 from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.projects import git
@@ -26,6 +26,8 @@ MOST_FILES, LARGEST_FILE = 400, 2_000_000
 _KEPT_SYMBOLS = 100_000
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
 _DIFF = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--ignore-submodules=all")
+_FUNCTIONS = ("function", "method", "test")
+State = Literal["changed", "added", "removed"]
 ReadSymbols = Callable[[Sequence[tuple[str, str, str]]], Sequence[Sequence[Symbol]]]
 """From texts, each with its language and its component's name."""
 Blob = tuple[str, str, str]
@@ -46,10 +48,9 @@ class Change:
     path: str
     symbol: str | None
     """None for a change that is in no definition."""
-    state: Literal["changed", "added", "removed"]
+    state: State
     line: int = 0
     """In the newer version, unless it was removed."""
-    end_line: int = 0
     name: str = ""
     signature_changed: bool = False
 
@@ -183,11 +184,10 @@ def changed_definitions(
         before, after = (stored.get((blob or "", language, component_name(each.path)), ()) for blob in each[2:])
         after = current.get(each.path, after)
         is_gone = each.new == "" or (each.new is None and not os.path.lexists(folder / each.path))
-        # A definition that moves to another file is gone for whoever imports it from the old one.
-        found = (
-            _compared(each.old_path, before, ()) + _compared(each.path, (), after) if each.path != each.old_path else []
-        )
-        found = found or (_compared(each.path, before, after) if language else [])
+        if each.path == each.old_path:
+            found = _compared(each.path, before, after)
+        else:  # what moves to another file is gone for whoever imports it from the old one
+            found = _compared(each.old_path, before, ()) + _compared(each.path, (), after)
         changes += found or [Change(each.path, None, "removed" if is_gone else "changed" if each.old else "added")]
     return changes
 
@@ -212,47 +212,49 @@ def _read(
 
 
 def _compared(path: str, before: Sequence[Symbol], after: Sequence[Symbol]) -> list[Change]:
-    """A class counts only if what changed is not one of its members, and a new or removed class stands for them."""
+    """A class counts only if what changed is none of its members, and what is new or removed stands for its own."""
     old, new = _by_label(before), _by_label(after)
-    changes = []
-    for label in {**new, **old}:
+    states: dict[Symbol, State] = {}
+    for label in new | old:
         earlier, later = old.get(label, []), new.get(label, [])
-        fresh = [each for each in later if each.digest not in {other.digest for other in earlier}]
-        state: Literal["changed", "added", "removed"] = (
-            "changed" if earlier and later else "added" if later else "removed"
-        )
-        for each in fresh or (later or earlier)[:1] * (len(earlier) != len(later)):
-            is_resigned = state == "changed" and each.signature not in {other.signature for other in earlier}
-            is_resigned &= each.kind not in ("constant", "variable")
-            changes.append(Change(path, label, state, each.start_line, each.end_line, each.name, is_resigned))
-    states = {change.symbol: change.state for change in changes}
-    parents = {label: (new.get(label) or old[label])[0].parent for label in states if label}
-    # A Go method or a Rust impl has a parent but lies outside it.
-    inner = {
-        parents[c.symbol]
-        for c in changes
-        if c.symbol and _is_inside(c, (old if c.state == "removed" else new).get(parents[c.symbol] or "", []))
-    }
-    kinds = {label: symbols[0].kind for label, symbols in (old | new).items()}
+        digests = {each.digest for each in earlier}
+        differing = [each for each in later if each.digest not in digests]
+        for each in differing or (later or earlier)[:1] * (len(earlier) != len(later)):
+            states[each] = "removed" if not later else "changed" if earlier else "added"
+    containers = _containers(before) | _containers(after)
+    explained = {_label(containers[each]) for each in states if each in containers}
+    changes = []
+    for each, state in states.items():
+        label, outer = _label(each), containers.get(each)
+        if outer and state != "changed" and (states.get(outer) == state or outer.kind in _FUNCTIONS):
+            continue
+        signatures = {other.signature for other in old.get(label, ())}
+        is_resigned = state == "changed" and each.kind not in VALUE_KINDS and each.signature not in signatures
+        if state != "changed" or label not in explained or is_resigned or each.kind in _FUNCTIONS:
+            changes.append(Change(path, label, state, each.start_line, each.name, is_resigned))
+    return sorted(changes, key=lambda change: (change.state == "removed", change.line))
 
-    def is_listed(change: Change) -> bool:
-        parent = parents[change.symbol or ""]
-        if kinds.get(parent or "") in ("function", "method") or (
-            change.state != "changed" and states.get(parent) == change.state
+
+def _containers(symbols: Sequence[Symbol]) -> dict[Symbol, Symbol]:
+    """By their lines, since a Go method or a Rust impl has a parent but lies outside it."""
+    found, enclosing = {}, list[Symbol]()
+    for each in symbols:
+        while enclosing and (
+            not each.parent or enclosing[-1].end_line < each.end_line or enclosing[-1].parent == each.parent
         ):
-            return parent not in states
-        is_function = kinds[change.symbol or ""] in ("function", "method")
-        return change.state != "changed" or change.symbol not in inner or change.signature_changed or is_function
+            enclosing.pop()
+        if enclosing:
+            found[each] = enclosing[-1]
+        enclosing.append(each)
+    return found
 
-    return sorted(filter(is_listed, changes), key=lambda change: (change.state == "removed", change.line))
 
-
-def _is_inside(change: Change, parents: Sequence[Symbol]) -> bool:
-    return any(each.start_line <= change.line <= each.end_line for each in parents)
+def _label(symbol: Symbol) -> str:
+    return shown_name(symbol.name, symbol.kind, symbol.parent)
 
 
 def _by_label(symbols: Sequence[Symbol]) -> dict[str, list[Symbol]]:
     grouped = defaultdict(list)
     for each in symbols:
-        grouped[shown_name(each.name, each.kind, each.parent)].append(each)
+        grouped[_label(each)].append(each)
     return dict(grouped)

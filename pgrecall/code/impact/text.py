@@ -5,7 +5,8 @@ from itertools import groupby
 
 from pgrecall.base.text import clip, fit_lines, one_line, plural, total_cost
 from pgrecall.code.impact.changes import Change
-from pgrecall.code.impact.reach import Caller, Reach, Test
+from pgrecall.code.impact.reach import Caller, Reach
+from pgrecall.code.impact.tests import Test
 from pgrecall.code.lookup.text import short_name
 
 _NAMED_OTHERS = 6
@@ -72,8 +73,12 @@ def _place(test: Test) -> str:
 
 def _caller_lines(reach: Reach, room: int, offset: int) -> list[str]:
     callers, total = reach.callers, len(reach.callers)
+    unlisted = [f"{plural(reach.unresolved, 'unresolved use')} of the changed names may add more."] * bool(
+        reach.unresolved
+    )
     if offset >= total:
-        return [f"Nothing at that offset: there are {total:,} callers." if offset else "No callers outside tests."]
+        said = f"Nothing at that offset: there are {total:,} callers." if offset else "No callers outside tests."
+        return [said, *unlisted]
 
     def lines_to(end: int) -> list[str]:
         doubt = "; ? marks a possible one" if not all(each.is_certain for each in callers[offset:end]) else ""
@@ -83,6 +88,7 @@ def _caller_lines(reach: Reach, room: int, offset: int) -> list[str]:
             for path, in_file in groupby(of_depth, key=lambda each: each.path):
                 runs = groupby(in_file, key=lambda each: each.caller)
                 lines.append(one_line(f"{path}: {'; '.join(_run([*run]) for _, run in runs)}"))
+        lines += unlisted
         return lines + ([f"… {total - end:,} more; use offset {end}"] if end < total else [])
 
     end, beyond = offset, min(total, offset + room) + 1

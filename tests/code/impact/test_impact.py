@@ -124,3 +124,26 @@ def test_a_folder_with_no_history_gets_a_clear_error(cli):
     (cli.cwd / "a.py").write_text("a = 1\n")
     cli.run("index")
     assert "git" in cli.run("impact", status=1).stderr
+
+
+def test_other_languages_and_their_kinds_of_test(cli):
+    files = {
+        "go.mod": "module shop\n",
+        "cart.go": "package shop\ntype Cart struct{}\nfunc (c Cart) Total() int { return 1 }\n",
+        "cart_test.go": "package shop\nfunc TestTotal() { Cart{}.Total() }\nfunc TestOther() { _ = Cart{} }\n",
+        "store.ts": "export function make() {\n  function add() { return 1 }\n  return { add };\n}\n",
+        "store.test.ts": "import { make } from './store';\ndescribe('store', () => {\n"
+        "  it('adds', () => { make().add(); });\n"
+        "  it('is edited', () => { return 1 });\n  it('idles', () => {});\n});\n",
+        "lib.rs": "fn half() -> u8 { return 1 }\n#[cfg(test)]\nmod tests {\n    use super::*;\n"
+        "    #[test]\n    fn halves() { half(); }\n}\n",
+        "Pad.java": "class Pad {\n  int to(int n) { return 1; }\n  int to(String s) { return 0; }\n}\n",
+        "PadTest.java": "class PadTest {\n  @Test void number() { new Pad().to(3); }\n"
+        '  @Test void text() { new Pad().to(""); }\n}\n',
+    }
+    commit(cli.cwd, files)
+    for path in files:
+        edit(cli, path, "return 1", "return 2")
+    changed, _, tests = summary(cli)
+    assert {name for name, _ in changed} == {"Cart.Total", "make", "make.add", "is edited", "half", "Pad.to"}
+    assert set(tests) == {"TestTotal", "adds", "is edited", "tests.halves", "PadTest.number"}
