@@ -54,6 +54,8 @@ class Redaction:
     settings_for: Callable[[Path | None], Settings]
     progress: Progress
     apply: bool
+    named: str | None = None
+    """A secret that no rule knows. Code and transcripts would only bring it back from their files."""
     changes: list[Redacted] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -81,7 +83,8 @@ class Redaction:
                 db.rows("redaction.lock_tasks")
             scopes = {scope.id: scope for scope in read_scopes(db, everywhere=True)}
             records: list[Row] = [(kind, *row) for kind in _RECORDS for row in db.rows(f"redaction.{kind}")]
-            eraser = _Eraser({secret for *_, texts in records for text in _texts(texts) for secret in secrets_in(text)})
+            secrets = {secret for *_, texts in records for text in _texts(texts) for secret in secrets_in(text)}
+            eraser = _Eraser(secrets | ({self.named} if self.named else set()))
             refused = 0
             for kind, key, where, texts in records:
                 if (cleaned := eraser.clean(texts)) == texts:
@@ -94,6 +97,8 @@ class Redaction:
                 self._record(kind, where, texts, cleaned)
             for scope in scopes if self.apply else ():
                 db.rows("redaction.erase_dead_postings", scope=scope)
+            if self.apply and self.named:
+                db.rows("receipts.drop_holding", text=json.dumps(self.named)[1:-1])
         if refused:
             self.notes.append(f"A secret is left in {plural(refused, 'record')} of the history of shared memories.")
         return eraser

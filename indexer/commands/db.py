@@ -1,5 +1,6 @@
 """`db status`, `start`, `stop`, `schema`, `backup`, `restore` and `redact`."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pgrecall.base.text import is_plain, one_line, plural
+from pgrecall.errors import InputError
 
 from ..service.client import stop_services
 from .options import json_option
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from pgrecall.db.backup.archive import Manifest
 
 _LONGEST_ROLE = 63
+_SHORTEST_SECRET = 4
 _MOST_SHOWN = 40
 
 
@@ -116,16 +119,18 @@ def restore(file: Path, replace: bool, owners: dict[str, str], as_json: bool) ->
 
 @db.command()
 @click.option("--apply", is_flag=True, help="Do it. It can't be undone, since no copy of a secret is kept.")
+@click.option("--secret", is_flag=True, help="Also take one that you type, or pipe in, out of memories and tasks.")
 @json_option
-def redact(apply: bool, as_json: bool) -> None:
+def redact(apply: bool, secret: bool, as_json: bool) -> None:
     """Preview taking secrets out of what an earlier version stored."""
     from dataclasses import asdict
 
     from ..redacting import KINDS, Redaction
     from .asking import open_context, settings_for
 
+    named = _typed_secret() if secret else None
     with open_context() as context:
-        job = Redaction(context.db, lambda folder: settings_for(folder, quiet=True), context.progress, apply)
+        job = Redaction(context.db, lambda folder: settings_for(folder, quiet=True), context.progress, apply, named)
         job.run()
     counts = {kind: sum(change.kind == kind for change in job.changes) for kind in KINDS}
     if as_json:
@@ -144,6 +149,16 @@ def redact(apply: bool, as_json: bool) -> None:
     else:
         echo(f"Would redact {total}. Nothing was changed; --apply does it, with no undo.")
     print_notes(job.notes)
+
+
+def _typed_secret() -> str:
+    """Not an argument, which the shell's history would keep."""
+    from .asking import text_of
+
+    typed: str = click.prompt("Secret", hide_input=True, err=True) if sys.stdin.isatty() else text_of(("-",))
+    if len(typed := typed.strip()) < _SHORTEST_SECRET:
+        raise InputError(f"Give a secret of at least {_SHORTEST_SECRET} characters on stdin. Nothing was changed.")
+    return typed
 
 
 def _print_moved(

@@ -84,8 +84,11 @@ def show_command(as_json: bool, **given: Any) -> None:
 @_agent_option
 @_role_option
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+@click.option("--replace", is_flag=True, help="Overwrite an output file that is not an earlier export.")
 @json_option
-def export(source: str, agent: str | None, roles: tuple[str, ...], output: Path | None, as_json: bool) -> None:
+def export(
+    source: str, agent: str | None, roles: tuple[str, ...], output: Path | None, replace: bool, as_json: bool
+) -> None:
     """Write a stored session, or any agent's transcript FILE, as Markdown."""
     from pgrecall.base.whole_files import output_file
     from pgrecall.ops.sessions import synced
@@ -93,7 +96,7 @@ def export(source: str, agent: str | None, roles: tuple[str, ...], output: Path 
     from pgrecall.sessions.rendering import as_markdown
     from pgrecall.sessions.scope import parse_roles
 
-    from ..transcripts.exporting import is_file_name, markdown_of_file
+    from ..transcripts.exporting import is_file_name, is_replaceable, markdown_of_file
 
     if is_file_name(source):
         text, notes = markdown_of_file(Path(source), parse_roles(roles), output)
@@ -102,6 +105,10 @@ def export(source: str, agent: str | None, roles: tuple[str, ...], output: Path 
             found, notes = find_session(context.db, context.settings, source, agent), context.notes
             text = as_markdown(found, read_page(context.db, found, roles=parse_roles(roles)).turns)
     if output:
+        if not (replace or is_replaceable(output)):
+            raise InputError(
+                f"{output} is not an exported session, and was left as it is. Give another --output, or add --replace."
+            )
         with output_file(output) as file:
             file.write(text.encode())
     if as_json:

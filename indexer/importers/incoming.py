@@ -170,6 +170,7 @@ def cleaned_source(source: ImportSource, notes: list[str]) -> ImportSource:
 
 def _cleaned_memory(item: Incoming, notes: list[str]) -> Incoming:
     memory = _cleaned(item.memory, notes)
+    memory = replace(memory, decision=memory.decision and inputs.cleaned_choice(memory.decision, notes))
     memory = replace(memory, tags=inputs.merged(memory.tags))
     origin, whole, cite = _cleaned((item.origin, item.whole, item.cite), [])
     return replace(item, memory=memory, origin=origin, history=_cleaned(item.history, notes), cite=cite, whole=whole)

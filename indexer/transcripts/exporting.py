@@ -1,6 +1,7 @@
 """Markdown straight from a transcript's file, whose agent is told by its content. No database is needed."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from itertools import islice
@@ -53,6 +54,14 @@ _FORKS = {("cline", "roo-c"): "roo-code", ("cline", "kilo"): "kilo-code", ("open
 def is_file_name(given: str) -> bool:
     """Rather than a session's id."""
     return os.path.isfile(given) or given.endswith((".jsonl", ".json", ".zst", ".db", ".vscdb"))
+
+
+def is_replaceable(output: Path) -> bool:
+    """Whether it holds nothing but an earlier export."""
+    if not output.is_file():
+        return True
+    with output.open("rb") as file:
+        return re.match(rb"\Z|# .*\n\n- Agent: .*\n- Session: ", file.read(1 << 16)) is not None
 
 
 def markdown_of_file(path: Path, roles: Sequence[str], output: Path | None) -> tuple[str, list[str]]:

@@ -22,6 +22,8 @@ from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.db.migrations import migrate
 from pgrecall.errors import DatabaseUnavailable
 
+MOST_POOLS = 32
+"""A password that is a short-lived token makes a new login every few minutes. The one used longest ago is closed."""
 _LOOK_SECONDS = 0.2
 _STALLED_SECONDS = 1.0
 
@@ -120,6 +122,10 @@ class _Opening:
     def is_spent(self) -> bool:
         return self.pool.done() and (self.pool.exception() is not None or self.pool.result().is_closed)
 
+    def close(self) -> None:
+        if self.pool.done() and not self.is_spent:
+            self.pool.result().close()
+
 
 class Pools:
     def __init__(self, size: int, idle_seconds: float) -> None:
@@ -147,18 +153,20 @@ class Pools:
         with self._lock:
             openings, self._openings = self._openings, {}
         for opening in openings.values():
-            if opening.pool.done() and not opening.is_spent:
-                opening.pool.result().close()
+            opening.close()
 
     def _pool_for(self, settings: Settings, progress: Progress, may_start: bool) -> _Connections:
         key = (settings.database_url, libpq_variables()) if settings.database_url else settings.data_dir
         if not (may_start or settings.database_url or EmbeddedServer(settings).address()):
             raise DatabaseUnavailable(STOPPED)
         with self._lock:
-            if (opening := self._openings.get(key)) is None or opening.is_spent:
-                opening = self._openings[key] = _Opening()
+            if (opening := self._openings.pop(key, None)) is None or opening.is_spent:
+                opening = _Opening()
                 opener = copy_context().run
                 threading.Thread(target=opener, args=(self._open, settings, opening), daemon=True).start()
+            self._openings[key] = opening
+            if len(self._openings) > MOST_POOLS:
+                self._openings.pop(next(iter(self._openings))).close()
         mirror = Mirror(progress)
         while not wait([opening.pool], _LOOK_SECONDS).done:
             mirror.show(opening.progress.step)

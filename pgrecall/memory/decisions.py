@@ -26,6 +26,7 @@ def record_decision(
         inputs.checked_text(given.rationale, "rationale", context.notes, required=False),
         inputs.checked_list(given.alternatives, "alternative", context.notes, longest=inputs.LONGEST_TEXT),
     )
+    decision = inputs.cleaned_choice(decision, context.notes)
     draft = MemoryDraft(str(decision), "decision", IMPORTANCE, tuple(tags), cite=tuple(cite), supersedes=supersedes)
     return save_memory(context, replace(draft, decision=decision))
 

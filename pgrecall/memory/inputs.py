@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Protocol, TypeVar
 
 from pgrecall.base.setting_values import parse_time
 from pgrecall.base.text import inert_line, shorten, storable
 from pgrecall.errors import InputError, NotFound, did_you_mean
-from pgrecall.memory.records import CATEGORIES
+from pgrecall.memory.records import CATEGORIES, Decision
 
 LONGEST_TEXT = 20_000
 LONGEST_TITLE = 500
@@ -35,6 +36,13 @@ def cleaned(text: str, notes: list[str]) -> str:
     if (redacted := redact(text)) != text and REDACTED not in notes:
         notes.append(REDACTED)
     return redacted
+
+
+def cleaned_choice(decision: Decision, notes: list[str]) -> Decision:
+    """Its title may be all that marks its choice as a secret."""
+    lead = f"{decision.title}: "
+    told = cleaned(lead + decision.choice, notes)
+    return replace(decision, choice=told.removeprefix(lead)) if told.startswith(lead) else decision
 
 
 def checked_text(text: str, what: str, notes: list[str], required: bool = True, longest: int = LONGEST_TEXT) -> str:

@@ -11,3 +11,7 @@ WITH expired AS (
     )
 )
 INSERT INTO pgrecall.receipts (key, answer) VALUES (%(key)s, %(answer)s);
+
+-- name: drop_holding
+-- An answer may quote what was written.
+DELETE FROM pgrecall.receipts WHERE strpos(answer, %(text)s) > 0;

@@ -61,6 +61,19 @@ def test_a_preview_changes_nothing_and_applying_it_leaves_no_trace(cli):
     assert holding_secrets(cli) == set()
 
 
+def test_a_secret_that_no_rule_knows_can_be_named_and_then_leaves_no_trace(cli):
+    saved = cli.json("memory", "save", "The side door opens to zebra crossing", "--tag", "zebra crossing")["id"]
+    cli.run("task", "add", "Change zebra crossing")
+    cli.run("reflect", "--tier", "local", "--apply")
+    cli.run("memory", "edit", saved, "The side door is locked")
+    cli.run("decision", "record", "The admin password", "Zebra-pw-42")  # its title marks this one
+    assert "Zebra" not in str(every_row(cli)["memories"])
+    cli.run("db", "redact", "--secret", "--apply", stdin=" \n", status=1)
+    assert cli.json("db", "redact", "--secret", stdin="zebra crossing\n")["changes"] and holding_secrets(cli)
+    cli.run("db", "redact", "--secret", "--apply", stdin="zebra crossing\n")
+    assert holding_secrets(cli) == set() and "The side door is locked" in cli.run("memory", "list").stdout
+
+
 def test_a_folder_that_is_here_is_indexed_again(cli, tmp_path, monkeypatch):
     app = cli.at(commit(tmp_path / "shop", {"load.sh": "mysql -u root -pCode-Zebra-71 shop < dump.sql\n"}))
     with monkeypatch.context() as earlier:

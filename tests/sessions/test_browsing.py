@@ -37,6 +37,13 @@ def test_a_file_and_its_stored_session_export_alike(me, history, tmp_path):
     assert "is the transcript itself" in me.error("sessions", "export", log, "--output", log)
     assert "is not a file" in me.error("sessions", "export", "missing.jsonl")
 
+    me.run("sessions", "export", log, "--output", tmp_path / "out.md")
+    (notes := tmp_path / "notes.md").write_text("# My notes\n")
+    assert "add --replace" in me.error("sessions", "export", "s1", "--output", notes)
+    assert notes.read_text() == "# My notes\n"
+    me.run("sessions", "export", "s1", "--output", notes, "--replace")
+    assert notes.read_text() == direct.stdout
+
 
 def test_sessions_follow_their_folder_into_and_out_of_a_project(cli, history, tmp_path):
     shop = commit(tmp_path / "shop", {"web/app.py": "x = 1\n"})

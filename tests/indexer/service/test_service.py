@@ -14,6 +14,7 @@ import pytest
 
 from pgrecall.base.environment import acting_for
 from pgrecall.base.progress import SILENT
+from pgrecall.db.pools import Pools
 from pgrecall.indexer.service import address, daemon
 from pgrecall.indexer.service.address import ServiceAddress
 from pgrecall.indexer.service.attending import due_poll
@@ -225,6 +226,18 @@ def test_bursts_from_many_agents_are_all_answered_on_few_connections(cli, apart,
         assert is_on <= cli.sql(connections)[0][0] <= POOL_SIZE
         if not is_on:
             eventually(lambda: cli.sql(connections) == [(0,)])
+
+
+@own_server
+def test_only_the_latest_logins_keep_a_pool(cli, monkeypatch):
+    monkeypatch.setattr("pgrecall.db.pools.MOST_POOLS", 2)
+    with closing(Pools(1, 600)) as pools:
+        for name in ("login a", "login b", "login a", "login c"):
+            client = cli.using(PGRECALL_DATABASE_URL=url_of(cli), PGAPPNAME=name)
+            with acting_for(client.environ), pools.connect(client.settings):
+                pass
+        logins = "SELECT application_name FROM pg_stat_activity WHERE application_name LIKE 'login _' ORDER BY 1"
+        eventually(lambda: cli.sql(logins) == [("login a",), ("login c",)])
 
 
 @own_server
