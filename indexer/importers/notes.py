@@ -44,7 +44,7 @@ from pgrecall.sessions.scope import split_projects
 from .incoming import GLOBAL, HERE, Destination, ImportSource, Incoming, moment
 
 _TYPES = {"user": ("preference", 0.9), "feedback": ("preference", 0.9), "project": ("architecture", 0.8)}
-_PERSONAL_TYPES = ("user", "feedback")
+_PERSONAL_TYPE = re.compile(r"\W*(?:user|feedback)\W*(?:#|\Z)")
 _PERSONAL_NAME = re.compile(r"(?:user|feedback)[_.-]", re.IGNORECASE)
 _PERSONAL_HEADING = re.compile(r"(?:feedback|(?:about the )?user(?:'s)? ?(?:preferences|profile|feedback)?):?", re.I)
 _SLUG = re.compile(r"[^\W_]+(?:[_-][^\W_]+)+")
@@ -196,7 +196,8 @@ def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_clau
     created = _take_date(fields, _CREATED) or _take_date(properties, _CREATED)
     updated = _take_date(fields, _UPDATED) or _take_date(properties, _UPDATED) or created or modified_at
     kind, is_rule = document.text("type").lower(), path.suffix.lower() == RULE_SUFFIX
-    is_private = kind in _PERSONAL_TYPES or bool(is_claudes and not kind and _PERSONAL_NAME.match(path.name))
+    # In broken frontmatter a comment, or a stray quote, may come with the word.
+    is_private = bool(_PERSONAL_TYPE.match(kind)) or bool(is_claudes and not kind and _PERSONAL_NAME.match(path.name))
     category, importance = _take_category(fields, is_claudes) or (
         "convention" if is_rule else "fact",
         Memory.importance,

@@ -155,7 +155,7 @@ class Upkeep:
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
-        call = call_for(SyncTranscripts(ask_agents), context.settings, Path("/"))
+        call = call_for(SyncTranscripts(ask_agents), context.settings, context.cwd)
         if context.source == "hook":  # it could not wait for a worker to start, and a large sync starts its own
             work = partial(self._in_thread, call, context.settings)
             return self.jobs.start(_sync_key(call), work).awaited_by(context).text
@@ -299,8 +299,8 @@ class Upkeep:
 
 
 def _sync_key(call: Call) -> Hashable:
-    """Agents' variables say where their history is, so only askers with the same environment share a sync."""
-    return call.request, call.env_file, frozenset(call.environ.items())
+    """Agents' variables say where their history is, from the asker's folder. Only askers alike in both share a sync."""
+    return call.request, call.cwd, call.env_file, frozenset(call.environ.items())
 
 
 def _as_it_is_now(context: Context, known: Checkout | None) -> Checkout | None:

@@ -133,10 +133,11 @@ class Keys:
         home = self.home
         if Path(self._git_dir).name != ".git" or not git.is_work_tree(home):
             return dict(db.rows("checkouts.projects_by_key", keys=wanted))
+        plain = {key_of(f"{self.machine}:{folder}", "."): folder for folder in folders if home == self._root}
         found, rows = db.batch(
-            [("checkouts.projects_by_key", {"keys": wanted}), ("projects.places", {"machine": self.machine})]
+            [("checkouts.projects_by_key", {"keys": [*wanted, *plain]}), ("projects.places", {"machine": self.machine})]
         )
-        names: dict[bytes | None, str] = dict(found)
+        names: dict[bytes | None, str] = {key: name for key, name in found if key not in plain}
         places = [_Whereabouts(self.machine, Path(row[0]), row[1], row[2], Repository.parse(row[3])) for row in rows]
         here = [place for place in places if place.root == home and place.key in wanted]
         for place in here:
@@ -148,7 +149,16 @@ class Keys:
                     place = _Whereabouts(self.machine, home, self._subfolder(folder), name, repository_at(home))
                     place.write(db, "projects.record_place")
             names = names or _follow_move(db, home, places)
-        return names
+        return names or self._follow_init(db, [(plain[key], key, name) for key, name in found if key in plain])
+
+    def _follow_init(self, db: Database, earlier: Sequence[tuple[Path, bytes, str]]) -> dict[bytes | None, str]:
+        """A folder keeps the project that it had before `git init`. Its old key goes, so no later one gets it."""
+        for folder, key, name in earlier if db.writable else ():
+            place = _Whereabouts(self.machine, self.home, self._subfolder(folder), name, repository_at(self.home))
+            with db.transaction():
+                place.write(db, "projects.record_place")
+                db.rows("projects.release_key", key=key, project=name)
+        return {self.local(folder): name for folder, _, name in earlier}
 
 
 def _check_place(db: Database, place: _Whereabouts, names: dict[bytes | None, str]) -> None:

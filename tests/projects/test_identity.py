@@ -115,3 +115,14 @@ def test_a_repository_that_was_indexed_before_its_first_commit_is_followed_too(c
     with_notes(app).run("index")
     commit(app.cwd, {})
     assert app.paths("walrus") and has_notes(moved(app, "renamed"))
+
+
+@pytest.mark.parametrize("remote", [None, "https://example.org/ann/other.git"])
+def test_a_folder_keeps_its_notes_when_it_becomes_a_repository(cli, tmp_path, remote):
+    app = with_notes(cli.at(write(tmp_path / "app", FILES)))
+    commit(app.cwd, {})
+    if remote:
+        git(app.cwd, "remote", "add", "origin", remote)
+    assert has_notes(app.at(app.cwd / "web")) and app.json("index")["project"] == "app"
+    there = moved(app, "renamed")
+    assert has_notes(there) and not has_notes(app.at(commit(app.cwd, {"other.py": "pigeon = 1\n"})))

@@ -15,7 +15,7 @@ from pgrecall.ops.requests import Call, Refresh
 from pgrecall.server.session_tools import TOOLSET
 from tests.support.agent import eventually, is_alive, serving
 from tests.support.databases import wait_until_blocked
-from tests.support.history import agent, call, user
+from tests.support.history import History, agent, call, user
 from tests.support.repositories import commit
 from tests.support.service import wait_for_background_work, workers
 
@@ -93,6 +93,12 @@ def test_a_turn_is_found_as_soon_as_it_is_written(product, history):
         for word in ("walrus", "narwhal"):
             history.claude("s1", user(word))
             assert f"«{word}»" in settled(client, "search_sessions", query=word)
+
+
+def test_an_agents_relative_folder_is_found_from_the_askers(cli, tmp_path):
+    History(tmp_path / "kept").claude("s1", user("walrus"))
+    me = cli.using(CLAUDE_CONFIG_DIR="kept/.claude", PGRECALL_REMOTE_TRANSCRIPTS=True)
+    assert "«walrus»" in me.run("sessions", "search", "walrus").stdout
 
 
 def test_servers_share_one_timer(product):

@@ -208,6 +208,9 @@ def test_what_an_index_says_of_its_person_is_private_and_a_file_can_become_so(ap
     assert private()["Reads slowly"]
     app.run("memory", "edit", next(m["id"] for m in stored() if m["content"] == "Reads slowly"), "--no-private")
     assert not private()["Reads slowly"]
+    write(folder, {"b.md": "---\na: b: c\ntype: user # me\n---\nIn Oslo", "c.md": "---\ntype: user-guide\n---\nRTFM"})
+    private()
+    assert [m["private"] for word in ("In Oslo", "RTFM") for m in stored() if word in m["content"]] == [True, False]
 
 
 def test_each_of_cursors_rules_becomes_a_memory(app, stored):
