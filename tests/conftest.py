@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import nullcontext
 from functools import partial
 from inspect import signature
@@ -14,7 +15,7 @@ from tests.support.databases import clone_template, keep_as_template, migrate_af
 from tests.support.embedding_server import KEY, EmbeddingServer
 from tests.support.in_process import InProcess
 from tests.support.product import Product
-from tests.support.service import end_services, wait_for_background_work
+from tests.support.service import end_other_services, end_services, wait_for_background_work
 from tests.support.supabase import stand_in
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
@@ -26,7 +27,7 @@ DOWNLOADS = Path(os.environ.get("PGRECALL_CACHE_DIR") or platformdirs.user_cache
 
 @pytest.fixture(scope="session", autouse=True)
 def scratch_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
+    home = tmp_path_factory.mktemp("a user's home")
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             personal = name.startswith(
@@ -96,11 +97,24 @@ def empty_database(running, request):
 
 
 @pytest.fixture
-def product(running, empty_database, tmp_path):
-    """The commands on an empty database, with embedding off, in an empty folder."""
+def home(scratch_home):
+    """HOME, emptied afterwards. Another would cost a test the start of another service."""
+    yield scratch_home
+    for entry in set(scratch_home.iterdir()) - {scratch_home / ".gitconfig"}:
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+
+
+@pytest.fixture
+def product(running, empty_database, tmp_path, request):
+    """The commands on an empty database, with embedding off, in an empty folder.
+
+    A test that takes `monkeypatch` gets no service, which its patches would not reach.
+    """
     empty_database()
-    yield running.at(tmp_path)
+    is_patched = "monkeypatch" in signature(request.function).parameters
+    yield (running.without_service() if is_patched else running).at(tmp_path)
     wait_for_background_work(running)
+    end_other_services(running)
 
 
 @pytest.fixture(autouse=True)
@@ -120,13 +134,8 @@ def parser_pool():
 
 
 @pytest.fixture
-def cli(product, parser_pool, monkeypatch, request):
-    """Like `product`, but in this process and with parsers that stay up, which is many times faster.
-
-    A test that takes `monkeypatch` gets no service, which its patches would not reach.
-    """
-    if "monkeypatch" in signature(request.function).parameters:
-        product = product.without_service()
+def cli(product, parser_pool, monkeypatch):
+    """Like `product`, but in this process and with parsers that stay up, which is many times faster."""
     monkeypatch.setattr("pgrecall.indexer.pipeline.contents.ParserPool", lambda: nullcontext(parser_pool))
     monkeypatch.setattr("pgrecall.indexer.service.updating.parser_pool", lambda: nullcontext(parser_pool))
     return InProcess(product.cwd, product.variables)

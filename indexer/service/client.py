@@ -60,7 +60,11 @@ def service_state() -> dict[str, Any]:
 
 def stop_services(data_dir: Path) -> None:
     for address in ServiceAddress.all_in(data_dir):
-        _tell(address, StopService())
+        stop_service(address)
+
+
+def stop_service(address: ServiceAddress) -> None:
+    _tell(address, StopService())
 
 
 def _tell(address: ServiceAddress, request: Request) -> Answer | None:

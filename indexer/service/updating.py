@@ -188,7 +188,7 @@ def refuse_if_nested(context: Context) -> None:
         raise SettingError("Transcripts are not synced by this server, because a sync started its agent.")
 
 
-def transcript_sync(context: Context, wait: float = FOREVER) -> "Sync":
+def transcript_sync(context: Context, wait: float) -> "Sync":
     from ..transcripts.sync import Sync
 
     return Sync(context.db, context.settings, context.progress, wait)
@@ -256,6 +256,6 @@ def embed_memories(context: Context, request: EmbedMemories) -> Reply:
 
 
 def sync_transcripts(context: Context, request: SyncTranscripts) -> Reply:
-    sync = transcript_sync(context)
+    sync = transcript_sync(context, _OTHER_SYNC_SECONDS)
     sync.everything() if request.ask_agents else sync.catch_up()
     return Reply(lambda budget: sync.summary)

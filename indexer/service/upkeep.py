@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pgrecall.base.environment import acting_for, environment, libpq_variables
+from pgrecall.base.locks import Busy
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
@@ -160,7 +161,7 @@ class Upkeep:
             work = partial(self._in_thread, call, context.settings)
             return self.jobs.start(_sync_key(call), work).awaited_by(context).text
         if not ask_agents:
-            with suppress(Declined):
+            with suppress(Declined, Busy):
                 sync = transcript_sync(replace(context, progress=Declining()), wait=0)
                 sync.catch_up()
                 return sync.summary

@@ -113,15 +113,17 @@ class Sync:
         planned = plan(self.db, self.settings, found, backend)
         if planned.vanished:
             self.db.rows("session_sync.drop_sources", ids=planned.vanished)
-        if not self._unread(planned.jobs):
+        if not (jobs := self._unread(planned.jobs)):
             return False
-        self.progress.stage("Reading transcripts")
-        from .workers import take_all
+        from .workers import is_brief, take_all
 
+        # The service does what has no stage itself, and gives the rest to a worker.
+        label = "" if is_brief(jobs) else "Reading transcripts"
+        self.progress.stage(label)
         with self._turn(backend):
             # Another process may have read them meanwhile, and moved their bookmarks.
             jobs = self._unread(plan(self.db, self.settings, found, backend).jobs)
-            self.progress.stage("Reading transcripts", len(jobs), "sources")
+            self.progress.stage(label, len(jobs), "sources")
             take_all(self.db, self.settings, jobs, processes, self._count)
         return True
 

@@ -20,10 +20,23 @@ from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 
+from .parsing.logs import bytes_read
 from .planning import SourceJob, Tally
+from .sources import Reading
 
 BYTES_PER_WORKER = 12 << 20
 """Less than this is read before another process would have started."""
+BRIEF_BYTES, BRIEF_SOURCES = 256 << 10, 8
+
+
+def is_brief(jobs: Sequence[SourceJob]) -> bool:
+    """A few new lines of plain logs, as in the middle of any conversation. Reading them beats starting a worker."""
+    if len(jobs) > BRIEF_SOURCES or not all(j.source.path.endswith(".jsonl") and not j.source.earlier for j in jobs):
+        return False
+    with suppress(OSError):
+        sizes = [(os.stat(job.source.path).st_size, bytes_read(Reading(job.source, job.bookmark))) for job in jobs]
+        return sum(size - read if size >= read else size for size, read in sizes) <= BRIEF_BYTES
+    return False
 
 
 def take_all(

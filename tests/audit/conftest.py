@@ -47,8 +47,8 @@ def kinds_of(row):
 
 
 @pytest.fixture
-def new_shop(cli, tmp_path):
-    return lambda name, commands=cli: Shop(commands, write(tmp_path / "home", {}), tmp_path / name)
+def new_shop(cli, home, tmp_path):
+    return lambda name, commands=cli: Shop(commands, home, tmp_path / name)
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ def test_a_call_cut_at_any_step_is_answered_and_a_write_made_once(app, is_served
 
 
 @own_server
-def test_an_index_run_that_is_cut_says_so_in_one_line_and_a_rerun_finishes(app, mistral, caplog):
+def test_an_index_run_that_is_cut_goes_on_or_if_the_database_stays_away_says_so_in_one_line(app, mistral, caplog):
     with relaying(app) as relay:
         app = app.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16, PGRECALL_DATABASE_URL=relay.url)
         app = app.without_service()  # whose own part, if cut, is done again
@@ -72,10 +72,12 @@ def test_an_index_run_that_is_cut_says_so_in_one_line_and_a_rerun_finishes(app, 
             relay.at(None, None)
             commit(app.cwd, {"zoo.py": f"{name} = 1\n"})
             app.run("index")
-        for step in random.Random(1).sample(range(1, relay.steps * 3 // 4), 10):
+        for number, step in enumerate(random.Random(1).sample(range(1, relay.steps * 3 // 4), 10)):
             commit(app.cwd, {"zoo.py": f"parcel = {step + 1000}\n"})
-            relay.at(step, cut)
-            assert is_one_line_about(app.error("index", "-q"), LOST)
+            relay.at(step, cut, ever_after=number % 2)
+            if number % 2:
+                assert is_one_line_about(app.error("index", "-q"), LOST)
+                relay.at(None, None)
             assert app.json("index")["pending"] == 0
             assert app.sql("SELECT content FROM pgrecall.code_chunks") == [(f"parcel = {step + 1000}",)]
     assert caplog.messages == []  # the driver's own would reach stderr

@@ -5,9 +5,8 @@ from tests.support.in_process import InProcess
 
 
 @pytest.fixture
-def history(tmp_path):
-    (tmp_path / "home").mkdir()
-    return History(tmp_path / "home")
+def history(home):
+    return History(home)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -13,9 +14,10 @@ from pgrecall.config import Settings
 from pgrecall.indexer.transcripts import intake, workers
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.records import QUOTED
+from tests.support import service
 from tests.support.databases import member, wait_until_blocked
 from tests.support.history import agent, append, call, hits, listed, places, result, stored_text, user
-from tests.support.product import BIN
+from tests.support.product import BIN, Product
 from tests.support.repositories import write
 
 ROLLOUT = "0199a213-81c0-7800-8aa1-bbab2a035a53"
@@ -289,3 +291,18 @@ def test_turns_that_do_not_follow_on_make_their_source_be_read_from_the_start(me
     me.sql("UPDATE pgrecall.sessions SET source = 'another copy'")
     history.claude("s1", agent("narwhal"))
     assert sorted(places(me, "walrus narwhal")) == [("s1", 0), ("s1", 1)]
+
+
+@pytest.mark.own_server
+@pytest.mark.parametrize(("turns", "expected_workers"), [(1, 0), (400, 1)])
+def test_the_service_reads_a_few_new_lines_itself_and_leaves_more_to_a_worker(me, history, turns, expected_workers):
+    history.claude("s1", *(user(f"walrus {number} {'tusk ' * 200}") for number in range(400)))
+    synced(me)
+    history.claude("s1", *(agent(f"narwhal {number} {'horn ' * 200}") for number in range(turns)))
+    with me.connect() as db, ThreadPoolExecutor(1) as thread:
+        with db.transaction():
+            db.execute("LOCK pgrecall.turns IN SHARE MODE")
+            searching = thread.submit(Product(me.cwd, me.variables).json, "sessions", "search", "narwhal")
+            wait_until_blocked(me)
+            assert len(service.workers(me)) == expected_workers
+        assert searching.result()["hits"]

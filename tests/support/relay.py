@@ -29,10 +29,10 @@ class Relay:
         """By all its clients."""
         self.at(None, None)
 
-    def at(self, step, action):
+    def at(self, step, action, ever_after=False):
         """Count from zero again, and run `action` just before passing that step on."""
         self.steps, self._step, self._action = 0, step, action
-        self.acted = False
+        self.acted, self._ever_after = False, ever_after
 
     def accept(self, listener):
         with suppress(OSError):
@@ -51,7 +51,7 @@ class Relay:
 
     def _count(self):
         self.steps += 1
-        if self.steps == self._step:
+        if self.steps == self._step or (self.acted and self._ever_after):
             self.acted = True
             self._action()
 

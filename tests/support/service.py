@@ -9,7 +9,7 @@ import psutil
 
 from pgrecall.base.environment import acting_for
 from pgrecall.indexer.service.address import ServiceAddress
-from pgrecall.indexer.service.client import service_state, stop_services
+from pgrecall.indexer.service.client import service_state, stop_service, stop_services
 from tests.support.agent import eventually, is_alive
 
 # The command, which then tells whether it needed the database driver.
@@ -58,6 +58,13 @@ def state_of(app):
 
 def wait_for_background_work(app):
     eventually(lambda: not state_of(app).get("jobs"))
+
+
+def end_other_services(app):
+    """Those of the same data folder that a test has started with another HOME."""
+    own = ServiceAddress.of(app.environ)
+    for address in set(ServiceAddress.all_in(own.data_dir)) - {own}:
+        stop_service(address)
 
 
 def end_services(data_dir):

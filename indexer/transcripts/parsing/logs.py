@@ -4,6 +4,7 @@ import io
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import astuple
 from typing import IO
 from zlib import crc32
@@ -17,6 +18,13 @@ from .values import Json
 
 BAD_LINE = f"has a line that is not a JSON record, or is over {MAX_LINE >> 20} MB"
 _CHECKED = 4096
+
+
+def bytes_read(reading: Reading) -> int:
+    """How far its bookmark is into a log. 0 for any other source."""
+    with suppress(ValueError, TypeError, LookupError):
+        return int(json.loads(reading.place)[0])
+    return 0
 
 
 def fingerprint(file: IO[bytes], offset: int) -> int | None:

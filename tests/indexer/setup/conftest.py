@@ -1,18 +1,8 @@
-import shutil
-
 import pytest
 
 from pgrecall.indexer.setup.edits.ledger import ledger_path
 from tests.support.in_process import InProcess
 from tests.support.repositories import commit
-
-
-@pytest.fixture
-def home(tmp_path, scratch_home, monkeypatch):
-    (folder := tmp_path / "a user's home").mkdir()
-    shutil.copy(scratch_home / ".gitconfig", folder)
-    monkeypatch.setenv("HOME", str(folder))
-    return folder
 
 
 @pytest.fixture
