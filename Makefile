@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 QUESTION ?= how is the embedded Postgres started
 
-JOBS ?= 2
+# More than two cores' worth, since many tests wait for another process.
+JOBS ?= 3
 PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 .PHONY: run install test soak test-supabase lint freeze-migrations freeze-database

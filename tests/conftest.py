@@ -11,7 +11,14 @@ from hypothesis import settings as hypothesis_settings
 
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.indexer.repo.parsers import ParserPool
-from tests.support.databases import clone_template, keep_as_template, migrate_afresh, skip_flushes
+from tests.support.databases import (
+    MEMBERS,
+    clone_template,
+    keep_as_template,
+    members_folder,
+    migrate_afresh,
+    skip_flushes,
+)
 from tests.support.embedding_server import KEY, EmbeddingServer
 from tests.support.in_process import InProcess
 from tests.support.product import Product
@@ -85,7 +92,8 @@ def running(scratch_home, tmp_path_factory, request):
     keep_as_template(product)
     yield product
     try:
-        end_services(product.settings.data_dir)
+        for data_dir in (product.settings.data_dir, *members_folder(product).glob("*")):
+            end_services(data_dir)
     finally:
         EmbeddedServer(product.settings).stop()
 
@@ -113,8 +121,11 @@ def product(running, empty_database, tmp_path, request):
     empty_database()
     is_patched = "monkeypatch" in signature(request.function).parameters
     yield (running.without_service() if is_patched else running).at(tmp_path)
-    wait_for_background_work(running)
-    end_other_services(running)
+    used = [running, *MEMBERS.values()]
+    MEMBERS.clear()
+    for each in used:
+        wait_for_background_work(each)
+        end_other_services(each)
 
 
 @pytest.fixture(autouse=True)

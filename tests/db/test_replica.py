@@ -131,6 +131,6 @@ def test_the_server_uses_the_replica_and_outlives_it(app, standby):
         try:
             reply = agent.ask("search_code", query="walrus")
             assert "zoo.py" in reply and "the replica failed" in reply
-            assert "PGRECALL_READ_DATABASE_URL" in search(app, "walrus")[1][0]
+            assert "PGRECALL_READ_DATABASE_URL" in search(app.without_service(), "walrus")[1][0]
         finally:
             EmbeddedServer(standby.settings).start()

@@ -75,9 +75,8 @@ def test_transcripts_are_synced_on_a_timer_while_a_server_is_open(product, histo
 
 
 def test_a_sync_ends_with_the_service_that_started_it(product, history):
-    served = product
-    history.claude("s1", user("walrus"))
-    with product.connect() as db, db.transaction(), serving(served) as client:
+    history.claude("s1", user("walrus " * 50_000))
+    with product.connect() as db, db.transaction(), serving(product) as client:
         db.connection.execute("LOCK pgrecall.turns IN EXCLUSIVE MODE")
         assert "The latest turns may be missing" in eventually(
             lambda: client.once("list_sessions"), lambda text: "Not ready" not in text

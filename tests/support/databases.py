@@ -1,6 +1,7 @@
 """Reaching the tests' Postgres as if it were a team's, and watching it from outside."""
 
 import re
+import shutil
 import subprocess
 import time
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ import psycopg
 from pgrecall.db.embedded.server import EmbeddedServer
 
 TEMPLATE = "migrated"
+MEMBERS = {}
+"""Those of the present test, by their data folders."""
 MEMBER_GRANTS = "SELECT pgrecall.grant_access('{role}', 'member')"
 
 
@@ -31,7 +34,17 @@ def member(product, role, level="member"):
     """The commands of a team member, or with the level "reader" of a read-only role, on a machine of their own."""
     ensure_role(product, role)
     product.sql("SELECT pgrecall.grant_access(%s, %s)", role, level)
-    return product.using(PGRECALL_DATABASE_URL=url_of(product, role), PGRECALL_HOME=product.cwd / f"{role}-home")
+    home = members_folder(product) / role
+    if home not in MEMBERS:
+        for entry in set(home.glob("*")) - {home / "service", home / "sockets"}:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    MEMBERS[home] = product.using(PGRECALL_DATABASE_URL=url_of(product, role), PGRECALL_HOME=home)
+    return MEMBERS[home]
+
+
+def members_folder(product):
+    """It outlasts a test, and so do their services, each of which takes a second to start."""
+    return Path(product.variables["PGRECALL_HOME"]).with_name("members")
 
 
 @contextmanager

@@ -165,7 +165,8 @@ def test_an_agent_ends_when_the_sync_is_killed(demo):
     demo.script.with_suffix(".log").touch()
     code = (
         "import sys; from pgrecall.indexer.transcripts.acp import client\n"
-        "with client.started(client.Launch(sys.executable, tuple(sys.argv[1:])), '.') as c: c.call('initialize', {})"
+        "command = client.AgentCommand(sys.executable, tuple(sys.argv[1:]))\n"
+        "with client.started(command, '.') as c: c.call('initialize', {})"
     )
     with subprocess.Popen([sys.executable, "-P", "-c", code, *demo.options.launch_args]) as sync:
         assert eventually(lambda: len(demo.heard("pid")) == 2)
