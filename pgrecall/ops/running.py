@@ -13,7 +13,7 @@ from pgrecall.base.text import budget_for, framing, total_cost
 from pgrecall.config import Settings
 from pgrecall.db.connect import restart_if_programs_are_gone
 from pgrecall.db.database import Database
-from pgrecall.db.embedded.server import has_database
+from pgrecall.db.embedded.server import EmbeddedServer, has_database
 from pgrecall.errors import DatabaseError, DatabaseUnavailable, NoDatabase, PgrecallError
 from pgrecall.ops.requests import Answer, Call, Request
 from pgrecall.projects.context import Context, Updater
@@ -48,6 +48,10 @@ class Runner:
 
     def perform(self, call: Call, settings: Settings, progress: Progress) -> Answer:
         if not (call.request.MAKES_DATABASE or has_database(settings)):
+            if EmbeddedServer(settings).data_dir.exists():
+                raise DatabaseUnavailable(
+                    f"Postgres's programs are not in {settings.cache_dir}. `pgrecall db start`, or any tool, gets them."
+                )
             raise NoDatabase("There is no database yet. Run `pgrecall init`.")
         if call.source == "cli":
             for warning in settings.warnings:

@@ -71,6 +71,8 @@ def drop_replaced(db: Database, machine: str, checkouts: Sequence[Checkout]) -> 
         else:
             db.rows("checkouts.record_repository", checkout=checkout.id, repository=str(now))
             kept.append(replace(checkout, repository=str(now)))
+            if checkout.folder and not earlier.stamp:  # after `git init`, it can be followed when it moves
+                Keys(machine, checkout.folder).look_up(db, [checkout.folder])
     return kept
 
 

@@ -117,9 +117,11 @@ def test_a_repository_that_was_indexed_before_its_first_commit_is_followed_too(c
     assert app.paths("walrus") and has_notes(moved(app, "renamed"))
 
 
-@pytest.mark.parametrize("remote", [None, "https://example.org/ann/other.git"])
-def test_a_folder_keeps_its_notes_when_it_becomes_a_repository(cli, tmp_path, remote):
+@pytest.mark.parametrize(("remote", "indexed"), [(None, False), (None, True), ("https://example.org/a/b.git", False)])
+def test_a_folder_keeps_its_notes_when_it_becomes_a_repository(cli, tmp_path, remote, indexed):
     app = with_notes(cli.at(write(tmp_path / "app", FILES)))
+    if indexed:
+        app.run("index")
     commit(app.cwd, {})
     if remote:
         git(app.cwd, "remote", "add", "origin", remote)

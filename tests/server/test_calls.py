@@ -6,6 +6,10 @@ import socket
 import pytest
 from filelock import FileLock
 
+from pgrecall.base.progress import SILENT
+from pgrecall.errors import DatabaseUnavailable
+from pgrecall.indexer.service.client import perform_here
+from pgrecall.ops.requests import Call, StartConversation
 from tests.support.agent import TOOLS, eventually, serving
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import write
@@ -31,8 +35,12 @@ def test_a_stalled_download_holds_up_neither_the_handshake_nor_a_reply(running, 
 @pytest.mark.own_server
 def test_a_cache_folder_deleted_under_a_running_server_is_fetched_again(running, shop, mistral, tmp_path, request):
     cache, aside = tmp_path / "cache", tmp_path / "aside"
-    unused = shutil.ignore_patterns("include", "doc", "man", "*.a", "conda-meta")
-    shutil.copytree(running.settings.cache_dir / "postgres-18", cache / "postgres-18", symlinks=True, ignore=unused)
+    # Postgres looks for its libraries beside its own program, so only that needs to be a copy.
+    real, copy = running.settings.cache_dir / "postgres-18", write(cache / "postgres-18/bin", {}).parent
+    shutil.copy(real / "bin/postgres", copy / "bin")
+    for path in (*real.iterdir(), *(real / "bin").iterdir()):
+        if not (link := copy / path.relative_to(real)).exists():
+            link.symlink_to(path)
     own = running.at(shop).using(PGRECALL_HOME=tmp_path / "home", PGRECALL_CACHE_DIR=cache, **mistral.environ)
     request.addfinalizer(lambda: own.run("db", "stop"))
     own.run("index")
@@ -40,12 +48,17 @@ def test_a_cache_folder_deleted_under_a_running_server_is_fetched_again(running,
         agent.ask("memory_save", content="Refunds take a week")
         # As above, the lock stands for a download. A new connection has yet to load pgvector.
         with FileLock(cache / "postgres-18.lock"):
-            (cache / "postgres-18").rename(aside)
+            copy.rename(aside)
             end_services(own.settings.data_dir)
             assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
-            aside.rename(cache / "postgres-18")
+            aside.rename(copy)
         assert "shop/billing.py" in agent.ask("search_code", query="refund")
         assert "Refunds take a week" in agent.ask("memory_search", query="refunds")
+
+    own.run("db", "stop")
+    copy.rename(aside)
+    with pytest.raises(DatabaseUnavailable, match="programs are not in"):  # rather than that nothing has been saved
+        perform_here(Call(StartConversation(), str(shop), own.environ, source="hook"), SILENT)
 
 
 def test_a_database_that_never_answers_is_reported_without_its_password(running, shop):
