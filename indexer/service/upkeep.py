@@ -75,9 +75,8 @@ class Keeper:
         """Of the latest of them."""
         self.checkout: Checkout | None = None
         self.watched: WatchList | None = None
-        self.parsers: ParserPool | None = None
         self.updating = threading.Lock()
-        self.used = self.updated = time.monotonic()
+        self.used = time.monotonic()
         self.next_collection = 0.0
         self.vector_failure: tuple[float, str] | None = None
         self._checking, self._held_at = threading.Lock(), 0.0
@@ -101,8 +100,8 @@ class Upkeep:
         self.pools, self.jobs = pools, Jobs()
         self._keepers: dict[Hashable, Keeper] = {}
         self._lock = threading.Lock()
-        self._readers: ParserPool | None = None
-        self._reading, self._last_read = 0, 0.0
+        self._parsers: ParserPool | None = None
+        self._parser_users, self._last_parsed = 0, 0.0
         self._workers: defaultdict[type, threading.Semaphore] = defaultdict(
             partial(threading.Semaphore, _WORKERS_OF_A_KIND)
         )
@@ -133,26 +132,26 @@ class Upkeep:
 
         def work(progress: Progress) -> None:
             connected = partial(self.pools.connect, settings, progress, may_start=False)
-            with acting_for(environ), connected() as db, self._reader() as pool:
+            with acting_for(environ), connected() as db, self._parsing() as pool:
                 update_facts(db, settings, checkout, pool, progress)
 
         return self.jobs.start(("facts", settings, libpq_variables(), checkout.id), work)
 
     def read_symbols(self, context: Context, texts: Sequence[tuple[str, str, str]]) -> Sequence[Sequence[Any]]:
-        with context.db.spared(), self._reader() as pool:
+        with context.db.spared(), self._parsing() as pool:
             return pool.symbols_of(texts)
 
     @contextmanager
-    def _reader(self) -> Iterator[ParserPool]:
-        """Parsers for the work that has no folder. They are kept for a while after their last use."""
+    def _parsing(self) -> Iterator[ParserPool]:
+        """All work shares the parsers. They are kept for a while after their last use."""
         with self._lock:
-            pool = self._readers = self._readers or ParserPool()
-            self._reading += 1
+            pool = self._parsers = self._parsers or ParserPool()
+            self._parser_users += 1
         try:
             yield pool
         finally:
             with self._lock:
-                self._reading, self._last_read = self._reading - 1, time.monotonic()
+                self._parser_users, self._last_parsed = self._parser_users - 1, time.monotonic()
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
@@ -204,9 +203,10 @@ class Upkeep:
             time.sleep(0 if keeper.settings.embedder == "local" else REMOTE_DELAY_SECONDS)
             call = replace(keeper.call, request=EmbedCode(checkout.id, collects=False))
             try:
-                self._in_worker(call, progress) if pending > FEW_WINDOWS else self._in_thread(
-                    call, keeper.settings, progress
-                )
+                if pending > FEW_WINDOWS:
+                    self._in_worker(call, progress)
+                else:
+                    self._in_thread(call, keeper.settings, progress)
                 with keeper.updating, self._context(keeper, progress) as context:
                     keeper.checkout = reload(context.db, machine_id(keeper.settings.data_dir), checkout.id)
             except PgrecallError as error:
@@ -235,24 +235,14 @@ class Upkeep:
         """Let go of what has not been used for a while."""
         now = time.monotonic()
         with self._lock:
-            keepers = dict(self._keepers)
-            self._keepers = {k: keeper for k, keeper in keepers.items() if now - keeper.used < _KEEPER_KEPT_SECONDS}
-            if self._readers and not self._reading and now - self._last_read > _PARSER_KEPT_SECONDS:
-                self._readers.close()
-                self._readers = None
-        for keeper in keepers.values():
-            if now - keeper.updated > _PARSER_KEPT_SECONDS and keeper.updating.acquire(blocking=False):
-                parsers, keeper.parsers = keeper.parsers, None
-                keeper.updating.release()
-                if parsers:
-                    parsers.close()
+            self._keepers = {key: k for key, k in self._keepers.items() if now - k.used < _KEEPER_KEPT_SECONDS}
+            if self._parsers and not self._parser_users and now - self._last_parsed > _PARSER_KEPT_SECONDS:
+                self._parsers.close()
+                self._parsers = None
 
     def close(self) -> None:
-        for keeper in [*self._keepers.values()]:
-            if keeper.parsers:
-                keeper.parsers.close()
-        if self._readers:
-            self._readers.close()
+        if self._parsers:
+            self._parsers.close()
         self.pools.close()
 
     @contextmanager
@@ -271,9 +261,9 @@ class Upkeep:
                 checkout = _as_it_is_now(context, checkout)
             if checkout is None:
                 raise Gone(f"{keeper.folder} is not indexed. Run `pgrecall index` there.")
-            keeper.parsers, keeper.updated = keeper.parsers or ParserPool(), time.monotonic()
             scanned_ns, earlier, keeper.watched = time.time_ns(), keeper.watched, None
-            run = update_keywords(context, target_for(checkout), keeper.parsers)
+            with self._parsing() as pool:
+                run = update_keywords(context, target_for(checkout), pool)
             keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
             keeper.checkout = run.checkout
             self._start_facts(keeper.settings, run.checkout)
