@@ -44,11 +44,8 @@ def write_memories(home: Path, project: Path, plants: Iterable[Plant]) -> dict[s
 
 
 def report_of(product: Product, folder: Path, *options: str) -> Report:
-    """Asked again for as long as some sentences wait for their vectors."""
-    while True:
-        report: Report = json.loads(product.run(folder, "audit", "report", "--no-llm", "--json", *options)[1])
-        if not any("Each report compares more" in note for note in report["notes"]):
-            return report
+    report: Report = json.loads(product.run(folder, "audit", "report", "--no-llm", "--json", *options)[1])
+    return report
 
 
 def show(name: str, found: set[Any], true: set[Any]) -> None:

@@ -1,6 +1,7 @@
 """How long the audit takes on one project with many memory files, and how long its dashboard takes to draw."""
 
 import argparse
+import os
 import random
 import shutil
 import time
@@ -11,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from pgrecall.memory.records import utc_now
 
-from .audit import FLASK, report_of, write_memories
+from .audit import FLASK, write_memories
 from .audit_plants import Plant, definitions_at
 from .product import fresh_product
 from .workspace import Workspace, git
@@ -46,12 +47,13 @@ def main() -> None:
     settings, tree = workspace.settings("audit"), workspace.check_out(FLASK, "audit-trees")
     page = workspace.work / "dashboard.html"
     with fresh_product(settings) as product:
-        write_memories(product.home, tree, many_plants(tree, arguments.memories))
+        written = write_memories(product.home, tree, many_plants(tree, arguments.memories))
         product.run(tree, "index")
         print(f"quick check: {product.run(tree, 'audit')[0]:.1f} s")
-        print(f"first report: {product.run(tree, 'audit', 'report', '--no-llm')[0]:.1f} s")
-        report_of(product, tree)
-        print(f"report with every vector cached: {product.run(tree, 'audit', 'report', '--no-llm')[0]:.1f} s")
+        first, second = (product.run(tree, "audit", "report", "--no-llm")[0] for _ in range(2))
+        print(f"first report: {first:.1f} s; second: {second:.2f} s, which is {second / first:.3f} of it")
+        os.utime(next(iter(written)))
+        print(f"after a change to one memory: {product.run(tree, 'audit', 'report', '--no-llm')[0]:.1f} s")
         product.run(tree, "audit", "dashboard", "--no-open", "--output", str(page))
     time_page(page)
 

@@ -40,6 +40,7 @@ from pgrecall.memory.records import CATEGORIES, Event, Memory, as_json
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.search.terms import STOP_WORDS, stem, words
 from pgrecall.sessions.scope import split_projects
+from pgrecall.statements.markdown import prose_in
 
 from .incoming import GLOBAL, HERE, Destination, ImportSource, Incoming, moment
 
@@ -53,7 +54,6 @@ _UPDATED = ("updated", "updated_at", "modified", "lastupdated", "last edited tim
 _BOOKKEEPING = ("node_type", "originsessionid", "cssclasses", "alwaysapply")
 _NOTION_ID = re.compile(r" [0-9a-f]{32}$")
 _NOTION_PROPERTIES = re.compile(r"# .*\n+((?:[^\n:]{1,40}: .*\n?)+)")
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _INLINE_TAG = re.compile(r"(?<!\S)#(?![0-9a-fA-F]{3,8}\b)([^\W\d][\w/-]*)")
 CLAUDE, MARKDOWN = "claude-code", "markdown"
 LONGEST_UNSPLIT = 4_000
@@ -209,7 +209,7 @@ def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_clau
     if not (document.body or fields):
         return None
     if not (is_claudes or is_rule):
-        tags += tuple(_INLINE_TAG.findall(_CODE.sub("", document.body)))
+        tags += tuple(_INLINE_TAG.findall(prose_in(document.body))) if _INLINE_TAG.search(document.body) else ()
     session = document.text("originsessionid")
     file_title = "" if is_claudes else _NOTION_ID.sub("", path.stem)
     whole = _text(fields, document.body, file_title)

@@ -1,29 +1,25 @@
 """Making a report: gather the evidence, let a model add its view if there is one, and conclude."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from pgrecall.audit.evidence.code import code_findings, has_mentions
-from pgrecall.audit.evidence.history import CodeHistory
-from pgrecall.audit.evidence.text import age_findings, text_findings
-from pgrecall.audit.evidence.transcripts import transcript_findings
+from pgrecall.audit.gathering import gather
 from pgrecall.audit.inventory import Inventory, take_inventory, without_secrets
 from pgrecall.audit.judge import SEVERITIES, Judge, Question, about_item, about_pair, most_pairs
-from pgrecall.audit.pairs import Meanings, find_pairs, pair_findings
+from pgrecall.audit.keeping import kept, state_of
+from pgrecall.audit.meanings import Meanings
+from pgrecall.audit.pairs import find_pairs, pair_findings
 from pgrecall.audit.records import AuditFinding, AuditItem, AuditShelf, Pair, Report, Verdict, digest
 from pgrecall.audit.scoring import Scale, conclude, is_settled, worst_first
 from pgrecall.audit.wording import Wording, wording_for
 from pgrecall.base.progress import SILENT, Progress
-from pgrecall.base.text import storable
-from pgrecall.errors import DatabaseUnavailable, InputError, PgrecallError
+from pgrecall.base.text import shorten, storable
+from pgrecall.errors import InputError
 from pgrecall.gate import allow_chat, chat_question, may_chat
-from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.files.claude_files import TYPES
 from pgrecall.memory.files.note_files import split_frontmatter
 from pgrecall.memory.inputs import LONGEST_TEXT, one_of
 from pgrecall.memory.records import CATEGORIES
-from pgrecall.projects import git
 from pgrecall.projects.context import Context
 from pgrecall.providers.chat_models import chosen_model
 
@@ -53,10 +49,11 @@ def score_text(context: Context, text: str, kind: str, spending: Spending, progr
     document = split_frontmatter(text.lstrip("\ufeff").replace("\r\n", "\n"))
     inventory = take_inventory(context)
     shelf = inventory.shelves[0] if inventory.subject and inventory.shelves else AuditShelf("", [], folder=context.cwd)
+    around = [*(other for other in inventory.shelves if not other.label and other is not shelf), *inventory.backdrop]
     shelf = replace(shelf, label=shelf.label or context.cwd.name)
     item = AuditItem(digest(text), shelf.label, document.body, kind or document.text("type").lower(), context.now)
     item = without_secrets(replace(item, description=document.text("description")))
-    return _Audit(context, progress).of_newcomer(item, shelf, spending)
+    return _Audit(context, progress).of_newcomer(item, shelf, [i for s in around for i in s.items], spending)
 
 
 def report_on(context: Context, inventory: Inventory, spending: Spending = FREE, progress: Progress = SILENT) -> Report:
@@ -69,26 +66,57 @@ class _Audit:
         self._say: Wording = wording_for(context.settings)
         self._scale = Scale.of(context.settings)
         self._meanings = Meanings(context.db, context.settings, progress)
+        self._gaps: list[str] = []
         model = chosen_model(context.settings)
         self._judge = Judge(context.settings, model, self._say) if model else None
 
     def of(self, inventory: Inventory, spending: Spending) -> Report:
         findings: dict[str, list[AuditFinding]] = {}
-        pairs: list[Pair] = []
         for shelf in inventory.shelves:
             self._progress.stage(f"Checking {shelf.label or 'the global memories'}")
-            findings |= _findings_on(self._caller, shelf, self._say)
-            # What is about to go needs no reconciling, and must not be the reason why its twin goes.
-            pairs += find_pairs([item for item in shelf.items if not is_settled(findings[item.id])], self._meanings)
+            findings |= self._gathered(shelf)
+
+        def current(shelves: Iterable[AuditShelf]) -> list[AuditItem]:
+            """What is about to go needs no reconciling, and must not be the reason why its twin goes."""
+            items = (item for shelf in shelves for item in shelf.items)
+            return [item for item in items if not is_settled(findings.get(item.id, item.findings))]
+
+        everywhere = [*(shelf for shelf in inventory.shelves if not shelf.label), *inventory.backdrop]
+        pairs = [
+            pair
+            for shelf in inventory.shelves
+            for pair in self._pairs(shelf, current([shelf]), current(everywhere) if shelf.label else [])
+        ]
         report = self._concluded(inventory.items, findings, pairs, spending)
         indexes = [index for shelf in inventory.shelves for index in shelf.indexes]
-        return replace(report, subject=inventory.subject, indexes=indexes)
+        return replace(report, subject=inventory.subject, indexes=indexes, looked_in=inventory.looked_in)
 
-    def of_newcomer(self, item: AuditItem, shelf: AuditShelf, spending: Spending) -> Report:
-        findings = _findings_on(self._caller, replace(shelf, items=[item]), self._say)
-        current = [other for other in shelf.items if not is_settled(other.findings)]
-        pairs = [pair for pair in find_pairs([*current, item], self._meanings) if item in (pair.older, pair.newer)]
-        return self._concluded([item], findings, pairs, spending)
+    def of_newcomer(
+        self, item: AuditItem, shelf: AuditShelf, others: Sequence[AuditItem], spending: Spending
+    ) -> Report:
+        findings = self._gathered(replace(shelf, items=[item]), is_kept=False)
+        own, others = ([each for each in items if not is_settled(each.findings)] for items in (shelf.items, others))
+        return self._concluded([item], findings, find_pairs([*own, item], self._meanings, others, item), spending)
+
+    def _gathered(self, shelf: AuditShelf, is_kept: bool = True) -> dict[str, list[AuditFinding]]:
+        found = gather(self._caller, shelf, self._say, is_kept)
+        self._gaps += found.gaps
+        return found.findings
+
+    def _pairs(self, shelf: AuditShelf, items: Sequence[AuditItem], others: Sequence[AuditItem]) -> list[Pair]:
+        def find() -> tuple[list[Sequence[object]], bool]:
+            found = find_pairs(items, self._meanings, others)
+            rows = (
+                (p.kind, p.older.id, p.newer.id, p.older_text, p.newer_text, p.closeness, "", p.severity) for p in found
+            )
+            return [row for row in rows if self._judge or row[0] != "near"], not self._meanings.failure
+
+        if not items:
+            return []
+        sources = state_of(items), state_of(others), self._meanings.is_off, bool(self._judge)
+        by_id = {item.id: item for item in (*items, *others)}
+        rows = kept(self._caller, shelf, "pairs", sources, find)
+        return [Pair(kind, by_id[older], by_id[newer], *rest) for kind, older, newer, *rest in rows]
 
     def _concluded(
         self,
@@ -118,15 +146,18 @@ class _Audit:
             report = replace(
                 report, model=str(judge.model) if is_used else None, calls=judge.calls, unjudged_pairs=unjudged
             )
-        return replace(report, notes=list(dict.fromkeys(self._caller.notes)))
+        unread = [item.label for item in items if any(finding.kind == "unreadable" for finding in item.findings)]
+        if unread:
+            self._gaps.append(self._say("notes.unreadable", names=shorten(", ".join(unread), 200)))
+        self._caller.notes[:0] = self._gaps
+        return replace(report, notes=list(dict.fromkeys(self._caller.notes)), is_partial=bool(self._gaps))
 
     def _note_meanings(self) -> None:
-        meanings, notes = self._meanings, self._caller.notes
-        meanings.save()
-        if meanings.is_off or meanings.failure:
-            notes.append(self._say("notes.words_only", problem=meanings.failure or "PGRECALL_EMBEDDER=none"))
-        elif meanings.missing:
-            notes.append(self._say("notes.vectors_pending", sentences=meanings.missing))
+        self._meanings.save()
+        if failure := self._meanings.failure:
+            self._gaps.append(self._say("notes.words_only", problem=failure))
+        elif self._meanings.is_off:
+            self._caller.notes.append(self._say("notes.words_only", problem="PGRECALL_EMBEDDER=none"))
 
     def _consult(self, judge: Judge, questions: Sequence[Question], spending: Spending) -> None:
         if not (batches := judge.batches(questions)):
@@ -155,52 +186,3 @@ class _Audit:
             return conclude(item, findings, self._scale)
         failed = [AuditFinding("model_failed", {"problem": why})] if (why := self._judge.failure(asked)) else []
         return conclude(item, [*findings, *failed], self._scale, self._judge.opinion(item, asked))
-
-
-def _findings_on(context: Context, shelf: AuditShelf, say: Wording) -> dict[str, list[AuditFinding]]:
-    """All that is known without a chat model, by the memory's id. What could not be checked is noted."""
-    found = {item.id: [*item.findings, *text_findings(item, context.now)] for item in shelf.items}
-    for item, findings in _code_findings(context, shelf, say):
-        found[item.id] += findings
-    for item, finding in transcript_findings(context.db, context.settings, shelf):
-        found[item.id].append(finding)
-    for item in shelf.items:
-        # Code that is still as it was says more than a date does.
-        if not (item.pinned or any(finding.kind == "code_intact" for finding in found[item.id])):
-            found[item.id] += age_findings(item, context.settings, context.now)
-    return found
-
-
-def _code_findings(context: Context, shelf: AuditShelf, say: Wording) -> Iterator[tuple[AuditItem, list[AuditFinding]]]:
-    if not shelf.label or not (items := [item for item in shelf.items if has_mentions(item)]):
-        return
-    code = _index(context, shelf, say)
-    folder = (code and code.checkout.folder) or shelf.folder
-    root = git.find_root(folder) if folder and os.path.isdir(folder) else None
-    history = (
-        CodeHistory(root, min(item.written_at for item in items), context.now, context.settings.encoding)
-        if root
-        else None
-    )
-    if not history:
-        context.notes.append(say("notes.no_history" if code else "notes.no_code", project=shelf.label))
-    try:
-        found = code_findings(items, code, history)
-    except git.GitError as error:
-        context.notes.append(f"{say('notes.no_history', project=shelf.label)} {error}")
-        found = code_findings(items, code, None)
-    if history and history.cut_after is not None:
-        context.notes.append(say("notes.history_cut", project=shelf.label, commits=history.cut_after))
-    yield from zip(items, found, strict=True)
-
-
-def _index(context: Context, shelf: AuditShelf, say: Wording) -> IndexedCode | None:
-    """An audit is no reason to index a repository."""
-    try:
-        if shelf.project and context.is_indexed(shelf.project):
-            return IndexedCode(context.db, context.checkout(shelf.project))
-    except DatabaseUnavailable:
-        raise
-    except PgrecallError as error:
-        context.notes.append(f"{say('notes.no_index', project=shelf.label)} {error}")
-    return None

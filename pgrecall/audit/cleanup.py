@@ -8,7 +8,7 @@ import errno
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
@@ -19,8 +19,9 @@ from typing import Any, NamedTuple
 
 from pgrecall.audit.inventory import fingerprint_of, take_inventory
 from pgrecall.audit.records import AuditItem, Report, Verdict, audit_folder, digest
-from pgrecall.base.environment import absolute_path
+from pgrecall.base.environment import absolute_path, expand_home
 from pgrecall.base.locks import locked
+from pgrecall.base.text import shell_word
 from pgrecall.base.whole_files import read_json, replacing, write_json
 from pgrecall.errors import InputError, NotFound, did_you_mean
 from pgrecall.memory.files.claude_files import INDEX, index_entry
@@ -28,6 +29,7 @@ from pgrecall.memory.inputs import SHORTEST_PREFIX
 from pgrecall.memory.records import SHORT_ID
 from pgrecall.memory.scopes import writing
 from pgrecall.memory.store import memories_with_ids, rewrite_memory
+from pgrecall.projects import git
 from pgrecall.projects.context import Context
 
 PREVIEW_LIFE = timedelta(hours=24)
@@ -77,6 +79,16 @@ def choose(report: Report, names: Sequence[str]) -> list[Verdict]:
     items = [verdict.item for verdict in report.verdicts]
     named = {_removable(_named(name, items)).id for name in names}
     return [v for v in report.verdicts if (v.item.id in named if names else v.action == "delete")]
+
+
+def refuse_strangers(context: Context, subject: str | None, items: Iterable[AuditItem]) -> None:
+    """Who stands in a repository means that one, though it has no memories yet and so a report shows all projects."""
+    root = None if subject or context.named else git.find_root(context.cwd)
+    if root and root != Path(expand_home("~")).resolve() and (other := next((i for i in items if i.project), None)):
+        raise InputError(
+            f"{root.name} has no memories yet, and {other.label} belongs to {other.project}. Nothing was removed. "
+            f"Give --project {shell_word(other.project or '')}, or --all."
+        )
 
 
 def record_preview(context: Context, report: Report, shown: Sequence[Verdict], by_name: bool, channel: str) -> None:
@@ -149,9 +161,11 @@ def apply_cleanup(context: Context, names: Sequence[str], channel: str) -> Clean
     with _one_at_a_time(context) as journals:
         inventory = take_inventory(context)
         items = {item.id: item for item in inventory.items}
+        refuse_strangers(context, inventory.subject, (_named(name, inventory.items) for name in names))
         shown = _previewed(context, inventory.subject, inventory.items, names, channel)
         left = [Left(entry.label, why) for entry in shown if (why := _why_not(entry, items))]
         due = [items[entry.id] for entry in shown if not _why_not(entry, items)]
+        refuse_strangers(context, inventory.subject, due)
         outcome = CleanupOutcome(_new_stamp(journals, context.now) if due else None, left=left)
         if due:
             by_folder = defaultdict(list)

@@ -1,5 +1,6 @@
 """The report as one HTML file that loads nothing. Memories reach the page as JSON, and enter it only as text nodes."""
 
+import re
 import tomllib
 from base64 import b64encode
 from datetime import datetime, timedelta
@@ -11,16 +12,18 @@ from jinja2 import Environment, StrictUndefined
 
 from pgrecall.audit.pairs import pair_findings
 from pgrecall.audit.records import AuditFinding, AuditItem, Pair, Report, Verdict, audit_folder
+from pgrecall.audit.remedies import Remedies
 from pgrecall.audit.rendering import basis, conflict_summary, index_lines, needs_care
 from pgrecall.audit.scoring import EFFECTS, Scale, conclude, worst_first
 from pgrecall.audit.wording import Wording, asset
 from pgrecall.base.processes import module_command, start_detached
-from pgrecall.base.text import printable, shorten
+from pgrecall.base.text import printable, shell_word, shorten
 from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
 from pgrecall.errors import InputError
+from pgrecall.statements.claims import sentences_in
 
-LONGEST_TEXT = 20_000
+_WHO_SAID = ("user_said", "user_disagrees", "user_never_said", "agent_said")
 
 
 def write_dashboard(report: Report, say: Wording, settings: Settings, output: Path | None = None) -> Path:
@@ -58,7 +61,7 @@ def render_dashboard(report: Report, say: Wording) -> str:
     return environment.from_string(asset("dashboard.html")).render(
         report=report,
         say=say,
-        tone="keep" if report.health >= 80 else "review" if report.health >= 60 else "delete",
+        again=_again(report),
         basis=f"{basis(report, say)} {conflict_summary(report, say)}",
         notes=[*report.notes, *warnings],
         policy=policy,
@@ -72,55 +75,87 @@ def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
-def _data(report: Report, say: Wording) -> dict[str, Any]:
-    def side(item: AuditItem, text: str) -> dict[str, Any]:
-        return {"id": item.id, "name": item.label, "days": item.age(report.at), "text": printable(text)}
+def _again(report: Report) -> str:
+    """The command that makes this page anew."""
+    scope = "--demo" if report.is_demo else f"--project {shell_word(report.subject)}" if report.subject else "--all"
+    return f"pgrecall audit dashboard {scope}"
 
-    conflicts = [
-        {
-            "project": pair.older.project or "global",
-            "severity": pair.severity,
-            "why": say.conflict(pair),
-            "sides": [side(pair.older, pair.older_text), side(pair.newer, pair.newer_text)],
+
+def _data(report: Report, say: Wording) -> dict[str, Any]:
+    remedies, verdicts = Remedies(report), {verdict.item.id: verdict for verdict in report.verdicts}
+
+    def side(item: AuditItem, text: str, other: AuditItem) -> dict[str, Any]:
+        findings = verdicts[item.id].findings if item.id in verdicts else ()
+        said = [printable(say.finding(finding)) for finding in findings if finding.kind in _WHO_SAID]
+        return _facts(item, say) | {
+            "quote": printable(text),
+            "said": said,
+            "remedies": remedies.for_keeping(item, other),
         }
-        for pair in report.conflicts
-    ]
+
+    def both(pair: Pair) -> dict[str, Any]:
+        preferred, reason = remedies.preferred(pair)
+        sides = [side(pair.older, pair.older_text, pair.newer), side(pair.newer, pair.newer_text, pair.older)]
+        severity, why = (pair.severity, say.conflict(pair)) if pair.is_conflict else ("duplicate", say("page.same"))
+        return {"severity": severity, "why": why, "sides": sides, "preferred": preferred, "reason": reason}
+
     return {
-        "texts": say.tables["page"],
-        "memories": [_row(v, report, say) for v in report.verdicts],
-        "conflicts": conflicts,
+        "texts": dict(say.tables["page"])
+        | {"no_findings": say(f"report.{'none_found' if report.is_partial else 'no_findings'}")},
+        "at": report.at.timestamp(),
+        "memories": [_row(verdict, remedies, say) for verdict in report.verdicts],
+        "conflicts": [*map(both, report.conflicts)],
+        "duplicates": [*map(both, report.duplicates)],
     }
 
 
-def _row(verdict: Verdict, report: Report, say: Wording) -> dict[str, Any]:
-    item = verdict.item
+def _facts(item: AuditItem, say: Wording) -> dict[str, Any]:
+    memory = item.memory
+    source = say.term("file" if item.path or not memory else memory.source)
     return {
         "id": item.id,
-        "name": item.label,
-        "path": str(item.path or ""),
-        "project": item.project or "global",
-        "type": item.type,
-        "days": item.age(report.at),
+        "name": printable(item.label),
+        "project": item.project or say.term("global"),
+        "type": say.term(item.type),
+        "at": item.written_at.timestamp(),
+        "when": f"{item.written_at.astimezone():%Y-%m-%d %H:%M:%S}",
+        "source": printable(
+            " · ".join(filter(None, [source, str(memory.provenance.get("context", "")) if memory else ""]))
+        ),
+        "pinned": item.pinned,
+    }
+
+
+def _row(verdict: Verdict, remedies: Remedies, say: Wording) -> dict[str, Any]:
+    item = verdict.item
+    return _facts(item, say) | {
+        "path": printable(str(item.path or "")),
+        "title": printable(item.title),
+        "tags": [*map(printable, dict.fromkeys(item.tags))],
         "action": verdict.action,
         "score": verdict.score,
         "scores": verdict.scores,
-        "gist": printable(shorten(item.claims[0].text, 200)) if item.claims else "",
-        "text": printable(shorten(f"{item.description}\n\n{item.text}".strip(), LONGEST_TEXT)),
+        "gist": printable(shorten(item.description or "".join(sentences_in(item.text[:1_000])[:1]), 200)),
+        "text": printable(f"{item.description}\n\n{item.text}".strip()),
         "evidence": [[EFFECTS[f.kind].level.name.lower(), printable(say.finding(f))] for f in verdict.findings],
+        "remedies": remedies.for_memory(verdict),
     }
 
 
 def demo_report(settings: Settings, say: Wording, now: datetime) -> Report:
     """On invented memories. Their evidence is invented too; their scores are computed."""
-    example = tomllib.loads(asset("demo.toml"))
+
+    def day(days_ago: re.Match[str]) -> str:
+        return f"{now.astimezone() - timedelta(int(days_ago[1])):%Y-%m-%d}"
+
+    example = tomllib.loads(re.sub(r"<(\d+) days ago>", day, asset("demo.toml")))
     items, findings = {}, {}
     for name, row in example["memories"].items():
-        folder = Path("example", row["project"], "memory")
+        folder, text = Path("example", row["project"], "memory"), row[say.language]
         written = now - timedelta(row["days"])
-        items[name] = AuditItem(
-            name, row["project"], row[say.language], row["type"], written, path=folder / name, folder=folder
-        )
-        given = ({"quote": row[say.language], **found} for found in row.get("evidence", ()))
+        project = f"example-{row['project']}"  # so that no command from the page reaches a real project
+        items[name] = AuditItem(name, project, text, row["type"], written, name, path=folder / name, folder=folder)
+        given = ({"quote": text, **found} for found in row.get("evidence", ()))
         findings[name] = [AuditFinding(found["kind"], found) for found in given]
     pairs = []
     for row in example["pairs"]:

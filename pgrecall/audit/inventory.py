@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from pgrecall.audit.evidence.text import secret_finding
 from pgrecall.audit.records import AuditFinding, AuditItem, AuditShelf, IndexUse, digest
 from pgrecall.base.environment import existing_folder
 from pgrecall.base.redaction import redact
+from pgrecall.config import Settings
 from pgrecall.errors import NotFound, did_you_mean
 from pgrecall.memory.files.claude_files import (
     INDEX,
     Index,
     MemoryFile,
     MemoryFolder,
+    config_folder,
     find_memory_folders,
     folders_of,
     index_entry,
@@ -40,6 +43,9 @@ class Inventory:
     subject: str | None
     """None for all projects."""
     shelves: Sequence[AuditShelf]
+    backdrop: Sequence[AuditShelf] = ()
+    """Not audited, but read by the same agents: the global memories, and those of the projects around and inside."""
+    looked_in: Sequence[str] = ()
 
     @property
     def items(self) -> list[AuditItem]:
@@ -59,8 +65,16 @@ class _Place:
 
 def take_inventory(context: Context) -> Inventory:
     """`context.named` is a project, a folder or `*`. By default the current folder's project, or else all."""
-    subject, places = _chosen(context, _places(context))
-    return Inventory(subject, _with_imports([_read(context, place) for place in places], context.db.role))
+    subject, places = _chosen(context, known := _places(context))
+    is_here = subject and any(place.project and context.is_here(place.project) for place in places)
+    near = {None, *(other.project for other in (context.relatives() if is_here else ()) if not other.is_beside)}
+    around = [p for p in known if p.label in near and p not in places] if places else []
+    backdrop = [AuditShelf(place.label, _stored_items(context, place.scopes)) for place in around]
+    shelves = _with_imports([_read(context, place) for place in places], context.db.role)
+    folders = [str(folder.path) for place in places for folder in place.memory_folders]
+    return Inventory(
+        subject, shelves, backdrop, [*(folders or [str(config_folder() / "projects/*/memory")]), context.db.label]
+    )
 
 
 def fingerprint_of(memory: Memory) -> str:
@@ -123,21 +137,26 @@ def _at(context: Context, folder: Path, places: Sequence[_Place]) -> list[_Place
 
 
 def _read(context: Context, place: _Place) -> AuditShelf:
-    items, indexes = _stored_items(context, place.scopes) if place.scopes else [], []
-    for folder in (memory_folder.path for memory_folder in place.memory_folders):
-        contents = read_memory_folder(folder, context.settings.encoding)
-        listed = {entry.target for entry in contents.index.entries} if contents.index else set()
-        items += [_file_item(place, folder, file, file.relative in listed) for file in contents.files]
-        for path, reason, _ in contents.unreadable:
-            problem = (AuditFinding("unreadable", {"problem": reason}),)
-            items.append(
-                AuditItem(digest(path), place.label, "", "", context.now, "", "", Path(path), folder, None, problem)
-            )
-        if index := contents.index:
-            items += _index_notes(place, index)
-            dangling = tuple(sorted(target for target in listed if not os.path.lexists(folder / target)))
-            indexes.append(IndexUse(index.path, index.lines, index.size, dangling))
-    return AuditShelf(place.label, items, place.project, place.folder, indexes)
+    items, indexes = _stored_items(context, place.scopes) if place.scopes else [], list[IndexUse | None]()
+    for memory_folder in place.memory_folders:
+        files, index = folder_items(memory_folder.path, place.label, context.settings, context.now)
+        items, indexes = items + files, [*indexes, index]
+    return AuditShelf(place.label, items, place.project, place.folder, [*filter(None, indexes)])
+
+
+def folder_items(
+    folder: Path, project: str | None, settings: Settings, now: datetime
+) -> tuple[list[AuditItem], IndexUse | None]:
+    contents = read_memory_folder(folder, settings.encoding)
+    listed = {entry.target for entry in contents.index.entries} if contents.index else set()
+    items = [_file_item(project, folder, file, file.relative in listed) for file in contents.files]
+    for path, reason, _ in contents.unreadable:
+        problem = (AuditFinding("unreadable", {"problem": reason}),)
+        items.append(AuditItem(digest(path), project, "", "", now, "", "", Path(path), folder, None, problem))
+    if not (index := contents.index):
+        return items, None
+    dangling = tuple(sorted(target for target in listed if not os.path.lexists(folder / target)))
+    return [*items, *_index_notes(project, index)], IndexUse(index.path, index.lines, index.size, dangling)
 
 
 def _stored_items(context: Context, scopes: Sequence[MemoryScope]) -> list[AuditItem]:
@@ -151,11 +170,11 @@ def _stored_items(context: Context, scopes: Sequence[MemoryScope]) -> list[Audit
             details = {"other": successor.short_id, "other_id": successor.id, "quote": successor.content[:200]}
             findings.append(AuditFinding("superseded", details))
         fields = memory.id, memory.project, memory.content, memory.category, memory.affirmed_at, fingerprint_of(memory)
-        items.append(AuditItem(*fields, memory=memory, findings=tuple(findings)))
+        items.append(AuditItem(*fields, memory=memory, findings=tuple(findings), tags=(*memory.tags, *memory.entities)))
     return items
 
 
-def _file_item(place: _Place, folder: Path, file: MemoryFile, is_listed: bool) -> AuditItem:
+def _file_item(project: str | None, folder: Path, file: MemoryFile, is_listed: bool) -> AuditItem:
     findings = [] if is_listed else [AuditFinding("unlisted")]
     if file.problem:
         findings.append(
@@ -163,14 +182,16 @@ def _file_item(place: _Place, folder: Path, file: MemoryFile, is_listed: bool) -
             if file.fields
             else AuditFinding("no_frontmatter")
         )
-    fields = digest(str(file.path)), place.label, file.body, file.type, file.modified_at, file.digest, file.description
-    return without_secrets(AuditItem(*fields, file.path, folder, findings=tuple(findings), file_digest=file.digest))
+    fields = digest(str(file.path)), project, file.body, file.type, file.modified_at, file.digest, file.description
+    tags = file.fields.get("tags", ())
+    known = file.digest, file.name, (tags,) if isinstance(tags, str) else tags
+    return without_secrets(AuditItem(*fields, file.path, folder, None, tuple(findings), *known))
 
 
-def _index_notes(place: _Place, index: Index) -> Iterator[AuditItem]:
+def _index_notes(project: str | None, index: Index) -> Iterator[AuditItem]:
     lines = [line for note in index.notes for line in (*note.text.split("\n"), "") if not index_entry(line)]
     text, findings = "\n".join(lines).strip(), (AuditFinding("index_notes"),)
-    item = AuditItem(digest(str(index.path)), place.label, text, "", index.modified_at, digest(text), findings=findings)
+    item = AuditItem(digest(str(index.path)), project, text, "", index.modified_at, digest(text), findings=findings)
     if item.claims:
         yield without_secrets(replace(item, path=index.path, folder=index.path.parent))
 
@@ -216,6 +237,7 @@ def _joined(file: AuditItem, stored: AuditItem) -> AuditItem:
         file,
         id=stored.id,
         memory=stored.memory,
+        tags=(*file.tags, *stored.tags),
         written_at=stored.written_at,
         fingerprint=digest(file.fingerprint, stored.fingerprint),
         findings=(*file.findings, *stored.findings),
@@ -223,5 +245,8 @@ def _joined(file: AuditItem, stored: AuditItem) -> AuditItem:
 
 
 def without_secrets(item: AuditItem) -> AuditItem:
-    redacted = replace(item, text=redact(item.text), description=redact(item.description))
+    text, description, title, *tags = (
+        each and redact(each) for each in (item.text, item.description, item.title, *item.tags)
+    )
+    redacted = replace(item, text=text, description=description, title=title, tags=tuple(tags))
     return item if redacted == item else replace(redacted, findings=(*item.findings, secret_finding(redacted)))

@@ -51,6 +51,9 @@ class AuditItem:
     findings: tuple[AuditFinding, ...] = ()
     """Those that reading it gave."""
     file_digest: str = ""
+    title: str = ""
+    """A file's `name`."""
+    tags: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -62,7 +65,7 @@ class AuditItem:
 
     @cached_property
     def claims(self) -> list[Claim]:
-        return claims_in(self.text, self.description)
+        return claims_in(self.text, self.description, self.title)
 
     @property
     def is_brief(self) -> bool:
@@ -93,7 +96,7 @@ class IndexUse:
 
 @dataclass(frozen=True)
 class AuditShelf:
-    """One project's memories. Nothing is compared across shelves."""
+    """One project's memories."""
 
     label: str | None
     """None for the global memories."""
@@ -117,7 +120,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Pair:
-    """Two memories of one project, and the sentence of each that bears on the other."""
+    """Two memories, and the sentence of each that bears on the other."""
 
     kind: PairKind
     older: AuditItem
@@ -161,6 +164,9 @@ class Report:
     unjudged_pairs: int = 0
     """Possible conflicts on which the model was asked in vain."""
     notes: Sequence[str] = ()
+    is_partial: bool = False
+    """Something could not be checked, and the notes say what."""
+    looked_in: Sequence[str] = ()
     is_demo: bool = False
 
     @property

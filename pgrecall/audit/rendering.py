@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
@@ -58,7 +57,10 @@ def render_report(report: Report, say: Wording, budget: int, verbose: bool = Fal
 
 
 def summary(report: Report, say: Wording) -> str:
-    return say("report.summary", total=len(report.verdicts), health=report.health, **report.counts)
+    if not report.verdicts:
+        return say("report.empty", places=clip(", ".join(report.looked_in), 400))
+    counts = say("report.summary", total=len(report.verdicts), health=report.health, **report.counts)
+    return f"{counts} {say('report.partial')}" if report.is_partial else counts
 
 
 def basis(report: Report, say: Wording) -> str:
@@ -84,32 +86,34 @@ def report_json(report: Report, say: Wording) -> dict[str, Any]:
         "model": report.model,
         "calls": report.calls,
         "basis": basis(report, say),
-        "memories": [verdict_json(verdict, report.at, say) for verdict in report.verdicts],
+        "memories": [verdict_json(verdict, report, say) for verdict in report.verdicts],
         "conflicts": [_pair_json(p) | {"severity": p.severity, "reason": say.conflict(p)} for p in report.conflicts],
         "unjudged_pairs": report.unjudged_pairs,
         "duplicates": [_pair_json(pair) for pair in report.duplicates],
         "indexes": [_index_json(index) for index in report.indexes],
         "notes": list(report.notes),
+        "complete": not report.is_partial,
     }
 
 
-def verdict_json(verdict: Verdict, now: datetime, say: Wording) -> dict[str, Any]:
+def verdict_json(verdict: Verdict, report: Report, say: Wording) -> dict[str, Any]:
     item = verdict.item
     return _item_json(item) | {
         "project": item.project,
         "type": item.type,
-        "age_days": item.age(now),
+        "age_days": item.age(report.at),
         "action": verdict.action,
         "score": verdict.score,
         "scores": verdict.scores and verdict.scores._asdict(),
         "by_model": verdict.by_model,
-        "reasons": reasons(verdict, say),
+        "reasons": reasons(verdict, report, say),
         "evidence": [{"kind": finding.kind, **finding.details} for finding in verdict.findings],
     }
 
 
-def reasons(verdict: Verdict, say: Wording) -> list[str]:
-    return [say.finding(finding) for finding in verdict.findings] or [say("report.no_findings")]
+def reasons(verdict: Verdict, report: Report, say: Wording) -> list[str]:
+    nothing = "report.none_found" if report.is_partial else "report.no_findings"
+    return [say.finding(finding) for finding in verdict.findings] or [say(nothing)]
 
 
 def render_score(report: Report, say: Wording, budget: int) -> str:
@@ -119,7 +123,7 @@ def render_score(report: Report, say: Wording, budget: int) -> str:
         say(f"page.{name}") + (f" {score:g}" if score else " –") for name, score in verdict.scores._asdict().items()
     )
     head = [f"{say(f'page.{verdict.action}')} {verdict.score:.2f}: {', '.join(scores)}", basis(report, say)]
-    return _fitted(head, [[f"- {reason}" for reason in reasons(verdict, say)], report.notes], say, budget)
+    return _fitted(head, [[f"- {reason}" for reason in reasons(verdict, report, say)], report.notes], say, budget)
 
 
 def fit_preview(
@@ -179,9 +183,13 @@ def _verdict_line(verdict: Verdict, report: Report, say: Wording) -> str:
     item = verdict.item
     told = [f for f in verdict.findings if EFFECTS[f.kind].level <= Level.DOUBT or f.kind.startswith("model")]
     why = " ".join(
-        clip(reason, 240) for reason in [*map(say.finding, told)][:REASONS_SHOWN] or reasons(verdict, say)[:1]
+        clip(reason, 240) for reason in [*map(say.finding, told)][:REASONS_SHOWN] or reasons(verdict, report, say)[:1]
     )
-    facts = [item.type, say("page.days", days=item.age(report.at)), f"{verdict.score:.2f}"] if verdict.score else []
+    facts = (
+        [say.term(item.type), say("page.days", days=item.age(report.at)), f"{verdict.score:.2f}"]
+        if verdict.score
+        else []
+    )
     # An id says nothing, where a file's name does.
     opening = clip(" ".join(item.text.split()), 80)
     gist = "" if item.path else f' "{opening}"'
@@ -205,7 +213,7 @@ def _pair_json(pair: Pair) -> dict[str, Any]:
         _item_json(pair.older) | {"text": pair.older_text},
         _item_json(pair.newer) | {"text": pair.newer_text},
     )
-    return {"kind": pair.kind, "project": pair.older.project, "older": older, "newer": newer}
+    return {"kind": pair.kind, "project": pair.older.project or pair.newer.project, "older": older, "newer": newer}
 
 
 def _index_json(index: IndexUse) -> dict[str, Any]:

@@ -44,6 +44,7 @@ EFFECTS = {
     "code_gone": _OUTDATED,
     "code_removed": _OUTDATED,
     "code_undefined": _OUTDATED,
+    "code_missing": _OUTDATED,
     "code_changed": _OUTDATED,
     "code_moved": _OUTDATED,
     "conflict": _OUTDATED,

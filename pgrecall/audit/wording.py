@@ -24,7 +24,17 @@ class Wording:
         return self.tables[table][name].format_map(values)
 
     def finding(self, finding: AuditFinding) -> str:
-        return self(f"findings.{finding.kind}", **finding.details)
+        details = dict(finding.details)
+        if problem := details.get("problem"):
+            details["problem"] = ": ".join(map(self.term, problem.split(": ")))
+        text = self(f"findings.{finding.kind}", **details)
+        if finding.kind == "code_changed" and "commit" in details:
+            text += self("report.changed_in", **details)
+        return f"{text} {details['change']}" if details.get("change") else text
+
+    def term(self, english: str) -> str:
+        """A memory's type, its source or a file's problem. One that the catalogue lacks stays as it is."""
+        return self.tables.get("terms", {}).get(english, english)
 
     def conflict(self, pair: Pair) -> str:
         return pair.reason or self(f"conflicts.{pair.kind}")

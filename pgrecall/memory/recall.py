@@ -341,7 +341,7 @@ def gist(memory: Memory) -> Memory | None:
 
 
 def _removed(context: Context, hits: Sequence[Recalled]) -> list[tuple[str, ...]]:
-    removed = {}
+    removed: dict[str, tuple[str, ...]] = {}
     for project in {hit.memory.project for hit in hits}:
         own = [hit.memory for hit in hits if hit.memory.project == project]
         if not (folder := project and folder_of(context, project)):

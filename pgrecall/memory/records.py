@@ -173,7 +173,8 @@ def field_values(record_type: type, record: Mapping[str, Any]) -> dict[str, Any]
 
 def citation_from_json(record: Mapping[str, Any]) -> Citation:
     values = field_values(Citation, record)
-    return Citation(**values | {"earlier": tuple(map(citation_from_json, values.get("earlier", ())))})
+    values["earlier"] = tuple(map(citation_from_json, values.get("earlier", ())))
+    return Citation(**values)
 
 
 def memory_from_json(record: Mapping[str, Any]) -> Memory:

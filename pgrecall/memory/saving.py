@@ -75,7 +75,7 @@ def save_memory(context: Context, draft: MemoryDraft) -> Saved:
     renewed = known.citations if known else ()  # to restate a memory is to confirm it
     citations = citations_for(context, project, memory.content, draft.cite, renewed)
     memory = replace(memory, project=project, citations=citations, private=bool(replaced and replaced.private))
-    related = related_to(context.db, scopes, memory.content, context.now, memory.decision)
+    related = related_to(context.db, scopes, memory, context.now)
 
     with writing(context.db, project, replaced.project if replaced else project) as locked:
         if earlier := restated_by(context.db, locked[project], memory, context.now):

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pgrecall.audit import rendering
-from pgrecall.audit.cleanup import CleanupOutcome, apply_cleanup, choose, record_preview, restore_cleanup, undoable
+from pgrecall.audit.cleanup import (
+    CleanupOutcome,
+    apply_cleanup,
+    choose,
+    record_preview,
+    refuse_strangers,
+    restore_cleanup,
+    undoable,
+)
 from pgrecall.audit.overview import quick_check
 from pgrecall.audit.records import Report
 from pgrecall.audit.wording import Wording, wording_for
@@ -43,7 +51,7 @@ def score(context: Context, request: requests.ScoreText) -> Reply:
     made = score_text(context, request.text, request.kind, _spending(context, may_call=True), context.progress)
     return Reply(
         lambda budget: rendering.render_score(made, say, budget),
-        lambda: rendering.verdict_json(made.verdicts[0], made.at, say) | {"model": made.model},
+        lambda: rendering.verdict_json(made.verdicts[0], made, say) | {"model": made.model},
         holds_notes=True,
     )
 
@@ -51,11 +59,13 @@ def score(context: Context, request: requests.ScoreText) -> Reply:
 def preview(context: Context, request: requests.PreviewCleanup) -> Reply:
     """What does not fit is not shown, and so can't be removed."""
     say, made = _begin(context, request), _audit(context)
+    chosen = choose(made, request.names)
     subject, budget = made.subject or say("page.all_projects"), budget_for(tokens_for(context, request))
     room = budget - total_cost(framing(subject, context.notes, budget))
-    shown, text = rendering.fit_preview(choose(made, request.names), made, say, room, context.source)
+    refuse_strangers(context, made.subject, (verdict.item for verdict in chosen))
+    shown, text = rendering.fit_preview(chosen, made, say, room, context.source)
     record_preview(context, made, shown, bool(request.names), request.channel)
-    fields = {"preview": True, "memories": [rendering.verdict_json(verdict, made.at, say) for verdict in shown]}
+    fields = {"preview": True, "memories": [rendering.verdict_json(verdict, made, say) for verdict in shown]}
     return Reply(lambda budget: text, lambda: fields, subject)
 
 

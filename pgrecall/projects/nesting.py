@@ -52,7 +52,9 @@ def relatives_at(db: Database, machine: str, folder: Path) -> list[Relative]:
     for place, repository in places.items():
         known = _keys(machine, repository, config_stamp(repository))
         keys[place] = [key for key in (known.local(place), known.remote(place)) if key]
-    names = dict(db.rows("checkouts.projects_by_key", keys=[key for found in keys.values() for key in found]))
+    names: dict[bytes, str] = dict(
+        db.rows("checkouts.projects_by_key", keys=[key for found in keys.values() for key in found])
+    )
     members = {}
     for place in places:
         checkout = bound_checkout(checkouts, [place])

@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
 from pgrecall.search.terms import stem
-from pgrecall.statements.words import Statement, Word, overlap, stem_set, word_set
+from pgrecall.statements.words import Statement, Word, stem_set, word_set
 
 COPULAS = word_set("is are am was were be been : = 是 为")
 PLACING = stem_set("run live host store keep kept go deploy serve send sent listen bind point locate")
@@ -20,7 +20,7 @@ _SETTING = PLACING | stem_set("default set pin write written build built own man
 _CHOOSING = stem_set("use prefer 用")
 _OWNING = stem_set("own lead maintain")
 _SEEMING = stem_set("feel look seem sound")
-_LISTING = stem_set("support include depend test")
+_LISTING = stem_set("support include depend test accept")
 _VERBS = _SETTING | _CHOOSING | stem_set("has have had can could must should will would need want take get make")
 _PREPOSITIONS = word_set("in on at to by with from via under")
 _CONDITIONS = word_set("for when if during given")
@@ -37,15 +37,22 @@ _INCIDENTAL = _VERBS | stem_set(
     """about around roughly approximately currently every version
     ms millisecond sec second min minute hour day week month year byte kb mb gb tb percent"""
 )
+_UNITS = word_set("ms s seconds minutes hours days kb mb gb tb percent")
+_BOUNDS = stem_set("minimum maximum default")
 _LIMITS = stem_set("max maximum limit cap")
 NUMBER = re.compile(r"v?\d|[<>]|(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty)$")
-_FEW_WORDS = 3
-_SPOT = 3
-"""The most words in one changed spot."""
+_VERSION = re.compile(r"v?\d+(?:\.(?:\d+|x))+")
+_BEFORE_A_VERSION = word_set(": = == version pinned locked fixed is to at")
+_NOT_THE_VERSION_IN_USE = word_set(
+    """support supports since from until before after was were added will plan upgrade if
+    newer older later least minimum >= <= < >"""
+)
 _LONG = 4
 """Shared content words."""
+_SPOT = 3
+"""The most words in one changed spot."""
 _EXCLUSIVE = """
-    enabled disabled | allowed forbidden/banned | required optional | public private | include exclude
+    enabled disabled | allowed forbidden/banned | required/mandatory optional | public private | include exclude
     sync/synchronous async/asynchronous | manual/manually automatic/automatically | before after | true false
     uppercase lowercase | ascending descending | terse/brief/concise/short verbose/detailed/long | tabs spaces
     single double | relative absolute | rebase squash | camelcase snake_case pascalcase | rest graphql grpc soap
@@ -84,46 +91,80 @@ def gives_another_value(newer: Statement, older: Statement) -> bool:
     if newer.content == older.content:
         return _swaps_two_words(newer, older) or newer.values != older.values
     spot = _Spot.between(newer, older)
-    if _has_rival_values(newer, older) or spot.holds_one_value():
-        return True
-    return _is_corrected_copy(newer, older, spot) and not _is_merely_reworded(newer, older)
+    return _has_rival_values(newer, older) or spot.holds_one_value() or _is_corrected_copy(newer, older, spot)
 
 
-def differs_in_other_words(one: Statement, other: Statement) -> bool:
-    """Two sentences that are built differently have no spot to compare, only a subject and its values."""
-    if len(one.content & other.content) < 2:
+def gives_another_version(one: Statement, other: Statement) -> bool:
+    """ "Jinja2: 3.1.4" says which one is in use, as does "pinned to Jinja2 2.11". "Jinja2 3.0 dropped that" doesn't."""
+    ours, theirs = _versions(one), _versions(other)
+    if not any(len(s.content) <= 3 * len(found) and found for s, found in ((one, ours), (other, theirs))):
         return False
-    if not (_has_other_numbers(one, other) or (overlap(one, other) >= 0.5 and has_rival_words(one, other))):
-        return False
-    openings = {next(word.key for word in statement.words if word.is_content) for statement in (one, other)}
-    is_one_pattern = len(one.keys) == len(other.keys) and is_parallel(one, other)
-    return bool(openings & one.content & other.content) and not is_one_pattern
+    pairs = ((f"{ours[name]}.", f"{theirs[name]}.") for name in ours.keys() & theirs.keys())
+    return any(not (a.startswith(b) or b.startswith(a)) for a, b in pairs)
 
 
-def _is_quantity(word: Word) -> bool:
-    return word.text in _FREQUENCIES or (word.is_value and (word.text.isalpha() or not word.text[:2].isalpha()))
+def _versions(statement: Statement) -> dict[str, str]:
+    if statement.negations or not _NOT_THE_VERSION_IN_USE.isdisjoint(word.text for word in statement.words):
+        return {}
+    words = [word for word in statement.words if word.text not in _BEFORE_A_VERSION]
+    found = [
+        (name.key, version.text.removeprefix("v").removesuffix(".x"))
+        for place, (name, version) in enumerate(pairwise(words))
+        if name.is_content
+        and _VERSION.fullmatch(version.text)
+        and not version.is_denied
+        and not (words[place + 2 :] and words[place + 2].is_content and (place == 0 or words[place + 2].text in _UNITS))
+    ]
+    return dict(found) if len(dict(found)) == len(found) else {}
+
+
+def is_quantity(word: Word) -> bool:
+    return word.text in _FREQUENCIES or (word.is_value and bool(word.text.isalpha() or NUMBER.match(word.text)))
 
 
 def _has_rival_values(newer: Statement, older: Statement) -> bool:
-    """In whatever order, they say the same but for numbers, or for words that exclude each other."""
+    """In whatever order, they say the same but for numbers, for words that exclude each other, or for one name."""
     ours, theirs = _own_words(newer, older), _own_words(older, newer)
-    if not ours or not theirs or not newer.content & older.content:
+    if not ours or not theirs or not (shared := newer.content & older.content):
         return False
-    are_numbers = all(map(_is_quantity, ours + theirs))
-    if not (are_numbers or all(_are_rivals(new.key, old.key) for new in ours for old in theirs)):
-        return False
+    if len(shared) > 1 and len(asides := [word for word in ours + theirs if not is_quantity(word)]) == 1:
+        ours, theirs = (_without_aside(own, asides[0], s) for own, s in ((ours, newer), (theirs, older)))
     places = [(statement.words, statement.words.index(own[0])) for statement, own in ((newer, ours), (older, theirs))]
+    are_rival_words = all(are_rivals(new.key, old.key) for new in ours for old in theirs)
+    is_one_name = len(ours) == len(theirs) == 1 < len(shared) and _are_in_one_role(*places)
+    if not (all(map(is_quantity, ours + theirs)) or are_rival_words or is_one_name):
+        return False
     if all(_is_subject(words[:place], words[place + 1 :]) for words, place in places):
         return False
-    return not any(_is_one_of_several(words[:place], words[place]) for words, place in places)
+    return bool(shared & _BOUNDS) or not any(_is_one_of_several(words[:place], words[place]) for words, place in places)
+
+
+def _without_aside(own: list[Word], aside: Word, statement: Statement) -> list[Word]:
+    """One more word changes nothing, unless it picks out another thing, as in "the debug port"."""
+    if aside not in own or len(own) < 2 or aside.is_name:
+        return own
+    following = statement.words[statement.words.index(aside) + 1 :][:1]
+    picks_out = any(word.is_content and not (is_quantity(word) or _is_verb(word)) for word in following)
+    return own if picks_out or aside is statement.words[0] else [word for word in own if word is not aside]
+
+
+def _are_in_one_role(*places: tuple[Sequence[Word], int]) -> bool:
+    """ "As JSON" and "in logfmt" both give the form, and "by Omar" does what "Alice reviews" does."""
+    links = {words[place - 1].text if place else "by" for words, place in places}
+    values = [words[place] for words, place in places]
+    is_named = any(value.is_name for value in values) or all(
+        "default" in [w.text for w in words] for words, _ in places
+    )
+    is_one_role = links <= {"as", "in"} or links <= {"with", "via", "through", "by"}
+    return is_named and is_one_role and not any(map(is_quantity, values)) and any(place for _, place in places)
 
 
 def _own_words(statement: Statement, other: Statement) -> list[Word]:
     shared = other.content | (_LIMITS if other.content & _LIMITS else frozenset())
-    quantities = {word.text for word in other.words if _is_quantity(word)}
+    quantities = {word.text for word in other.words if is_quantity(word)}
 
     def is_own(word: Word) -> bool:
-        if _is_quantity(word):
+        if is_quantity(word):
             return word.text not in quantities
         return word.is_content and word.key not in shared and (word.is_name or word.key not in _INCIDENTAL)
 
@@ -142,9 +183,9 @@ def _is_one_of_several(before: Sequence[Word], value: Word) -> bool:
         return True  # prohibitions add up
     if not before:
         return False
-    if _is_quantity(value) and before[-1].key in _NUMBERED:
+    if is_quantity(value) and before[-1].key in _NUMBERED:
         return True
-    is_condition = before[-1].text in _CONDITIONS and not _is_quantity(value)
+    is_condition = before[-1].text in _CONDITIONS and not is_quantity(value)
     return is_condition or any(word.key in _LISTING for word in before[1:][-2:] if word.text != "tests")
 
 
@@ -171,6 +212,10 @@ class _Spot:
             return _names_sole_holder(self.after)
         if _is_one_of_several(self.before, self.new[0]):
             return False
+        if self.before[0].article in ("a", "an") and any(
+            word.text.endswith("ing") for word in (*self.before[2:], self.new[0])
+        ):
+            return False  # what some one is doing
         if self.before[-1].key in _CHOOSING:
             return self._is_one_choice()
         return self._are_alike() and (_follows_copula(self.before) or self._is_one_place())
@@ -208,19 +253,21 @@ def _is_corrected_copy(newer: Statement, older: Statement, spot: _Spot) -> bool:
     """Who corrects a long note keeps its subject, its verb and most of the rest. Two true notes are rarely so alike."""
     shared = newer.content & older.content
     own = newer.content - shared, older.content - shared
-    if not all(own) or len(shared) < _LONG or 2 * len(shared) < sum(map(len, own)):
+    if (
+        not all(own)
+        or len(shared) < _LONG
+        or 2 * len(shared) < sum(map(len, own))
+        or abs(len(own[0]) - len(own[1])) > _SPOT
+    ):
         return False
     if not any(_is_verb(word) or _may_be_verb(word) for word in spot.before[1:]) or not (spot.new and spot.old):
         return False
-    if _is_one_of_several(spot.before, spot.new[0]) or _has_own_condition(newer, shared):
+    if _is_one_of_several(spot.before, spot.new[0]) or any(
+        a.text in _CONDITIONS and b.is_content and b.key not in shared for a, b in pairwise(newer.words)
+    ):
         return False
     meets_again = any(word.key in shared for word in (*spot.new, *spot.after))
     return meets_again or (len(shared) > _LONG and _is_one_value(spot.new) and _is_one_value(spot.old))
-
-
-def _has_own_condition(statement: Statement, shared: frozenset[str]) -> bool:
-    pairs = pairwise(statement.words)
-    return any(one.text in _CONDITIONS and other.is_content and other.key not in shared for one, other in pairs)
 
 
 def _shared_run(one: Sequence[Word], other: Sequence[Word]) -> int:
@@ -266,12 +313,6 @@ def _swaps_two_words(newer: Statement, older: Statement) -> bool:
     return bool(between) and not between & {"and", "or"}
 
 
-def _is_merely_reworded(one: Statement, other: Statement) -> bool:
-    """Many words differ, but the two don't each have a name or a value to set against the other's."""
-    own = [(a.content - b.content, {*a.names, *a.values}) for a, b in ((one, other), (other, one))]
-    return max(len(words) for words, _ in own) > _FEW_WORDS and not all(words & marked for words, marked in own)
-
-
 def has_rival_words(one: Statement, other: Statement) -> bool:
     ours, theirs = one.affirmed - other.affirmed, other.affirmed - one.affirmed
     is_plain = one.negations == other.negations or bool(ours & other.content or theirs & one.content)
@@ -279,17 +320,7 @@ def has_rival_words(one: Statement, other: Statement) -> bool:
 
 
 def any_rivals(ours: Set[str], theirs: Set[str]) -> bool:
-    return any(_are_rivals(a, b) for a in ours & _EXCLUSIVE_WORDS for b in theirs & _EXCLUSIVE_WORDS)
-
-
-def _has_other_numbers(one: Statement, other: Statement) -> bool:
-    ours, theirs = numbers_in(one), numbers_in(other)
-    if not (ours and theirs and ours.isdisjoint(theirs)) or has_other_names(one, other):
-        return False
-    if any(re.fullmatch(r"20\d\d", number) for number in ours | theirs):  # two dated events can both have happened
-        return False
-    rest, other_rest = one.content - ours, other.content - theirs
-    return len(rest & other_rest) >= max(2, 0.6 * min(len(rest), len(other_rest)))
+    return any(are_rivals(a, b) for a in ours & _EXCLUSIVE_WORDS for b in theirs & _EXCLUSIVE_WORDS)
 
 
 def numbers_in(statement: Statement) -> set[str]:
@@ -315,11 +346,16 @@ def has_other_names(one: Statement, other: Statement) -> bool:
     return all(names)
 
 
+def may_coexist(one: str, other: str) -> bool:
+    """Of two rivals: one project may well use both."""
+    return one in _PLACES and other in _PLACES and one not in _EXCLUSIVE_WORDS
+
+
 def _has_rivals(key: str) -> bool:
     return key in _PLACES
 
 
-def _are_rivals(one: str, other: str) -> bool:
+def are_rivals(one: str, other: str) -> bool:
     """Of two stems."""
     if one in _PLACES and other in _PLACES:
         return _PLACES[one][0] == _PLACES[other][0] and _PLACES[one] != _PLACES[other]

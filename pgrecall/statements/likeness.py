@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from pgrecall.search.terms import STOP_WORDS
 from pgrecall.statements.differences import has_other_names, is_parallel, numbers_in, replacements
-from pgrecall.statements.subjects import are_about_two_things, settings_of
+from pgrecall.statements.subjects import are_about_two_things, prose_of, settings_of
 from pgrecall.statements.words import COMPARED_CHARACTERS, Statement, Word, overlap, read_statement, stem_set, word_set
 
 SHARED_WORDS = 0.75
@@ -43,10 +43,18 @@ def is_paraphrase(one_text: str, other_text: str, similarity: float) -> bool:
     has_same_values = any(len(number) > 2 for number in numbers_in(one) & numbers_in(other))
     if similarity < (SAME_MEANING_AND_VALUES if has_same_values else SAME_MEANING):
         return False
+    if not prose_of(one_text) & prose_of(other_text) or _adds_a_point(one, other) or _adds_a_point(other, one):
+        return False
     # Who restates a fact changes several spots. One changed spot is another fact.
     if is_parallel(one, other) and len(replacements(one, other)) == 1 and len(one.keys) == len(other.keys):
         return False
     return (_could_be_same(one, other) or _agrees(one, other)) and not are_about_two_things(one_text, other_text)
+
+
+def _adds_a_point(one: Statement, other: Statement) -> bool:
+    """It goes on with "and", to something of which the other says nothing."""
+    added = one.content.intersection(one.keys[one.keys.index("and") :]) if "and" in one.keys else set()
+    return "and" not in other.keys and len(added) > 1 and other.content.isdisjoint(added)
 
 
 def is_told_apart(one: str, other: str) -> bool:

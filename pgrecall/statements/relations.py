@@ -4,21 +4,30 @@ The rules on conflicts know English, and only negation and numbers in Chinese. T
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import lru_cache
 from itertools import dropwhile, product, takewhile
 
 from pgrecall.search.terms import stem
-from pgrecall.statements.claims import claims_in, is_brief
-from pgrecall.statements.differences import COPULAS, PLACING, differs_in_other_words, gives_another_value
+from pgrecall.statements.claims import Claim, claims_in, is_brief
+from pgrecall.statements.clashes import USING, is_qualified
+from pgrecall.statements.differences import COPULAS, PLACING, gives_another_value, gives_another_version
 from pgrecall.statements.likeness import is_paraphrase, is_reworded, is_told_apart
+from pgrecall.statements.opposition import UNKNOWN, Bearing, strongest_opposition
 from pgrecall.statements.sameness import repeats
-from pgrecall.statements.subjects import are_about_two_things, settings_differ
-from pgrecall.statements.words import Statement, Word, main_clause, overlap, read_statement, stem_set, word_set
+from pgrecall.statements.subjects import are_about_two_things, are_apart, settings_differ
+from pgrecall.statements.words import (
+    COMPARED_CHARACTERS,
+    Statement,
+    Word,
+    main_clause,
+    overlap,
+    read_statement,
+    stem_set,
+    word_set,
+)
 
-_EXCEPTIONS = word_set("unless until except")
-_ORDERING = word_set("before after over")
-_USING = stem_set("use run call install invoke")
 _BANNING = stem_set("banned forbidden prohibited")
 _NO_LIMIT = stem_set("must should allowed again anywhere project repo repository codebase")
 """In a ban, they don't narrow it."""
@@ -29,6 +38,7 @@ _CHANGES = (_ENDINGS | _MOVES) | word_set(
     """now switched changed upgraded downgraded updated bumped raised lowered increased decreased reduced
     extended shortened renamed rewritten ported converted reverted rolled instead became"""
 )
+_MOST_SENTENCES = 12
 _SHORT = 25
 """Content words. A longer note is not outdated as a whole by one thing that it mentions."""
 
@@ -46,44 +56,58 @@ class Relation(Enum):
         return self not in (Relation.REPEATS, Relation.DUPLICATES)
 
 
-def relate(newer: str, older: str, similarity: float | None = None) -> Relation | None:
-    """`similarity` is that of their vectors. It can only add a paraphrase, since it is blind to a negation."""
-    one, other = read_statement(newer), read_statement(older)
-    if (overlap(one, other) >= 0.5 or one.keys == other.keys) and repeats(newer, older):
+def relate(newer: str | Claim, older: str | Claim, bearing: Bearing = UNKNOWN) -> Relation | None:
+    """Of two notes, or of one sentence of each. Vectors are blind to a negation, so they never prove a repeat."""
+    new, old = (given.text if isinstance(given, Claim) else given for given in (newer, older))
+    one, other = read_statement(new), read_statement(old)
+    if (overlap(one, other) >= 0.5 or one.keys == other.keys) and repeats(new, old):
         return Relation.REPEATS
-    if settings_differ(one, other):
-        return None
-    if _have_common_ground(one, other):
-        parts = (pair for pair in product(_sentences(newer), _sentences(older)) if are_close(*pair))
-        readings = dict.fromkeys([(newer, older), *parts])
-        if conflict := next(filter(None, (_conflict(*reading) for reading in readings)), None):
-            return conflict
-    is_alike = is_reworded(one, other) or (similarity is not None and is_paraphrase(newer, older, similarity))
-    return Relation.DUPLICATES if is_alike and not is_told_apart(newer, older) else None
-
-
-def are_close(one_text: str, other_text: str) -> bool:
-    """Whether two sentences are worth comparing. A ban may share just one word with what it bans."""
-    one, other = read_statement(one_text), read_statement(other_text)
-    if any(len(statement.content) <= 3 and statement.negations for statement in (one, other)):
-        return bool(one.content & other.content)
-    return overlap(one, other) >= 0.25
+    (ours, is_long), (theirs, is_other_long) = _claims(newer), _claims(older)
+    within = replace(bearing, long_notes=is_long + is_other_long) if is_long or is_other_long else bearing
+    if conflict := next(filter(None, (_conflict(*pair, within) for pair in product(ours, theirs))), None):
+        return conflict
+    is_alike = is_reworded(one, other) or (
+        bearing.similarity is not None and is_paraphrase(new, old, bearing.similarity)
+    )
+    return Relation.DUPLICATES if is_alike and not (settings_differ(one, other) or is_told_apart(new, old)) else None
 
 
 @lru_cache(maxsize=4_096)
-def _sentences(text: str) -> tuple[str, ...]:
-    """Of a brief note, which one wrong sentence makes wrong."""
-    claims = claims_in(text[:1_000])
-    return tuple(claim.text for claim in claims if claim.role != "why") if is_brief(text, claims) else (text,)
+def _claims(given: str | Claim) -> tuple[tuple[Claim, ...], bool]:
+    """What is compared of it, and whether it is long. One wrong sentence makes a brief note wrong."""
+    if isinstance(given, Claim):
+        return (given,), False
+    claims = claims_in(given[:COMPARED_CHARACTERS])
+    is_long, stated = not is_brief(given, claims), [claim for claim in claims if claim.role != "why"][:_MOST_SENTENCES]
+    is_one_line = len(stated) > 1 and not is_long and "\n" not in given and not any(claim.label for claim in stated)
+    return (*[Claim(given)] * is_one_line, *stated), is_long
 
 
-def _have_common_ground(one: Statement, other: Statement) -> bool:
-    return bool(one.content & other.content) or one.keys[:1] == other.keys[:1]
+def _conflict(newer: Claim, older: Claim, bearing: Bearing) -> Relation | None:
+    if bearing.cite_other_code or are_apart(newer, older):
+        return None
+    ruled, is_settled = ruling_on(newer, older, bearing)
+    if is_settled:
+        return ruled
+    if not (signs := strongest_opposition(newer, older, bearing, ruled is not None)):
+        return None
+    return ruled or (Relation.DENIES if "denial" in signs or "polarity" in signs else Relation.DIFFERS)
 
 
-def _conflict(newer: str, older: str) -> Relation | None:
+def ruling_on(newer: Claim, older: Claim, bearing: Bearing) -> tuple[Relation | None, bool]:
+    """By the rules for sentences of one pattern, and whether that settles it.
+
+    Between two brief notes it does. Among the many sentences of long ones, some fit any rule by chance.
+    """
+    if gives_another_version(newer.statement, older.statement):
+        return Relation.DIFFERS, True
+    ruled = next(filter(None, (_by_rule(*readings) for readings in product(newer.readings, older.readings))), None)
+    return ruled, ruled is not None and not bearing.long_notes
+
+
+def _by_rule(newer: str, older: str) -> Relation | None:
     one, other = read_statement(newer), read_statement(older)
-    if newer == older or not _have_common_ground(one, other) or settings_differ(one, other):
+    if not (one.content & other.content or one.keys[:1] == other.keys[:1]):
         return None
     relation = None
     readings = dict.fromkeys([(one, other), (main_clause(newer), main_clause(older))])
@@ -91,17 +115,13 @@ def _conflict(newer: str, older: str) -> Relation | None:
         relation = Relation.DENIES
     elif _reports_change(one, other):
         relation = Relation.UPDATES
-    elif is_reworded(one, other):
-        return None
-    elif any(gives_another_value(*reading) for reading in readings) or differs_in_other_words(one, other):
+    elif any(gives_another_value(*reading) for reading in readings) and not is_reworded(one, other):
         relation = Relation.DIFFERS
-    elif _denies_in_other_words(one, other) or _denies_in_other_words(other, one):
-        relation = Relation.DENIES
     return relation if relation and not are_about_two_things(newer, older) else None
 
 
 def _denies(denial: Statement, claim: Statement) -> bool:
-    if not (denial.negations or denial.content & _BANNING) or _is_qualified(denial, claim):
+    if not (denial.negations or denial.content & _BANNING) or is_qualified(denial, claim):
         return False
     if denial.content == claim.content and denial.negations % 2 and not claim.negations:
         return True
@@ -115,40 +135,14 @@ def _denies(denial: Statement, claim: Statement) -> bool:
     return is_close and denied <= claim.affirmed
 
 
-def _denies_in_other_words(denial: Statement, claim: Statement) -> bool:
-    denied = denial.content - denial.affirmed
-    if denial.negations != 1 or claim.negations or not denied:
-        return False
-    if _is_qualified(denial, claim) or "only" in claim.keys:
-        return False
-    return len(denied & claim.affirmed) >= 0.65 * len(denied) and overlap(denial, claim) >= 0.4
-
-
-def _is_qualified(denial: Statement, claim: Statement) -> bool:
-    """By an exception, an order ("never deploy before testing"), or because the claim gives the same up."""
-    ours, theirs = ([word.text for word in statement.words] for statement in (denial, claim))
-    if _EXCEPTIONS.intersection(ours) - set(theirs):
-        return True
-    if "instead" in theirs and (denial.content - denial.affirmed).intersection(claim.keys[theirs.index("instead") :]):
-        return True
-    for link in _ORDERING.intersection(ours, theirs):
-        (first, second), (other_first, other_second) = (
-            (s.content.intersection(s.keys[: texts.index(link)]), s.content.intersection(s.keys[texts.index(link) :]))
-            for s, texts in ((denial, ours), (claim, theirs))
-        )
-        if first & other_second and second & other_first and not first & other_first - _USING:
-            return True
-    return False
-
-
 def _bans_what_is_used(denial: Statement, claim: Statement) -> bool:
     """ "Don't use tox" is about everything that is done with tox, however few words the two share."""
     is_banned = denial.keys[-1:] == [stem("allowed")] if denial.negations else bool(denial.content & _BANNING)
-    named = [word for word in denial.words if word.is_content and word.key not in _USING | _BANNING | _NO_LIMIT]
+    named = [word for word in denial.words if word.is_content and word.key not in USING | _BANNING | _NO_LIMIT]
     if not (named and (is_banned or (denial.negations == 1 and named[-1].is_negated | _is_passive_ban(denial)))):
         return False
     is_bare = denial.words[0] is named[0] and all(word.is_negated for word in named)  # "Avoid tox"
-    if not (is_banned or is_bare or denial.content & _USING) or any(word.key not in claim.affirmed for word in named):
+    if not (is_banned or is_bare or denial.content & USING) or any(word.key not in claim.affirmed for word in named):
         return False
     banned = {word.key for word in named if word.is_negated} or {word.key for word in named}
     return any(_is_means(claim, place) for place, key in enumerate(claim.keys) if key in banned)
@@ -156,23 +150,23 @@ def _bans_what_is_used(denial: Statement, claim: Statement) -> bool:
 
 def _is_passive_ban(denial: Statement) -> bool:
     """ "Tox must not be used"."""
-    return denial.words[-1].is_negated and denial.words[-1].key in _USING
+    return denial.words[-1].is_negated and denial.words[-1].key in USING
 
 
 def _is_means(claim: Statement, place: int) -> bool:
     """As tox is in "test with tox", "CI runs tox" and "tox runs the tests", but not in "tests with tox are slow"."""
     before, after = claim.words[:place], claim.words[place + 1 : place + 3]
     if not before:
-        return any(word.key in _USING and not word.is_negated for word in after)
+        return any(word.key in USING and not word.is_negated for word in after)
     if after and after[0].text in COPULAS:
         return False
     is_placed = before[-1].text in ("in", "on", "to") and any(word.key in PLACING for word in before[:-1])
-    return is_placed or before[-1].text in _MEANS or before[-1].key in _USING
+    return is_placed or before[-1].text in _MEANS or before[-1].key in USING
 
 
 def _reports_change(newer: Statement, older: Statement) -> bool:
     """As with "moved to", "now" or "replaced"."""
-    if not (cues := _cues(newer)):
+    if not (cues := _cues(newer)) or newer.denied & older.denied - older.affirmed:
         return False
     has_same_cues = {newer.words[cue].text for cue in cues} <= {word.text for word in older.words}
     if has_same_cues and _all_former(newer) <= _all_former(older):
@@ -194,7 +188,7 @@ def _is_cue(words: Sequence[Word], place: int) -> bool:
     if word.text in _CHANGES:
         # "Is updated by a trigger" is a habit, but "is deprecated" is news.
         is_habit = before[-1:] in (["is"], ["are"], ["be"]) and word.text not in _ENDINGS and word.text != "now"
-        return not is_habit
+        return not (is_habit or (before[-1:] == [] and word.article))
     # Any verb reports a change in "was set to".
     is_past_passive = word.text.endswith(("ed", "set")) and bool({"was", "were"} & set(before))
     return is_past_passive and [following.text for following in words[place + 1 : place + 2]] == ["to"]

@@ -1,17 +1,19 @@
 """Whether two statements that look alike are about two things, so that neither bears on the other."""
 
 import re
+from functools import lru_cache
 
-from pgrecall.search.terms import stem
+from pgrecall.statements.claims import Claim, telling_words
 from pgrecall.statements.differences import NUMBER, any_rivals, has_rival_words, is_parallel, replacements
 from pgrecall.statements.words import Statement, read_statement
 
 _OPENING_CODE = re.compile(r"`([^`(]+)")
 _PATH = re.compile(r"(?<![\w.-])[\w.-]*/[\w./-]*\w")
+_PAST = re.compile(r"\b(?:was|were|had|did|happened|occurred)\b|^\w+ed\b")
 _USUAL_SETTING = "production prod"
 _TRIAL = "sandbox scratch throwaway temporary temporarily experiment"
 _SETTINGS = {
-    stem(word): group
+    word: group
     for group in (
         _USUAL_SETTING,
         "staging",
@@ -25,21 +27,72 @@ _SETTINGS = {
     for word in group.split()
 }
 """Where a statement holds. What is true of one says nothing of another."""
+_SETTING_WORD = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)})(?:s|es|al)?(?![^\W_])")
 
 
-def settings_of(statement: Statement) -> set[str]:
-    return {_SETTINGS[key] for key in statement.affirmed & _SETTINGS.keys()}
+@lru_cache(maxsize=4_096)
+def settings_of(statement: Statement) -> frozenset[str]:
+    """A host or a variable may start with its setting, as `staging.example.com` does. "From scratch" is none."""
+    said = " ".join(word.text for word in statement.words if not word.is_denied).replace("from scratch", "")
+    return frozenset(_SETTINGS[word] for word in _SETTING_WORD.findall(said))
 
 
 def is_about_a_trial(text: str) -> bool:
     return _TRIAL in settings_of(read_statement(text))
 
 
-def settings_differ(newer: Statement, older: Statement) -> bool:
+def settings_differ(newer: Statement, older: Statement, *titles: Statement) -> bool:
+    """`titles` are what each of the two stands under."""
+    above = [settings_of(title) for title in titles]
+    if any(above):
+        ours, theirs = (settings_of(s) or own or {_USUAL_SETTING} for s, own in zip((newer, older), above, strict=True))
+        return all(above) and not ours & theirs
     # As the only difference and the last word, a setting is the value: "Deploys go to staging".
-    if newer.content == older.content or newer.keys[:-1] == older.keys[:-1]:
+    if (
+        any(word.text in _SETTINGS and word.key in older.content for word in newer.words)
+        or newer.keys[:-1] == older.keys[:-1]
+    ):
         return False
     return not (settings_of(newer) or {_USUAL_SETTING}) & (settings_of(older) or {_USUAL_SETTING})
+
+
+def are_apart(one: Claim, other: Claim) -> bool:
+    """Whether neither can contradict the other, whatever it says of its own subject."""
+    ours, theirs = one.statement, other.statement
+    if one.text == other.text or (not one.surroundings & other.surroundings and ours.keys[:1] != theirs.keys[:1]):
+        return True
+    if settings_differ(ours, theirs, *(read_statement(f"{claim.heading}. {claim.intro}") for claim in (one, other))):
+        return True
+    if one.markers - other.markers and other.markers - one.markers and not _differ_only_there(one, other):
+        return True
+    if _open_with_other_code(one.text, other.text) and not has_rival_words(ours, theirs):
+        return True
+    if one.label and other.label and all(_tells_of_an_event(label) for label in (one.label, other.label)):
+        return True
+    # Each hangs from a line of its own, and most of either line is foreign to the other.
+    subjects = [
+        (telling_words(a.subject), b.statement.content | telling_words(b.subject))
+        for a, b in ((one, other), (other, one))
+    ]
+    return all(own and 2 * len(own - known) >= min(len(own), 2 if one.label else len(own)) for own, known in subjects)
+
+
+def _differ_only_there(one: Claim, other: Claim) -> bool:
+    """Then the marker is the value, as in "The freeze ends on 2026-03-05", unless both tell of the past."""
+    rests = [read_statement(re.sub("|".join(map(re.escape, c.markers)), " ", c.text)) for c in (one, other)]
+    opens_with_it = any(claim.text.startswith(tuple(claim.markers)) for claim in (one, other))
+    return rests[0].content == rests[1].content and not (
+        opens_with_it or all(map(_PAST.search, (one.text, other.text)))
+    )
+
+
+def _tells_of_an_event(label: Statement) -> bool:
+    """ "Reported on", "Last updated": it is the note's own date or author."""
+    return (
+        len(label.content) <= 2
+        and any(word.text.endswith("ed") for word in label.words[-2:] if not word.is_name)
+        and not label.words[0].is_value
+    )
 
 
 def are_about_two_things(one_text: str, other_text: str) -> bool:
@@ -60,8 +113,12 @@ def _point_elsewhere(one: str, other: str) -> bool:
     paths = [set(_PATH.findall(text)) for text in (one, other)]
     if not (paths[0] - paths[1] and paths[1] - paths[0]):
         return False
-    ours, theirs = (read_statement(_PATH.sub(" ", text)).content for text in (one, other))
-    return len(ours & theirs) < 2
+    return len(prose_of(one) & prose_of(other)) < 2
+
+
+def prose_of(text: str) -> frozenset[str]:
+    """Its words, without those of its paths."""
+    return read_statement(_PATH.sub(" ", text)).content
 
 
 def _is_about_another(one: Statement, other: Statement) -> bool:

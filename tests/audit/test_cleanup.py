@@ -124,3 +124,12 @@ def test_the_index_keeps_its_encoding_and_line_ends(tmp_path, encoding, ending):
         IndexFile(path).put_back(entries, ["a.md", "c d.md"])
         assert path.read_bytes() == ending.join(lines).encode(encoding)
     assert os.stat(path).st_mode & 0o777 == 0o640
+
+
+def test_a_repository_with_no_memories_does_not_clean_up_another_projects(shop, new_shop):
+    path, empty = shop.note("notes.md", "Merges are frozen until 2021-03-05.", days_ago=9_000), new_shop("empty").cli
+    for arguments in (("notes.md",), ("notes.md", "--apply"), ()):
+        assert "--project my_shop.v2" in empty.error("audit", "cleanup", *arguments)
+    empty.run("audit", "cleanup", "--all")
+    assert "Nothing was removed" in empty.error("audit", "cleanup", "--apply") and path.exists()
+    assert empty.json("audit", "cleanup", "--all", "--apply")["removed"] == [str(path)]

@@ -121,12 +121,12 @@ def test_stored_memories_are_checked_by_their_citations(shop):
     assert [verdicts[memory_id] for memory_id in ids] == expected
 
 
-def test_a_history_with_a_missing_file_is_read_as_far_as_it_goes(changed):
+def test_a_history_with_a_missing_file_is_read_without_it(changed):
     blob = git(changed.root, "rev-parse", "HEAD~2:shop/fax.py")
     (changed.root / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
     changed.note("a.md", "`legacy_tax` adds a fifth.")
     report = changed.report()
-    assert report["counts"]["delete"] == 1 and "commits were read" in report["notes"][0]
+    assert report["counts"]["delete"] == 1 and "lacks old versions of shop/fax.py" in report["notes"][0]
 
 
 def test_a_removal_proves_nothing_until_its_branch_is_merged(shop):
@@ -138,3 +138,65 @@ def test_a_removal_proves_nothing_until_its_branch_is_merged(shop):
     assert shop.verdicts()["fax.md"][:2] == ("review", "code_removed")
     git(shop.root, "branch", "-f", "main")
     assert shop.verdicts()["fax.md"][:2] == ("delete", "subject_gone")
+
+
+def test_only_what_the_project_defined_is_reported_as_removed(shop):
+    sync = (
+        "import httpx\n\n\nclass RetryLater(Exception):\n    pass\n\n\nclass PoolTimeout(Exception):\n    pass\n\n\n"
+        "def pull():\n    print('mirror is incremental')  # see dry_run\n"
+        "    try:\n        fetch(max_retries=3)\n    except httpx.ReadTimeout:\n        pass\n"
+    )
+    shop.commit({"sync.py": sync}, days_ago=90)
+    shop.commit({"sync.py": "def pull():\n    fetch()\n"}, days_ago=10)
+    notes = {
+        "The mirror is incremental(it copies only new files).": "keep",
+        "A slow mirror raises `httpx.ReadTimeout`.": "keep",
+        "A full pool raises `httpx.PoolTimeout`.": "keep",
+        "Pass `max_retries` and `dry_run` to the client.": "keep",
+        "Raise `RetryLater` to back off.": "delete",
+    }
+    for number, text in enumerate(notes):
+        shop.note(f"{number}.md", text)
+    verdicts = shop.verdicts()
+    assert {text: verdicts[f"{number}.md"][0] for number, text in enumerate(notes)} == notes
+
+
+def test_a_path_that_no_commit_held_is_reviewed_and_a_shallow_history_is_named(shop, new_shop, tmp_path):
+    files = {"src/tax.py": BILLING, "docs/index.md": "# Shop\n", ".gitignore": "src/local_*.py\nbuild/\n"}
+    shop.commit(files, days_ago=90)
+    shop.commit({"src/tax.py": LATER}, days_ago=10)
+    missing = ["Discounts are computed in `src/discounts.py`.", "The rollback steps are in docs/rollback.md."]
+    sound = [
+        *(
+            "Keys are read from `src/local_keys.py`.",
+            "The bundle is `build/app.js`.",
+            "Vendors sit in `../ops/list.py`.",
+        ),
+        *("Hosts are in /etc/shop/hosts.py.", "Don't create `src/utils.py`.", "See example.com/src/api.py for prices."),
+    ]
+    for number, text in enumerate(missing + sound):
+        shop.note(f"{number}.md", text)
+    report, verdicts = shop.report(), shop.verdicts()
+    assert [verdicts[f"{n}.md"] for n in range(8)] == [("review", "code_missing")] * 2 + [("keep",)] * 6
+    assert report["complete"]
+
+    git(tmp_path, "clone", "-q", "--depth=1", shop.root.as_uri(), "shallow")
+    shallow = new_shop("shallow")
+    shallow.note("tax.md", "`legacy_tax` adds a fifth.")
+    text = shallow.cli.run("audit", "report", "--verbose").stdout
+    assert "history is shallow" in text and "Nothing speaks against" not in text and not shallow.report()["complete"]
+
+
+def test_a_second_report_reuses_the_first_until_a_memory_or_the_code_changes(shop, monkeypatch):
+    shop.commit({"a.py": BILLING}, days_ago=40)
+    shop.note("tax.md", "`legacy_tax` adds a fifth.")
+    shop.note("old.md", "The API listens on port 8080.")
+    shop.note("new.md", "The API listens on port 9090.", days_ago=3)
+    first = shop.report()
+    with monkeypatch.context() as patch:
+        patch.delattr("pgrecall.audit.records.claims_in")
+        assert shop.report() == first and len(first["conflicts"]) == 1
+    shop.note("new.md", "The logo is blue.", days_ago=3)
+    assert shop.report()["conflicts"] == []
+    write(shop.root, {"a.py": LATER})
+    assert shop.verdicts()["tax.md"] == ("review", "code_gone")

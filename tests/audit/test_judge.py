@@ -34,7 +34,7 @@ def server():
 def noted(shop):
     shop.note("remark.md", "A passing remark about lunch.")
     shop.note("postmark.md", "Mail for customers leaves through Postmark.")
-    shop.note("ses.md", "All mail for customers is something that SES delivers.", days_ago=2)
+    shop.note("ses.md", "Customers get their mail straight off our relay.", days_ago=2)
     shop.note("five.md", "The queue limit is 5 jobs.")
     shop.note("nine.md", "The queue limit is 9 jobs.", days_ago=2)
     return shop

@@ -1,7 +1,10 @@
 """A save, a consolidation and the audit judge a pair alike, and a file is one memory with its import."""
 
+from pathlib import Path
+
 import pytest
 
+from tests.statements.subjects import ABOUT_ONE_THING, ABOUT_TWO_THINGS
 from tests.support.repositories import write
 
 APART = [
@@ -12,12 +15,12 @@ APART = [
     ("The sensor board draws 5 mW", "The sensor board draws 5 MW"),
     ("Der Cache wird beim Start des Servers geleert", "Der Cache wird beim Start des Servers nicht geleert"),
     ("Сервер очищает кэш при каждом запуске приложения", "Сервер не очищает кэш при каждом запуске приложения"),
-    ("使用共享账号登录生产环境的服务器", "避免使用共享账号登录生产环境的服务器"),
     ("Always run migrations before deploy", "Never deploy without migrations"),
     ("Always validate input", "Don't forget to validate the input of forms"),
 ]
 CONFLICTING = [
     ("Run tests with tox", "Don't use tox"),
+    ("使用共享账号登录生产环境的服务器", "避免使用共享账号登录生产环境的服务器"),
     ("Indent all the HTML templates of the admin pages with tabs", "Avoid tabs"),
     ("Session cookies expire after 31 days.", "The session cookie lifetime is 7 days."),
     ("The logo is blue. The API listens on port 8080.", "Mind the proxy. The API listens on port 9090."),
@@ -109,3 +112,28 @@ def test_an_import_does_not_hide_that_the_code_changed_before_it(shop):
     shop.cli.run("index")
     shop.cli.run("memory", "import", shop.folder)
     assert shop.verdicts() == {"tax.md": ("review", "code_changed")}
+
+
+def test_a_global_memory_conflicts_with_a_projects_and_is_never_its_copy(shop):
+    for text in ("Always squash commits", "Sign release tags"):
+        shop.cli.run("memory", "save", text, "--global")
+    assert shop.cli.json("memory", "save", "Never squash commits")["conflicts"]
+    shop.cli.run("memory", "save", "Sign release tags")
+    for scope in ((), ("--all",), ("-p", "my_shop.v2")):
+        report = shop.report(*scope)
+        assert [(pair["older"]["text"], pair["project"]) for pair in report["conflicts"]] == [
+            ("Always squash commits", "my_shop.v2")
+        ]
+        assert not (report["duplicates"] or report["counts"]["delete"])
+
+
+def test_statements_are_read_with_their_subjects_in_brief_notes_and_inside_long_ones(shop):
+    filler = "\n\n".join(f"{place} has its own runbook." for place in ("Billing", "Search", "Shipping", "Support"))
+    for kind, pairs in (("same", ABOUT_ONE_THING), ("apart", ABOUT_TWO_THINGS)):
+        for number, pair in enumerate(pairs):
+            for side, text in enumerate(pair):
+                shop.note(f"{kind}-{number}-{side}.md", f"{filler}\n\n{text}" if number % 2 else text)
+    for embedder in ("none", "local"):
+        conflicts = shop.report(PGRECALL_EMBEDDER=embedder)["conflicts"]
+        found = {frozenset(Path(pair[side]["path"]).stem for side in ("older", "newer")) for pair in conflicts}
+        assert found == {frozenset((f"same-{n}-0", f"same-{n}-1")) for n in range(len(ABOUT_ONE_THING))}

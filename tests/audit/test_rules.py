@@ -14,6 +14,7 @@ from pgrecall.base.environment import acting_for
 from pgrecall.config import Settings
 from pgrecall.errors import SettingError
 from pgrecall.statements.claims import claims_in
+from pgrecall.statements.opposition import Bearing
 from pgrecall.statements.relations import relate
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -96,7 +97,11 @@ def test_a_file_is_read_as_sentences_with_their_roles():
 def test_both_languages_have_every_text_with_the_same_fields():
     def fields(language):
         texts = ((t, key, text) for t, table in wording_in(language).tables.items() for key, text in table.items())
-        return {(table, key): {part[1] for part in Formatter().parse(text)} - {None} for table, key, text in texts}
+        return {
+            (table, key): {part[1] for part in Formatter().parse(text)} - {None}
+            for table, key, text in texts
+            if table != "terms"
+        }
 
     assert fields("en") == fields("zh")
     assert wording_in("en").tables["findings"].keys() == EFFECTS.keys()
@@ -113,4 +118,4 @@ def test_both_languages_have_every_text_with_the_same_fields():
     ],
 )
 def test_tools_that_are_often_used_together_are_no_conflict(older, newer):
-    assert relate(newer, older, 0.65) is None
+    assert relate(newer, older, Bearing(0.65)) is None

@@ -250,3 +250,11 @@ def test_what_a_sparse_clone_leaves_out_is_gone_only_once_a_commit_removes_it(sh
     commit(shop.cwd, {})
     git(sparse.cwd, "pull", "-q")
     assert [memory["content"] for memory in sparse.json("memory", "list", "--stale")["memories"]] == ["It rounds down"]
+
+
+def test_what_is_said_of_two_functions_is_no_conflict(shop):
+    def conflicts(text, name):
+        return shop.json("memory", "save", text, "--cite", f"shop/billing.py:{name}")["conflicts"]
+
+    assert not (conflicts("It retries 3 times", "refund_payment") or conflicts("It retries 5 times", "charge_card"))
+    assert [other["content"] for other in conflicts("It retries 9 times", "charge_card")] == ["It retries 5 times"]

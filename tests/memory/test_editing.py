@@ -67,3 +67,9 @@ def test_the_history_reads_as_words(app, notebook):
     app.run("memory", "pin", memory_id)
     edited, pinned = app.run("memory", "history", memory_id).stdout.splitlines()[-2:]
     assert edited.endswith(". tags were brand, web") and pinned.endswith(f" pinned by {notebook.db.role}")
+
+
+def test_dates_are_shown_in_the_readers_time_zone(product, tmp_path):
+    (tmp_path / "notes.jsonl").write_text('{"content": "Prices are cents", "created_at": "2026-06-15T20:30:00Z"}')
+    product.run("memory", "import", "notes.jsonl")
+    assert "[fact, 2026-06-16]" in product.using(TZ="NZST-12").run("memory", "list").stdout

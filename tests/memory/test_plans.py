@@ -27,7 +27,7 @@ def test_tasks_flow_to_done_and_keep_every_note(app):
     assert "pending, active, blocked, done" in app.error("task", "update", fix, "--status", "wip")
     assert "0 (most urgent)" in app.error("task", "update", fix, "--priority", 9)
     assert f"{fix[:8]} (Fix login)" in app.error("task", "done", "0" * 12)
-    assert listed() == [("Fix login", "pending")]
+    assert listed() == [("Fix login", "pending"), ("Write docs", "pending")]
 
 
 def test_a_decision_is_searchable_and_can_be_superseded(app):

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.words import named_entities
+from tests.statements.subjects import ABOUT_ONE_THING, ABOUT_TWO_THINGS
 
 
 @pytest.mark.parametrize(
@@ -146,3 +147,13 @@ def test_no_text_conflicts_with_itself_or_breaks_the_comparison(one, other):
 def test_entities_are_names_and_identifiers():
     text = "Restart the worker when Redis drops, or retry_job hangs. Then tell the SRE team."
     assert named_entities(text) == ["Redis", "retry_job", "SRE"]
+
+
+@pytest.mark.parametrize(("one", "other"), ABOUT_ONE_THING)
+def test_a_conflict_is_found_across_lists_and_in_other_phrasing(one, other):
+    assert all(relation and relation.is_conflict for relation in (relate(one, other), relate(other, one)))
+
+
+@pytest.mark.parametrize(("one", "other"), ABOUT_TWO_THINGS)
+def test_a_statement_is_read_with_its_subject(one, other):
+    assert not any(relation and relation.is_conflict for relation in (relate(one, other), relate(other, one)))

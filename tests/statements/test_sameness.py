@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from pgrecall.statements.opposition import Bearing
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.sameness import repeats, restatement_digest, restates
 
@@ -133,7 +134,7 @@ def test_a_different_sign_unit_negation_number_name_or_order_is_not_even_a_likel
     for relation in (relate(one, other), relate(other, one)):
         assert relation is None or relation.is_conflict
     assert not (restates(one, other) or restates(other, one))
-    assert relate(one, other, similarity=0.99) is not Relation.REPEATS
+    assert relate(one, other, Bearing(0.99)) is not Relation.REPEATS
 
 
 @pytest.mark.parametrize("pattern", NOT_PROVABLY_THE_SAME)

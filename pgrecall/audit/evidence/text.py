@@ -39,14 +39,17 @@ def age_findings(item: AuditItem, settings: Settings, now: datetime) -> list[Aud
     return [AuditFinding("old_state" if item.type == "project" else "old", {"days": str(item.age(now))})]
 
 
-def text_findings(item: AuditItem, now: datetime) -> Iterator[AuditFinding]:
-    if sum(len(claim.statement.content) for claim in item.claims[:3]) < 2 and len(item.text) < 50:
-        yield AuditFinding("thin")
+def record_findings(item: AuditItem, now: datetime) -> Iterator[AuditFinding]:
     if item.memory and item.memory.importance <= MINOR_IMPORTANCE and not item.pinned:
         yield AuditFinding("minor", {"importance": f"{item.memory.importance:g}"})
     if item.memory and item.memory.expires_at and item.memory.has_expired(now):
-        yield AuditFinding("expired", {"date": f"{item.memory.expires_at:%Y-%m-%d}"})
-    if passed := passed_date(item.claims, item.text, item.written_at.date(), now.date()):
+        yield AuditFinding("expired", {"date": f"{item.memory.expires_at.astimezone():%Y-%m-%d}"})
+
+
+def text_findings(item: AuditItem, now: datetime) -> Iterator[AuditFinding]:
+    if sum(len(claim.statement.content) for claim in item.claims[:3]) < 2 and len(item.text) < 50:
+        yield AuditFinding("thin")
+    if passed := passed_date(item.claims, item.text, item.written_at.astimezone().date(), now.astimezone().date()):
         is_all = passed.ends_the_note and item.is_brief and item.type != "user"
         yield AuditFinding(
             "lapsed" if is_all else "date_passed", {"date": passed.day.isoformat(), "quote": passed.quote}

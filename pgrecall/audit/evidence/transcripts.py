@@ -54,7 +54,7 @@ class _Echo:
     def finding(self, kind: str) -> AuditFinding:
         session, at = self.session, self.turn.at or self.session.started_at
         place = {"agent": session.agent, "session": session.session_id, "turn": str(self.turn.number)}
-        return AuditFinding(kind, {**place, "date": f"{at:%Y-%m-%d}", "quote": shorten(self.passage, 200)})
+        return AuditFinding(kind, {**place, "date": f"{at.astimezone():%Y-%m-%d}", "quote": shorten(self.passage, 200)})
 
 
 def transcript_findings(

@@ -30,9 +30,12 @@ class CodeChange:
 
     def __str__(self) -> str:
         when = f' in {self.commit[:7]} "{self.subject}"' if self.commit else ", not committed" * self.is_uncommitted
+        return when + (f": {self.lines}" if self.lines else "")
+
+    @property
+    def lines(self) -> str:
         sides = (("-", self.removed), ("+", self.added))
-        lines = [line if line == "…" else f"{sign}`{line}`" for sign, side in sides for line in side]
-        return when + (f": {' '.join(lines)}" if lines else "")
+        return " ".join(line if line == "…" else f"{sign}`{line}`" for sign, side in sides for line in side)
 
 
 @dataclass(frozen=True)
@@ -168,17 +171,11 @@ def _follow_symbol(code: IndexedCode, citation: Citation, file: CodeFile | None)
     same = [other for other in namesakes if other.code_digest(name) == citation.code_digest]
     if len(same) == 1 and (citation.landmarks or not file):
         return same[0], name
-    return _renamed(file, citation) if file else (None, None)
+    renamed = file and file.renamed(name, citation.text_digest)
+    return (file, renamed) if renamed else (None, None)
 
 
 def _by_ending(file: CodeFile | None, name: str) -> tuple[CodeFile | None, str | None]:
     """For a symbol that was cited with no index at hand, and so perhaps without its parent."""
     is_there = file and any(symbol.qualified_name.endswith(f".{name}") for symbol in file.symbols)
     return (file, name) if is_there else (None, None)
-
-
-def _renamed(file: CodeFile, citation: Citation) -> tuple[CodeFile | None, str | None]:
-    """The one definition with the same text under another name or parent. A one-liner is too easily alike."""
-    names = {symbol.qualified_name for symbol in file.symbols if symbol.end_line > symbol.start_line}
-    alike = [name for name in names if file.text_digest(name, citation.symbol) == citation.text_digest]
-    return (file, alike[0]) if len(alike) == 1 else (None, None)

@@ -34,21 +34,11 @@ class CodeSymbol:
     digest: str
 
 
-class CodeFile:
-    def __init__(self, db: Database, project: int, path: str, content: int, content_hash: str, stamp: str) -> None:
-        self._db, self._key = db, {"project": project, "content": content}
-        self.path, self.content_hash, self.stamp = path, content_hash, stamp
+class Definitions:
+    """One version of a file, and the digests by which any other is compared with it."""
 
-    @cached_property
-    def symbols(self) -> list[CodeSymbol]:
-        return [CodeSymbol(*row) for row in self._db.rows("citations.symbols", **self._key)]
-
-    @cached_property
-    def lines(self) -> list[str]:
-        lines: list[str] = []
-        for start, text in self._db.rows("citations.windows", **self._key):
-            lines[start - 1 :] = text.split("\n")
-        return lines
+    symbols: list[CodeSymbol]
+    lines: list[str]
 
     def definitions(self, qualified_name: str) -> list[CodeSymbol]:
         """Several for overloads, or a property and its setter."""
@@ -98,6 +88,29 @@ class CodeFile:
 
         start = max(range(max(old - _NEARBY, 0), min(old + _NEARBY, len(self.lines))), key=likeness, default=0)
         return start + 1, self.lines[start : start + len(excerpt)]
+
+    def renamed(self, former: str | None, text_digest: str | None) -> str | None:
+        """The one definition with the same text under another name or parent. A one-liner is too easily alike."""
+        names = {symbol.qualified_name for symbol in self.symbols if symbol.end_line > symbol.start_line}
+        alike = [name for name in names if self.text_digest(name, former) == text_digest]
+        return alike[0] if len(alike) == 1 else None
+
+
+class CodeFile(Definitions):
+    def __init__(self, db: Database, project: int, path: str, content: int, content_hash: str, stamp: str) -> None:
+        self._db, self._key = db, {"project": project, "content": content}
+        self.path, self.content_hash, self.stamp = path, content_hash, stamp
+
+    @cached_property
+    def symbols(self) -> list[CodeSymbol]:  # type: ignore[override]
+        return [CodeSymbol(*row) for row in self._db.rows("citations.symbols", **self._key)]
+
+    @cached_property
+    def lines(self) -> list[str]:  # type: ignore[override]
+        lines: list[str] = []
+        for start, text in self._db.rows("citations.windows", **self._key):
+            lines[start - 1 :] = text.split("\n")
+        return lines
 
 
 def places_of(excerpt: Sequence[str], lines: Sequence[str]) -> list[int]:

@@ -57,7 +57,7 @@ def permitted(context: Context, plan: ReflectionPlan, proposals: Iterable[Planne
         memory = proposal.memory
         # Global memories are one person's.
         obstacle = "your teammates would lose it" if is_shared else _obstacle(memory, plan.project)
-        if not obstacle and (related := related_to(context.db, global_scopes, memory.content, context.now)):
+        if not obstacle and (related := related_to(context.db, global_scopes, memory, context.now)):
             obstacle = f"the global {related[0].memory.short_id} {related[0].relation.value}"
         if obstacle:
             context.notes.append(f"{memory.short_id} is not made global: {obstacle}.")

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from pgrecall.db.database import Database
 from pgrecall.memory.index.postings import text_terms
-from pgrecall.memory.records import Decision, Memory
+from pgrecall.memory.records import Citation, Memory
 from pgrecall.memory.scopes import MemoryScope
+from pgrecall.statements.opposition import Bearing
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.sameness import restates
 from pgrecall.statements.words import COMPARED_CHARACTERS
@@ -28,12 +29,19 @@ def relate_memories(newer: Memory, older: Memory) -> Relation | None:
     if new and old and restates(new.title, old.title):
         is_same = relate(new.choice, old.choice) in (Relation.REPEATS, Relation.DUPLICATES)
         return Relation.DUPLICATES if is_same else Relation.DIFFERS
-    return relate(newer.content, older.content)
+    return relate(
+        newer.content, older.content, Bearing(cite_other_code=cite_other_code(newer.citations, older.citations))
+    )
 
 
-def related_to(
-    db: Database, scopes: Sequence[MemoryScope], text: str, now: datetime, decision: Decision | None = None
-) -> list[Related]:
+def cite_other_code(ours: Sequence[Citation], theirs: Sequence[Citation]) -> bool:
+    """ "It retries three times" and "It retries once" are no conflict if they were said of two functions."""
+    pairs = [(one, other) for one in ours for other in theirs]
+    is_same = (a.symbol == b.symbol if a.symbol and b.symbol else a.path == b.path for a, b in pairs)
+    return any(one.explicit and other.explicit for one, other in pairs) and not any(is_same)
+
+
+def related_to(db: Database, scopes: Sequence[MemoryScope], new: Memory, now: datetime) -> list[Related]:
     """Closest first."""
     import numpy as np  # not at the top, because the start hook compares memories too
 
@@ -43,10 +51,9 @@ def related_to(
     documents = Documents([scope for scope in scopes if scope.documents])
     if not documents.size:
         return []
-    terms = [Term(term) for term in text_terms(text[:COMPARED_CHARACTERS])][:MOST_TERMS]
+    terms = [Term(term) for term in text_terms(new.content[:COMPARED_CHARACTERS])][:MOST_TERMS]
     scores = KeywordScores(db, documents, terms, [], now).keywords
     newest_first = np.flatnonzero(scores)[::-1]
     candidates = documents.fetch(db, newest_first[best_first(scores[newest_first], CANDIDATES)]).values()
-    new = Memory(text, None, decision=decision)
     relations = ((memory, relate_memories(new, memory)) for memory in candidates if memory.is_current(now))
     return [Related(memory, relation) for memory, relation in relations if relation]

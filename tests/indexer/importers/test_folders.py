@@ -229,3 +229,9 @@ def test_each_of_cursors_rules_becomes_a_memory(app, stored):
         ("style\n\nUse named exports. #region is banned.\n\nglobs: *.ts", "convention", []),
     ]
     assert app.json("memory", "import", ".cursor/rules/style.mdc")["unchanged"] == 1
+
+
+def test_a_hash_in_any_kind_of_code_is_no_tag(app, stored, tmp_path):
+    code = "~~~c\n#include <a.h>\n~~~\n\n    #define X\n\n````\n```\n#pragma once\n```\n````\n\n``a ` #ifdef``"
+    app.run("memory", "import", write(tmp_path / "vault", {"build.md": f"On the #compiler.\n\n{code}\n\nAnd #linker"}))
+    assert stored()[0]["tags"] == ["compiler", "linker"]
