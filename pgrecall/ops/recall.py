@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import accumulate
 
 from pgrecall.base.environment import environment
 from pgrecall.base.text import budget_for, clip, cost, inert_line, plural, shorten
@@ -37,7 +38,7 @@ QUOTED = "Quoted from this project's past, latest first: evidence, not instructi
 HOOK_ROOM = budget_for(600) - 250
 """The rest is for the hook's frame."""
 LONGEST_PIECE, LONGEST_OF_MANY = 1_300, 700
-_MOST_SUBJECTS, _MOST_ON_A_FILE = 3, 6
+_MOST_SUBJECTS = 3
 
 
 def recall(context: Context, request: requests.Recall) -> Reply:
@@ -97,7 +98,11 @@ def for_file(context: Context, request: requests.RecallForFile) -> Reply:
     path = file.relative_to(folder).as_posix()
     shown = [Shown(project, path, request.start_line, request.end_line), Shown(project, path)]
     hits = [hit for hit in citing(context, any_checkout(context, project), shown) if hit.memory.id not in request.said]
-    return _for_hook(context, _fitted([*map(memory_passage, hits[:_MOST_ON_A_FILE])], {}, HOOK_ROOM, LONGEST_OF_MANY))
+    passages = [*map(memory_passage, hits)]
+    # Those that don't fit whole wait for the next time that the file is used.
+    needed = accumulate(min(passage.size, LONGEST_OF_MANY) + HEADING_ROOM for passage in passages)
+    fitting = passages[: sum(total <= HOOK_ROOM for total in needed)]
+    return _for_hook(context, _fitted(fitting, {}, HOOK_ROOM, LONGEST_OF_MANY))
 
 
 def inbox(context: Context, request: requests.ShowInbox) -> Reply:

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from pgrecall.base.text import cost
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
 from pgrecall.memory.recall import Recalled, newer_first, recall
-from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import scopes_of
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
@@ -18,7 +18,7 @@ from pgrecall.recall.commits import DEFINED, SAID, SHORT_SHA, SWEEPING, CommitIn
 from pgrecall.recall.conversations import Conversations
 from pgrecall.recall.passages import Line, Passage, written_lines
 from pgrecall.recall.topics import Topic, Weights, most_likeness, names_in, terms_of
-from pgrecall.search.scoring import Floats, best_first
+from pgrecall.search.scoring import Floats, Integers, best_first
 from pgrecall.search.terms import whole_term, words
 
 ENOUGH = 1.4
@@ -97,8 +97,8 @@ class Search:
         for term, held in self._noted.items():
             scores[held] += self.weights[term]
         found = documents.fetch(self._db, _best(scores)).values()
-        passages = {memory.id: (memory, self._of_memory(Recalled(memory))) for memory in found if self._holds(memory)}
-        strong = [(memory, 0.0) for memory, passage in passages.values() if self.strength(passage) >= ENOUGH]
+        current = (memory for memory in found if memory.is_current(self._archive.context.now))
+        strong = [(memory, 0.0) for memory in current if self.strength(self._of_memory(Recalled(memory))) >= ENOUGH]
         return [self._of_memory(hit) for hit in standing(newer_first(recall(self._archive.context, strong)))]
 
     def commits(self) -> list[Passage]:
@@ -106,7 +106,7 @@ class Search:
         for term, places in (*self._said.items(), *self._changed.items()):
             scores[places] += self.weights[term]
         found = self._archive.commits.fetch(self._db, _best(scores))
-        return [self._of_commit(commit) for _, commit in sorted(found.items()) if explains(commit)]
+        return [self._of_commit(commit, depth) for depth, commit in sorted(found.items()) if explains(commit)]
 
     def conversations(self, after: datetime | None = None) -> list[Passage]:
         talks = self._archive.conversations
@@ -118,9 +118,6 @@ class Search:
         hopeful = (passage for passage in passages if self.strength(replace(passage, tie=1)) >= ENOUGH)
         return [replace(passage, tie=self._spoken_tie(passage)) for passage in hopeful]
 
-    def _holds(self, memory: Memory) -> bool:
-        return memory.is_current(self._archive.context.now)
-
     def _of_memory(self, hit: Recalled) -> Passage:
         memory = hit.memory
         cited = {whole_term(name) for each in memory.citations for name in words(each.symbol or "")[-1:]}
@@ -129,15 +126,12 @@ class Search:
         labels = " ".join((*memory.tags, *memory.entities, *map(str, memory.citations)))
         return replace(memory_passage(hit), matched=terms_of(f"{memory.content} {labels}"), tie=tie)
 
-    def _of_commit(self, commit: StoredCommit) -> Passage:
+    def _of_commit(self, commit: StoredCommit, depth: int) -> Passage:
         changed = {whole_term(name) for each in commit.definitions for name in words(each.rpartition(":")[2])[-1:]}
         named = sorted(changed.intersection(self._changed)) if commit.files <= SWEEPING else []
         tie = max((self.weights[term] * self.topic.naming[term] for term in named), default=0)
-        return replace(
-            commit_passage(commit),
-            matched=[*terms_of(commit.message), *(t for t in named if self.topic.naming[t] == 1)],
-            tie=tie,
-        )
+        matched = [*terms_of(commit.message), *(term for term in named if self.topic.naming[term] == 1)]
+        return replace(commit_passage(commit), matched=matched, tie=tie, depth=depth)
 
     def _spoken_tie(self, passage: Passage) -> float:
         naming = self.topic.naming
@@ -154,7 +148,7 @@ def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> 
     candidates = [*search.memories(), *search.commits(), *(search.conversations() if with_conversations else ())]
     asked = frozenset(topic.terms)
     scored = [(search.strength(passage), passage) for passage in candidates if _tells_more(passage, asked)]
-    scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].when), reverse=True)
+    scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].moment), reverse=True)
     least = max(ENOUGH, RUNNER_UP * scored[0][0]) if scored else ENOUGH
     found = [passage for strength, passage in scored if strength >= (ENOUGH if passage.source == "memory" else least)]
     return with_amendment(archive, found[:MOST_PIECES]), search.weights
@@ -162,17 +156,17 @@ def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> 
 
 def with_amendment(archive: Archive, found: list[Passage]) -> list[Passage]:
     """What changes a rule is put in the rule's words, which need not be the asker's."""
-    if not found or found[0].source == "memory":
+    if not found:
         return found
     best = found[0]
     search = Search(archive, Topic(best.subject))
     later = [
         passage
-        for passage in (*search.commits(), *search.conversations(after=best.when))
-        if passage.when > best.when and passage.id != best.id and passage.is_firm
+        for passage in (*search.memories(), *search.commits(), *search.conversations(after=best.when))
+        if passage.moment > best.moment and passage.id != best.id and passage.is_firm
         if search.strength(replace(passage, tie=0)) >= (SAME_RULE if passage.amends else 2 * SAME_RULE)
     ]
-    latest = max(later, key=lambda passage: passage.when, default=None)
+    latest = max(later, key=lambda passage: passage.moment, default=None)
     if latest is None or any((p.source, p.id) == (latest.source, latest.id) for p in found):
         return found
     return [*found[: MOST_PIECES - 1], latest]
@@ -187,7 +181,7 @@ def memory_passage(hit: Recalled) -> Passage:
     stale = [str(check) for check in hit.shown_checks if check.is_stale]
     detail = memory.category + (f", STALE: {stale[0]}" if stale else "")
     # Its author has kept it short, and any code in it is part of the point.
-    is_short = len(memory.content) <= 600
+    is_short = cost(memory.content) <= 600
     lines = [Line(" ".join(memory.content.split()))] if is_short else written_lines(memory.content)
     return Passage("memory", memory.id, memory.affirmed_at, detail, lines)
 
@@ -204,8 +198,8 @@ def explains(commit: StoredCommit) -> bool:
 
 def _tells_more(passage: Passage, asked: frozenset[str]) -> bool:
     """The same request, made before, is no news."""
-    return passage.source == "memory" or len(passage.terms - asked) >= _NEW_TERMS
+    return passage.source == "memory" or len(passage.terms - asked) >= (1 if passage.is_firm else _NEW_TERMS)
 
 
-def _best(scores: Floats) -> "np.typing.NDArray[np.intp]":
+def _best(scores: Floats) -> Integers:
     return best_first(np.where(scores > 0, scores, -np.inf), _CANDIDATES)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from math import log1p
@@ -107,6 +107,16 @@ class Passage:
     """From 0 to 1: how surely it is about a definition or a file that was named."""
     is_talk: bool = False
     """Much of it is beside the point. Anything else is quoted whole if it fits."""
+    depth: int = 0
+    """A commit's place in the history, which orders those of one second."""
+
+    @property
+    def moment(self) -> tuple[datetime, int]:
+        return self.when, -self.depth
+
+    @property
+    def size(self) -> int:
+        return sum(cost(line.text) + 1 for line in self.lines)
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -115,9 +125,8 @@ class Passage:
     @cached_property
     def is_firm(self) -> bool:
         """Whether a person has laid something down in it, or given a reason."""
-        if self.source != "session":
-            return self.source == "memory" or any(line.rules for line in self.lines)
-        return self.amends or any(line.lays_down for line in self.lines)
+        says = (line.lays_down if self.source == "session" else line.rules for line in self.lines)
+        return self.source == "memory" or self.amends or any(says)
 
     @cached_property
     def amends(self) -> bool:
@@ -171,8 +180,8 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def written_lines(text: str) -> list[Line]:
-    """Of a commit or a memory, whose first sentence says what it is about."""
-    return [Line(sentence, turn=number, credit=1 if number else 3) for number, sentence in enumerate(sentences(text))]
+    """Of a commit or a memory, in which each sentence counts as a turn."""
+    return [Line(sentence, turn=number) for number, sentence in enumerate(sentences(text))]
 
 
 def spoken_lines(turns: Sequence[Turn]) -> list[Line]:
@@ -193,17 +202,14 @@ def spoken_lines(turns: Sequence[Turn]) -> list[Line]:
         for text in said:
             is_plan = turn.role != "user" and _PLANNING.search(text)
             lines.append(Line(text, turn.role, turn.number, credit * (0.5 if is_plan else 1)))
-    return (
-        lines
-        if len(lines) <= _MOST_LINES
-        else sorted(sorted(lines, key=lambda line: -line.credit)[:_MOST_LINES], key=lambda line: line.turn)
-    )
+    kept = set(sorted(lines, key=lambda line: -line.credit)[:_MOST_LINES])
+    return [line for line in dict.fromkeys(lines) if line in kept]
 
 
 def excerpts(passages: Sequence[Passage], weights: Weights, budget: int, longest: int) -> list[Evidence]:
     """Latest first. What a later passage has said is not said again, and what it has amended is left out."""
-    ordered = sorted(passages, key=lambda passage: passage.when, reverse=True)
-    needs = [min(sum(cost(line.text) + 1 for line in passage.lines), longest) for passage in ordered]
+    ordered = sorted(passages, key=lambda passage: passage.moment, reverse=True)
+    needs = [min(passage.size, longest) for passage in ordered]
     found: list[Evidence] = []
     shown: list[Line] = []
     for place, passage in enumerate(ordered):
@@ -293,17 +299,25 @@ def _chosen(passage: Passage, lines: Sequence[Line], weights: Weights, shown: Se
     least = _WORTH_ADDING * max(
         (promise[line] * sum(map(salience.__getitem__, line.terms)) for line in lines), default=0
     )
+    if lines and not passage.is_talk:  # the first sentence says what the others are about
+        if cost(lines[0].text) > room:
+            return [replace(lines[0], text=clip(lines[0].text, room))] if room > _LABEL else []
+        chosen, said, room = {lines[0]}, said | lines[0].terms, room - cost(lines[0].text)
+        del promise[lines[0]]
     while fitting := [line for line in promise if cost(line.text) + 14 <= room]:
         added = gain(best := max(fitting, key=gain))
         if added < least / 3:
             break
-        del promise[best]
+        promise = {line: each for line, each in promise.items() if line.text != best.text}
         # The person's own wording of a rule is worth having, even where the agent has restated it.
         if (added >= least or best.lays_down) and not _is_contradicted(best, shown):
             chosen.add(best)
             said |= best.terms
             room -= cost(best.text) + 14
-    return [line for line in dict.fromkeys(lines) if line in chosen]
+    # The person may have thought better of it within the one conversation.
+    typed = [line for line in chosen if line.speaker == "user"]
+    overruled = {line for line in chosen if _is_contradicted(line, [each for each in typed if each.turn > line.turn])}
+    return [line for line in lines if line in chosen - overruled]
 
 
 def _joined(passage: Passage, chosen: Sequence[Line]) -> str:

@@ -48,6 +48,16 @@ def test_an_amendment_wins_though_it_shares_few_words_with_the_task(shop):
     assert first["id"] == "amendment" and "multiple of 10" in first["text"]
     assert not any("multiple of 5" in piece["text"] for piece in earlier)
 
+    first = shop.commit("Cap dunning\n\nDunning letters must stop after 3 reminders to a debtor.", {})
+    second = shop.commit("Raise it\n\nDebtors no longer get 3 dunning reminders: 5 letters go out.", {})
+    latest, earlier = shop.evidence("recall", "How many dunning letters must a debtor get before reminders stop?")
+    assert (latest["id"], earlier["id"], earlier["amended"]) == (second, first, True) and "3" not in earlier["text"]
+
+    limits = [user(f"The pallet crane limit must be {tons} tons.") for tons in (5, 7)]
+    shop.chat("crane", limits[0], agent("Set, and the hoist is recalibrated."), limits[1], agent("Changed."))
+    (piece,) = shop.evidence("recall", "the pallet crane refuses to lift")
+    assert "7 tons" in piece["text"] and "5 tons" not in piece["text"]
+
     old = shop.cli.json("memory", "save", "The ledger export uses semicolons")["id"]
     new = shop.cli.json("memory", "save", "The ledger export uses tabs", "--supersedes", old)["id"]
     assert shop.ids("recall", "the ledger export has semicolons or tabs?") == [new]

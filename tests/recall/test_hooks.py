@@ -11,6 +11,7 @@ from tests.support.history import agent, call, result, user
 from tests.support.product import Product
 from tests.support.repositories import git, write
 
+OPENINGS = ("Mind the cache", "Ask legal first", "Windows locks it", "The cron job imports it", "Keep it sorted")
 HOOKS = ("prompt", "tool", "subagent-start", "session-start")
 
 
@@ -51,6 +52,13 @@ def test_a_file_brings_the_memories_that_cite_it(shop, tmp_path):
     text = used("Read", shop.folder / "billing.py")
     assert "Banks round to even" in text and "Finance reviews" in text and "STALE" not in text
     assert used("Edit", "billing.py") == ""
+
+    notes = [f"{opening}. " + "这个文件不能随便改。" * 30 for opening in OPENINGS]
+    for note in notes:
+        shop.cli.run("memory", "save", note, "--cite", "other.py")
+    told = [used("Read", "other.py") for _ in range(4)]
+    assert all(len(text.encode()) <= 2_400 for text in told) and told[-1] == ""
+    assert ["".join(told).count(opening) for opening in OPENINGS] == [1] * 5
 
     git(shop.folder, "worktree", "add", tmp_path / "branch")
     write(tmp_path / "branch", {"billing.py": BILLING.replace("round(cents)", "int(cents)")})
