@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import ExitStack
 
 import orjson
 
@@ -35,7 +36,9 @@ def update_facts(
     if not (lacking := lacking_facts(db, checkout)):
         return
     lock = settings.data_dir / "locks" / f"{checkout.project_id}.facts"
-    with locked(lock, wait, progress, "another reader of references") as waited:
+    with ExitStack() as held:
+        with db.spared():
+            waited = held.enter_context(locked(lock, wait, progress, "another reader of references"))
         lacking = lacking_facts(db, checkout) if waited else lacking
         progress.stage("Reading references", len(lacking), "files")
         jobs: deque[tuple[list[tuple[int, bytes]], Future[list[Packed | None]]]] = deque()

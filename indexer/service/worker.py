@@ -14,7 +14,7 @@ from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Answer, Call
 
 from .client import perform_here
-from .protocol import BEAT_SECONDS, Channel, Declined, EmbedCode, ReadCommits, encoded, hear
+from .protocol import BEAT_SECONDS, Channel, Declined, EmbedCode, ReadCommits, ReadFacts, encoded, hear
 
 _MODULE = f"{__package__}.worker"
 _DETACHED = "--detached"
@@ -74,7 +74,7 @@ def _work() -> None:
     threading.Thread(target=_beat, args=(channel,), daemon=True).start()
 
     def carry_out(call: Call) -> Answer:
-        if isinstance(call.request, EmbedCode | ReadCommits) and hasattr(os, "nice"):
+        if isinstance(call.request, EmbedCode | ReadCommits | ReadFacts) and hasattr(os, "nice"):
             os.nice(10)
         return perform_here(call, channel)
 

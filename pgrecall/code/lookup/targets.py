@@ -58,6 +58,8 @@ def look_up(db: Database, checkout: Checkout, graph: Graph, given: str, cwd: Pat
     given = storable(given).strip().strip("`").removesuffix("()")[:2_300]
     if (place := _PLACE.fullmatch(given)) and (file := _file(db, checkout, graph.snapshot, place, cwd)) is not None:
         return _in_file(db, checkout, graph, file, place["name"] or int(place["line"]))
+    if "/" in given and graph.snapshot.file_at(given) is not None:
+        raise InputError(f"{shorten(given, 200)} is a file. Add `:name` or `:LINE`, or ask for its summary.")
     return _by_name(db, checkout, graph, given[:300])
 
 

@@ -210,6 +210,7 @@ def test_an_unknown_name_gets_suggestions_and_a_bad_place_says_what_is_wrong(lib
     for target, error in [
         ("lib/stores.py:2", "in no definition"),
         ("lib/store.py:save", "Closest: lib/stores.py"),
+        ("lib/stores.py", "is a file"),
         (" ", "Give"),
     ]:
         assert error in library.run("symbol", target, status=1).stderr
