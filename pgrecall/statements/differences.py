@@ -313,12 +313,6 @@ def _swaps_two_words(newer: Statement, older: Statement) -> bool:
     return bool(between) and not between & {"and", "or"}
 
 
-def has_rival_words(one: Statement, other: Statement) -> bool:
-    ours, theirs = one.affirmed - other.affirmed, other.affirmed - one.affirmed
-    is_plain = one.negations == other.negations or bool(ours & other.content or theirs & one.content)
-    return is_plain and bool(one.content & other.content) and any_rivals(ours, theirs)
-
-
 def any_rivals(ours: Set[str], theirs: Set[str]) -> bool:
     return any(are_rivals(a, b) for a in ours & _EXCLUSIVE_WORDS for b in theirs & _EXCLUSIVE_WORDS)
 

@@ -89,7 +89,9 @@ def _conflict(newer: Claim, older: Claim, bearing: Bearing) -> Relation | None:
     ruled, is_settled = ruling_on(newer, older, bearing)
     if is_settled:
         return ruled
-    if not (signs := strongest_opposition(newer, older, bearing, ruled is not None)):
+    # What a save has said of two brief notes stands, whatever more is known of them later.
+    views = (bearing,) if bearing.long_notes or bearing == UNKNOWN else (bearing, UNKNOWN)
+    if not (signs := next(filter(None, (strongest_opposition(newer, older, v, bool(ruled)) for v in views)), None)):
         return None
     return ruled or (Relation.DENIES if "denial" in signs or "polarity" in signs else Relation.DIFFERS)
 

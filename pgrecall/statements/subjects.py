@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from pgrecall.statements.claims import Claim, telling_words
-from pgrecall.statements.differences import NUMBER, any_rivals, has_rival_words, is_parallel, replacements
+from pgrecall.statements.differences import NUMBER, any_rivals, is_parallel, replacements
 from pgrecall.statements.words import Statement, read_statement
 
 _OPENING_CODE = re.compile(r"`([^`(]+)")
@@ -65,7 +65,7 @@ def are_apart(one: Claim, other: Claim) -> bool:
         return True
     if one.markers - other.markers and other.markers - one.markers and not _differ_only_there(one, other):
         return True
-    if _open_with_other_code(one.text, other.text) and not has_rival_words(ours, theirs):
+    if _open_with_other_code(one.text, other.text):
         return True
     if one.label and other.label and all(_tells_of_an_event(label) for label in (one.label, other.label)):
         return True
@@ -97,15 +97,17 @@ def _tells_of_an_event(label: Statement) -> bool:
 
 def are_about_two_things(one_text: str, other_text: str) -> bool:
     one, other = read_statement(one_text), read_statement(other_text)
-    if _open_with_other_code(one_text, other_text) and not has_rival_words(one, other):
+    if _open_with_other_code(one_text, other_text):
         return True
     return _is_about_another(one, other) or _point_elsewhere(one_text, other_text)
 
 
 def _open_with_other_code(one: str, other: str) -> bool:
-    """What is said of `load` neither repeats nor contradicts what is said of `dump`."""
+    """What is said of `load` neither repeats nor contradicts what is said of `dump`. `npm` and `yarn` compete."""
     ours, theirs = _OPENING_CODE.match(one), _OPENING_CODE.match(other)
-    return bool(ours and theirs and ours[1] not in other and theirs[1] not in one)
+    if not (ours and theirs) or any_rivals(read_statement(ours[1]).content, read_statement(theirs[1]).content):
+        return False
+    return ours[1] not in other and theirs[1] not in one
 
 
 def _point_elsewhere(one: str, other: str) -> bool:

@@ -42,6 +42,11 @@ class Mention:
         """`send_mail` means one thing wherever it stands, but `send` doesn't."""
         return bool(re.search(r"[a-z0-9][A-Z]|_|[A-Z]{2}[a-z]", self.word))
 
+    @property
+    def is_in_passing(self) -> bool:
+        """Its sentence opens with other code, and so is not about what this does."""
+        return self.claim.text.startswith("`") and self.word not in "".join(self.claim.text.split("`")[1::2])
+
     def fate(self, kind: str, **details: str) -> Fate:
         return Fate(kind, self.name, self.is_path, details)
 

@@ -43,7 +43,7 @@ class NameFates:
         place, *others = sorted(near or homes)
         if not (near or others) and any(_meant(mention, self._on(later, path), path) for path in mention.files):
             return mention.fate("code_moved", place=place)
-        if not others and self._has_changed(mention, place):
+        if not (others or mention.is_in_passing) and self._has_changed(mention, place):
             return mention.fate("code_changed", place=place)
         return mention.fate("code_intact")
 
@@ -91,9 +91,13 @@ class NameFates:
 
     def _homes(self, mention: Mention) -> frozenset[str]:
         """On disk too, for a repository that has no index, or a file that the index has passed over."""
-        return self._indexed_homes(mention) or frozenset(
-            path for path in self.definers(mention.word) if _meant(mention, self._versions[FileVersion(path)], path)
-        )
+        if homes := self._indexed_homes(mention):
+            return homes
+        found = {path: _meant(mention, self._versions[FileVersion(path)], path) for path in self.definers(mention.word)}
+        exact = [
+            path for path, symbols in found.items() if any(each.qualified_name == mention.name for each in symbols)
+        ]
+        return frozenset(exact or (path for path, symbols in found.items() if symbols))
 
     def _compared(self, mention: Mention) -> Iterator[FileVersion | None]:
         """The versions that `of` will ask for."""
