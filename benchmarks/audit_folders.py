@@ -19,8 +19,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from pgrecall.audit.inventory import folder_items
-from pgrecall.audit.meanings import Meanings
-from pgrecall.audit.neighbours import neighbouring
+from pgrecall.audit.pairing.meanings import Meanings
+from pgrecall.audit.pairing.neighbours import neighbouring
 from pgrecall.audit.records import AuditItem
 from pgrecall.base.progress import SILENT
 from pgrecall.statements import opposition

@@ -1,4 +1,4 @@
-"""The whole report on three real memory folders beside their code. git says whether what is "removed" was ever defined."""
+"""The whole report on three real memory folders beside their code. git says what was ever defined."""
 
 import argparse
 import os
@@ -23,7 +23,8 @@ def was_defined(tree: Path, finding: Mapping[str, str]) -> bool:
     )
     if f"/{finding['name']}" in f"/{finding['place']}":
         return not before.returncode
-    declared = rf"\b(?:class|module|def|function|const|interface|record|enum|type) (?:self\.)?{finding['name'].rpartition('.')[2]}\b"
+    word = finding["name"].rpartition(".")[2]
+    declared = rf"\b(?:class|module|def|function|const|interface|record|enum|type) (?:self\.)?{word}\b"
     return bool(re.search(declared, before.stdout.decode(errors="replace")))
 
 

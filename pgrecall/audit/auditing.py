@@ -7,8 +7,8 @@ from pgrecall.audit.gathering import gather
 from pgrecall.audit.inventory import Inventory, take_inventory, without_secrets
 from pgrecall.audit.judge import SEVERITIES, Judge, Question, about_item, about_pair, most_pairs
 from pgrecall.audit.keeping import kept, state_of
-from pgrecall.audit.meanings import Meanings
-from pgrecall.audit.pairs import find_pairs, pair_findings
+from pgrecall.audit.pairing.meanings import Meanings
+from pgrecall.audit.pairing.pairs import find_pairs, pair_findings
 from pgrecall.audit.records import AuditFinding, AuditItem, AuditShelf, Pair, Report, Verdict, digest
 from pgrecall.audit.scoring import Scale, conclude, is_settled, worst_first
 from pgrecall.audit.wording import Wording, wording_for

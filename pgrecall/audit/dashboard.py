@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from pgrecall.audit.pairs import pair_findings
+from pgrecall.audit.pairing.pairs import pair_findings
 from pgrecall.audit.records import AuditFinding, AuditItem, Pair, Report, Verdict, audit_folder
 from pgrecall.audit.remedies import Remedies
 from pgrecall.audit.rendering import basis, conflict_summary, index_lines, needs_care

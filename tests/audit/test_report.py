@@ -160,7 +160,7 @@ def test_stored_vectors_are_reused(shop, monkeypatch):
         cli.run("memory", "save", text)
     assert shop.report()["duplicates"] == []
     cli.run("memory", "search", "languages")
-    monkeypatch.delattr("pgrecall.audit.meanings.LocalEmbedder")
+    monkeypatch.delattr("pgrecall.audit.pairing.meanings.LocalEmbedder")
     assert len(cli.json("audit", "report")["duplicates"]) == 1
 
 

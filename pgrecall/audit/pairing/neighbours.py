@@ -8,7 +8,7 @@ from math import log
 
 import numpy as np
 
-from pgrecall.audit.meanings import Meanings
+from pgrecall.audit.pairing.meanings import Meanings
 from pgrecall.audit.records import AuditItem
 from pgrecall.memory.index.related import cite_other_code
 from pgrecall.providers.embedder import Vectors

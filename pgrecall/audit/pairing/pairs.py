@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pgrecall.audit.meanings import Meanings
-from pgrecall.audit.neighbours import compared_claims, neighbouring
+from pgrecall.audit.pairing.meanings import Meanings
+from pgrecall.audit.pairing.neighbours import compared_claims, neighbouring
 from pgrecall.audit.records import AuditFinding, AuditItem, Pair, PairKind
 from pgrecall.base.redaction import REDACTED
 from pgrecall.memory.files.claude_files import INDEX

@@ -1,0 +1,1 @@
+"""Which memories repeat or contradict each other."""
