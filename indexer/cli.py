@@ -10,9 +10,6 @@ from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 from pgrecall.base.text import one_line
 from pgrecall.errors import PgrecallError, UsageError, explain
 
-from .commands.output import echo
-from .commands.root import cli
-
 
 def main() -> None:
     collect_garbage_rarely()
@@ -28,7 +25,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         with as_started():
-            cli(prog_name="pgrecall")
+            _run(sys.argv[1:])
     except PgrecallError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
@@ -39,6 +36,20 @@ def main() -> None:
         _fail(f"Unexpected {type(error).__name__}: {error}. Set PGRECALL_DEBUG=1 for a traceback to report.")
 
 
+def _run(arguments: list[str]) -> None:
+    match arguments:
+        case ["hook", name] | ["hook", name, "--plugin"]:  # at every prompt and read, so without the parser's imports
+            from .agent_hooks import ANSWERS, run_hook
+
+            if name in ANSWERS:
+                run_hook(name, "--plugin" in arguments, None)
+    from .commands.root import cli
+
+    cli(prog_name="pgrecall")
+
+
 def _fail(message: str, status: int = 1) -> None:
+    from .commands.output import echo
+
     echo(f"Error: {one_line(message)}", err=True)
     sys.exit(status)

@@ -8,16 +8,16 @@ import json
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from pgrecall import errors
 from pgrecall.base.progress import LatestProgress, Mirror, Progress, Step
-from pgrecall.ops.requests import Answer, Call, Request
+from pgrecall.ops.requests import Answer, Call, Request, declared
 
 BEAT_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
+@declared
 class IndexFolder(Request, operation=f"{__package__}.indexing:index"):
     """A person's own `index`, in the call's folder."""
 
@@ -31,50 +31,50 @@ class IndexFolder(Request, operation=f"{__package__}.indexing:index"):
     is_consent: bool = True
 
 
-@dataclass(frozen=True)
+@declared
 class IndexKeywords(Request, operation=f"{__package__}.updating:index_keywords"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class ReadFacts(Request, operation=f"{__package__}.updating:read_facts"):
     checkout: int
 
 
-@dataclass(frozen=True)
+@declared
 class EmbedCode(Request, operation=f"{__package__}.updating:embed_code"):
     checkout: int
     collects: bool = True
 
 
-@dataclass(frozen=True)
+@declared
 class EmbedMemories(Request, operation=f"{__package__}.updating:embed_memories"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class ReadCommits(Request, operation=f"{__package__}.updating:read_commits"):
     checkout: int
 
 
-@dataclass(frozen=True)
+@declared
 class SyncTranscripts(Request, operation=f"{__package__}.updating:sync_transcripts"):
     ask_agents: bool
 
 
-@dataclass(frozen=True)
+@declared
 class Attend(Request):
     """An agent is open in the call's folder. For a while, the service watches that and polls for transcripts."""
 
     is_first: bool = False
 
 
-@dataclass(frozen=True)
+@declared
 class DescribeService(Request):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class StopService(Request):
     pass
 

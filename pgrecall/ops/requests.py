@@ -4,10 +4,11 @@ A field holds what JSON can: text, a number, a switch, None, or a tuple of texts
 """
 
 import os
+import threading
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 from pgrecall.base.environment import acting_for, existing_folder
 
@@ -40,6 +41,22 @@ class Request:
         cls.OPERATION = operation if operation.startswith("pgrecall.") else f"pgrecall.ops.{operation}"
         cls.WRITES, cls.IS_HEAVY, cls.MAKES_DATABASE = writes, heavy, makes_database
         Request.KINDS[cls.__name__] = cls
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        with _completing:
+            if "__dataclass_fields__" not in vars(cls):
+                dataclass(frozen=True)(cls)
+        return super().__new__(cls)
+
+
+_completing = threading.Lock()
+R = TypeVar("R", bound=Request)
+
+
+@dataclass_transform(frozen_default=True)
+def declared(kind: type[R]) -> type[R]:
+    """A frozen dataclass, which its first instance completes. Making them all took a third of a hook's time."""
+    return kind
 
 
 @dataclass(frozen=True)
@@ -89,7 +106,7 @@ class Answer:
 # Code
 
 
-@dataclass(frozen=True)
+@declared
 class SearchCode(Request, operation="code:search"):
     query: str
     projects: tuple[str, ...] = ()
@@ -100,7 +117,7 @@ class SearchCode(Request, operation="code:search"):
     like: str | None = None
 
 
-@dataclass(frozen=True)
+@declared
 class MatchLines(Request, operation="code:match_lines"):
     pattern: str
     projects: tuple[str, ...] = ()
@@ -113,7 +130,7 @@ class MatchLines(Request, operation="code:match_lines"):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@declared
 class FindSymbol(Request, operation="references:symbol"):
     name: str
     projects: tuple[str, ...] = ()
@@ -123,7 +140,7 @@ class FindSymbol(Request, operation="references:symbol"):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@declared
 class FindImpact(Request, operation="references:impact"):
     revision: str = ""
     """A commit or a range. Without one, what is uncommitted or else what is staged."""
@@ -131,27 +148,27 @@ class FindImpact(Request, operation="references:impact"):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@declared
 class DrawMap(Request, operation="code:codebase_map"):
     folder: str = ""
 
 
-@dataclass(frozen=True)
+@declared
 class SummariseFile(Request, operation="code:file_summary"):
     path: str
 
 
-@dataclass(frozen=True)
+@declared
 class ListProjects(Request, operation="status:projects"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class ShowStatus(Request, operation="status:status"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class Refresh(Request, operation="status:refresh"):
     pass
 
@@ -159,7 +176,7 @@ class Refresh(Request, operation="status:refresh"):
 # Memories, tasks and decisions
 
 
-@dataclass(frozen=True)
+@declared
 class SaveMemory(Request, operation="memory:save", writes=True):
     """With `id`, it edits that memory, and None leaves a field as it is."""
 
@@ -181,14 +198,14 @@ class SaveMemory(Request, operation="memory:save", writes=True):
     """The word that an edit's reply opens with."""
 
 
-@dataclass(frozen=True)
+@declared
 class ForgetMemory(Request, operation="memory:forget", writes=True):
     id: str
     reason: str = ""
     restore: bool = False
 
 
-@dataclass(frozen=True)
+@declared
 class FindMemories(Request, operation="memory:find"):
     query: str = ""
     limit: int = 10
@@ -199,27 +216,27 @@ class FindMemories(Request, operation="memory:find"):
     state: str | None = None
 
 
-@dataclass(frozen=True)
+@declared
 class ShowMemory(Request, operation="memory:history"):
     id: str
 
 
-@dataclass(frozen=True)
+@declared
 class ListGlobalMemories(Request, operation="memory:globals_alone"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class CountMemories(Request, operation="memory:statistics"):
     everywhere: bool = False
 
 
-@dataclass(frozen=True)
+@declared
 class ShowContext(Request, operation="memory:project_context"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class StartConversation(Request, operation="memory:start_context", makes_database=False):
     refreshes: bool = True
     session_id: str = ""
@@ -227,7 +244,7 @@ class StartConversation(Request, operation="memory:start_context", makes_databas
     """Not for a conversation that is only going on."""
 
 
-@dataclass(frozen=True)
+@declared
 class SaveTask(Request, operation="memory:task_save", writes=True):
     id: str | None = None
     title: str | None = None
@@ -237,18 +254,18 @@ class SaveTask(Request, operation="memory:task_save", writes=True):
     note: str | None = None
 
 
-@dataclass(frozen=True)
+@declared
 class ShowTask(Request, operation="memory:task_show"):
     id: str
 
 
-@dataclass(frozen=True)
+@declared
 class ListTasks(Request, operation="memory:task_list"):
     status: str | None = None
     limit: int = 30
 
 
-@dataclass(frozen=True)
+@declared
 class RecordDecision(Request, operation="memory:decision_record", writes=True):
     title: str
     choice: str
@@ -259,13 +276,13 @@ class RecordDecision(Request, operation="memory:decision_record", writes=True):
     supersedes: str | None = None
 
 
-@dataclass(frozen=True)
+@declared
 class MarkDecision(Request, operation="memory:decision_mark", writes=True):
     id: str
     status: str
 
 
-@dataclass(frozen=True)
+@declared
 class ListDecisions(Request, operation="memory:decision_list"):
     status: str | None = None
     limit: int = 20
@@ -286,17 +303,17 @@ class AboutSessions(Request):
     limit: int = 10
 
 
-@dataclass(frozen=True)
+@declared
 class SearchSessions(AboutSessions, operation="sessions:search"):
     query: str
 
 
-@dataclass(frozen=True)
+@declared
 class ListSessions(AboutSessions, operation="sessions:listing"):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@declared
 class ShowSession(Request, operation="sessions:page"):
     session_id: str
     agent: str | None = None
@@ -311,29 +328,29 @@ class ShowSession(Request, operation="sessions:page"):
 # What bears on the work, from memories, conversations and commits together
 
 
-@dataclass(frozen=True)
+@declared
 class Recall(Request, operation="recall:recall"):
     text: str
 
 
-@dataclass(frozen=True)
+@declared
 class Explain(Request, operation="recall:why"):
     target: str
 
 
-@dataclass(frozen=True)
+@declared
 class RecallForPrompt(Request, operation="recall:for_prompt", makes_database=False):
     prompt: str
     session_id: str
 
 
-@dataclass(frozen=True)
+@declared
 class RecallForFailure(Request, operation="recall:for_failure", makes_database=False):
     error: str
     session_id: str
 
 
-@dataclass(frozen=True)
+@declared
 class RecallForFile(Request, operation="recall:for_file", makes_database=False):
     name: str
     start_line: int
@@ -342,12 +359,12 @@ class RecallForFile(Request, operation="recall:for_file", makes_database=False):
     """The ids of memories to leave out."""
 
 
-@dataclass(frozen=True)
+@declared
 class ShowInbox(Request, operation="recall:inbox"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class AnswerInbox(Request, operation="recall:answer_inbox", writes=True):
     ids: tuple[str, ...]
     accepts: bool
@@ -361,46 +378,46 @@ class AboutAudit(Request):
     use_llm: bool = True
 
 
-@dataclass(frozen=True)
+@declared
 class CountForAudit(AboutAudit, operation="audit:overview"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class ReportAudit(AboutAudit, operation="audit:report", heavy=True):
     verbose: bool = False
 
 
-@dataclass(frozen=True)
+@declared
 class ScoreText(AboutAudit, operation="audit:score", heavy=True):
     text: str
     kind: str = ""
 
 
-@dataclass(frozen=True)
+@declared
 class PreviewCleanup(AboutAudit, operation="audit:preview", heavy=True):
     names: tuple[str, ...]
     channel: str
     """Tells askers apart, so that none applies the preview that another was shown."""
 
 
-@dataclass(frozen=True)
+@declared
 class ApplyCleanup(AboutAudit, operation="audit:apply", heavy=True):
     names: tuple[str, ...]
     channel: str
 
 
-@dataclass(frozen=True)
+@declared
 class RestoreCleanup(AboutAudit, operation="audit:restore", heavy=True):
     stamp: str | None = None
 
 
-@dataclass(frozen=True)
+@declared
 class ListCleanups(AboutAudit, operation="audit:cleanups"):
     pass
 
 
-@dataclass(frozen=True)
+@declared
 class WriteDashboard(AboutAudit, operation="audit:dashboard", heavy=True):
     output: str | None = None
     open_browser: bool = True

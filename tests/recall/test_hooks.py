@@ -119,7 +119,7 @@ def test_the_hook_is_a_thin_client_and_sends_the_prompt_to_no_embedder(shop, mis
     done = subprocess.run(command, input=event, cwd=shop.folder, env=remote.environ, capture_output=True, text=True)
     output, modules = done.stdout.splitlines()
     assert "round refunds down" in output and "too high" not in str(mistral.requests)
-    assert not {"pgrecall.config", "psycopg", "numpy", "mcp"} & set(modules.split())
+    assert not {"pgrecall.config", "psycopg", "numpy", "mcp", "click"} & set(modules.split())
 
 
 def test_a_new_conversation_is_told_of_the_last_one_here_and_can_pick_it_up(shop, tmp_path):
