@@ -203,7 +203,7 @@ def _with_imports(shelves: Sequence[AuditShelf], role: str) -> list[AuditShelf]:
         if item.memory and item.memory.author == role and _is_as_imported(item.memory):
             imports[_source_of(item.memory)].append(item)
     joined: dict[str, AuditItem | None] = {}
-    for file in (item for shelf in shelves for item in shelf.items if item.path and item.fingerprint):
+    for file in (item for shelf in shelves for item in shelf.items if imports and item.path and item.fingerprint):
         found = imports.get(os.path.realpath(file.path or ""), [])
         # One that was also imported into another project is that project's to judge.
         own = [stored for stored in found if stored.project == file.project] or found[:1]

@@ -55,9 +55,9 @@ class AuditItem:
     """A file's `name`."""
     tags: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def label(self) -> str:
-        return self.path.relative_to(self.folder).as_posix() if self.path and self.folder else self.id[:SHORT_ID]
+        return "/".join(self.path.parts[len(self.folder.parts) :]) if self.path and self.folder else self.id[:SHORT_ID]
 
     @property
     def pinned(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 from pgrecall.audit.records import ACTIONS, PERSONAL_TYPES, Action, AuditFinding, AuditItem, Scores, Verdict
 from pgrecall.config import Settings
@@ -129,7 +130,7 @@ def conclude(
         findings = [*findings, said]
     findings = sorted(findings, key=lambda finding: _RANKS[finding.kind])
     effects = [EFFECTS[finding.kind] for finding in findings]
-    scores = _bounded(opinion.scores if opinion else _presumed(item), effects)
+    scores = _bounded(opinion.scores if opinion else _presumed(item), tuple(effects))
     score = scale.weigh(scores)
     action = scale.action(score)
     if action == "delete" and not _may_delete(item, effects, scale, opinion):
@@ -160,7 +161,8 @@ def _presumed(item: AuditItem) -> Scores:
     return Scores(importance, 4.5, 3, None)
 
 
-def _bounded(scores: Scores, effects: Sequence[Effect]) -> Scores:
+@lru_cache(maxsize=1_024)
+def _bounded(scores: Scores, effects: tuple[Effect, ...]) -> Scores:
     """Evidence against a memory outranks evidence for it, and both outrank a guess."""
     for effect in effects:
         scores = _each(max, scores, effect.at_least)

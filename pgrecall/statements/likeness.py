@@ -43,12 +43,19 @@ def is_paraphrase(one_text: str, other_text: str, similarity: float) -> bool:
     has_same_values = any(len(number) > 2 for number in numbers_in(one) & numbers_in(other))
     if similarity < (SAME_MEANING_AND_VALUES if has_same_values else SAME_MEANING):
         return False
-    if not prose_of(one_text) & prose_of(other_text) or _adds_a_point(one, other) or _adds_a_point(other, one):
+    if _share_only_code(one_text, other_text) or _adds_a_point(one, other) or _adds_a_point(other, one):
         return False
     # Who restates a fact changes several spots. One changed spot is another fact.
     if is_parallel(one, other) and len(replacements(one, other)) == 1 and len(one.keys) == len(other.keys):
         return False
     return (_could_be_same(one, other) or _agrees(one, other)) and not are_about_two_things(one_text, other_text)
+
+
+def _share_only_code(one: str, other: str) -> bool:
+    """A path or a long name makes two vectors alike, whatever is said of it."""
+    ours, theirs = prose_of(one), prose_of(other)
+    names = {key for key in ours & theirs if re.search(r"\w[_.]\w", key) and "`" in one and "`" in other}
+    return len(ours & theirs - names) < (min(len(ours), len(theirs)) / 3 if names else 1)
 
 
 def _adds_a_point(one: Statement, other: Statement) -> bool:

@@ -107,7 +107,9 @@ def _open_with_other_code(one: str, other: str) -> bool:
     ours, theirs = _OPENING_CODE.match(one), _OPENING_CODE.match(other)
     if not (ours and theirs) or any_rivals(read_statement(ours[1]).content, read_statement(theirs[1]).content):
         return False
-    return ours[1] not in other and theirs[1] not in one
+    return not any(
+        re.search(rf"(?<!\w){re.escape(name[1])}(?!\w)", text) for name, text in ((ours, other), (theirs, one))
+    )
 
 
 def _point_elsewhere(one: str, other: str) -> bool:

@@ -155,7 +155,7 @@ def without_contractions(text: str) -> str:
     return text
 
 
-@lru_cache(maxsize=4_096)
+@lru_cache(maxsize=16_384)
 def read_statement(text: str) -> Statement:
     spelled = without_contractions(unicodedata.normalize("NFKC", text[:COMPARED_CHARACTERS]))
     prose = _as_requirements(_CODE.sub(_unpunctuated, spelled)).replace("而不是", "而非")

@@ -17,6 +17,7 @@ ABOUT_TWO_THINGS = [
     ("The build fails on:\n- Invalid locale file names", "The lint script:\n- Validates locale file names"),
     ("The gateway rejects:\n- Unsigned partner callbacks", "The archive keeps:\n- Signed partner callbacks"),
     ("## Versions\n- Protobuf: 4.2.1", "The theme file is plain text:\n- NOT Protobuf (edited by hand)"),
+    ("`parse_row` reads a record from a file.", "`parse_rows` reads a record from a string."),
     ("## Broker\nTimeout: 30s", "## Mailer\nTimeout: 5s"),
     ("The first release is read-only, with no editing.", "The user chose a read-only first release over editing."),
     ("The kiosk is offline, with no sync.", "We picked an offline kiosk rather than sync."),

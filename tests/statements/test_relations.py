@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pgrecall.statements.opposition import Bearing
 from pgrecall.statements.relations import Relation, relate
 from pgrecall.statements.words import named_entities
 from tests.statements.subjects import ABOUT_ONE_THING, ABOUT_TWO_THINGS
@@ -142,6 +143,15 @@ _TEXTS = st.text(max_size=60) | st.lists(st.sampled_from(_WORDS.split()), max_si
 def test_no_text_conflicts_with_itself_or_breaks_the_comparison(one, other):
     assert relate(one, one) is Relation.REPEATS
     assert relate(one, other) in (None, *Relation)
+
+
+def test_a_shared_name_or_path_makes_no_paraphrase():
+    for one, other in (
+        ("`Config.from_envvar` reads a path once.", "`Config.from_envvar` fails on missing variables."),
+        ("See src/shop/sessions.py.", "The cookie's name is set in src/shop/sessions.py."),
+        ("Never deploy without a green build.", "Deploy only when the build is green and someone is on call."),
+    ):
+        assert relate(one, other, Bearing(0.9)) is relate(other, one, Bearing(0.9)) is None
 
 
 def test_entities_are_names_and_identifiers():

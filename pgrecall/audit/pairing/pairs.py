@@ -17,6 +17,8 @@ from pgrecall.statements.words import overlap
 
 NEAR_SIMILARITY, NEAR_OVERLAP = 0.6, 0.35
 """At which a pair is worth a chat model's judgement: with vectors, and without."""
+WORD_FOR_WORD = 2
+"""The closeness of two memories of which one restates the other, above any similarity."""
 _KINDS: dict[Relation | None, PairKind] = {
     Relation.REPEATS: "duplicate",
     Relation.DUPLICATES: "duplicate",
@@ -93,7 +95,7 @@ def _copies(items: Sequence[AuditItem]) -> Iterator[Pair]:
         originals = alike[restatement_digest(item.text), item.description]
         if kept := next((other for other in originals if restates(item.text, other.text)), None):
             older, newer = sorted((item, kept), key=lambda one: (one.written_at, one.id))
-            yield Pair("duplicate", older, newer, older.claims[0].text, newer.claims[0].text, 1)
+            yield Pair("duplicate", older, newer, older.claims[0].text, newer.claims[0].text, WORD_FOR_WORD)
         else:
             originals.append(item)
 
@@ -152,7 +154,7 @@ def pair_findings(pair: Pair) -> Iterator[tuple[AuditItem, AuditFinding]]:
 
     if pair.kind == "duplicate":
         lesser, kept = sorted((pair.older, pair.newer), key=_worth)
-        yield lesser, about("copy" if is_copy(lesser, kept) else "duplicate", kept)
+        yield lesser, about("copy" if pair.closeness == WORD_FOR_WORD and is_copy(lesser, kept) else "duplicate", kept)
         yield kept, about("repeated", lesser)
     elif pair.is_conflict:
         yield pair.older, about("replaced" if pair.kind == "updates" else "conflict", pair.newer)
