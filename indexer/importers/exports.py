@@ -28,7 +28,7 @@ from pgrecall.memory.files.exporting import (
     text_between_markers,
 )
 from pgrecall.memory.files.note_files import Skipped
-from pgrecall.memory.records import Event, Memory, as_json, utc_now
+from pgrecall.memory.records import Memory, MemoryEvent, as_json, utc_now
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 from pgrecall.projects.identity import checked_name
 
@@ -36,7 +36,7 @@ from .incoming import GLOBAL, HERE, Bundle, Destination, ImportSource, Incoming,
 from .notes import was_personal
 
 KIND = "pgrecall"
-_MEMORY, _EVENT, _TASK = TypeAdapter(Memory), TypeAdapter(Event), TypeAdapter(Task)
+_MEMORY, _EVENT, _TASK = TypeAdapter(Memory), TypeAdapter(MemoryEvent), TypeAdapter(Task)
 _ID = re.compile("[0-9a-f]{32}")
 _DAMAGE = (InputError, ValueError, RecursionError, OverflowError)
 _KEYS = {

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgrecall.memory.files.note_files import Skipped
-from pgrecall.memory.records import CATEGORIES, Decision, Event, Memory, utc_now
+from pgrecall.memory.records import CATEGORIES, Decision, Memory, MemoryEvent, utc_now
 from pgrecall.memory.tasks import PRIORITIES, STATUSES, Task
 
 from ..transcripts.parsing.database import SqliteFile
@@ -130,7 +130,7 @@ def _deleted(snapshots: list[Json], known: set[str]) -> Iterator[Incoming]:
     for memory in map(_memory, snapshots):
         if memory.content not in known:
             known.add(memory.content)
-            event = Event(memory.id, memory.created_at, "", "forgotten", "by Ghost's consolidation", {})
+            event = MemoryEvent(memory.id, memory.created_at, "", "forgotten", "by Ghost's consolidation", {})
             yield Incoming(replace(memory, forgotten_at=memory.created_at), f"{KIND}:{memory.id}", (event,))
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 from pgrecall.base.redaction import REDACTED
 from pgrecall.memory import inputs
 from pgrecall.memory.files.note_files import Skipped
-from pgrecall.memory.records import Event, Memory
+from pgrecall.memory.records import Memory, MemoryEvent
 from pgrecall.memory.tasks import Task
 
 _DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y年%m月%d日")
@@ -56,7 +56,7 @@ class Incoming:
     memory: Memory
     origin: str
     """Its file, or its id in the source. A later import knows it by this."""
-    history: tuple[Event, ...] = ()
+    history: tuple[MemoryEvent, ...] = ()
     is_note: bool = False
     """It has no id of its own, so it is also known by its text."""
     is_ours: bool = False

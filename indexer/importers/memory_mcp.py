@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pgrecall.base.text import plural
-from pgrecall.memory.records import Event, Memory, utc_now
+from pgrecall.memory.records import Memory, MemoryEvent, utc_now
 
 from ..transcripts.parsing.database import SqliteFile
 from ..transcripts.parsing.values import Json
@@ -73,10 +73,10 @@ def _incoming(row: Json, entities: list[Json], trail: list[Json]) -> Incoming:
     return Incoming(memory, origin, history)
 
 
-def _events(memory_id: str, trail: list[Json]) -> Iterable[Event]:
+def _events(memory_id: str, trail: list[Json]) -> Iterable[MemoryEvent]:
     for step in trail:
         if (action := _ACTIONS.get(step["operation"])) and (at := moment(step.get("timestamp"))):
-            yield Event(memory_id, at, "", action, _said(step, "source", "user_id", "context", "changes"), {})
+            yield MemoryEvent(memory_id, at, "", action, _said(step, "source", "user_id", "context", "changes"), {})
 
 
 def _said(step: Json, *columns: str) -> str:

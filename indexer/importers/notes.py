@@ -36,7 +36,7 @@ from pgrecall.memory.files.note_files import (
     read_note,
     split_frontmatter,
 )
-from pgrecall.memory.records import CATEGORIES, Event, Memory, as_json
+from pgrecall.memory.records import CATEGORIES, Memory, MemoryEvent, as_json
 from pgrecall.projects.checkouts import find_checkouts, machine_id
 from pgrecall.search.terms import STOP_WORDS, stem, words
 from pgrecall.sessions.scope import split_projects
@@ -232,7 +232,7 @@ def note_memory(document: ParsedNote, path: Path, modified_at: datetime, is_clau
     return Incoming(memory, one_line(str(path)), is_note=True, whole=whole)
 
 
-def was_personal(memory: Memory, history: Sequence[Event]) -> bool:
+def was_personal(memory: Memory, history: Sequence[MemoryEvent]) -> bool:
     """Of an import by 0.1.0, which kept no type. Migration 8 has the same rule, and its reasons."""
     first = as_json(memory) | {name: value for event in reversed(history) for name, value in event.before.items()}
     if memory.source not in (CLAUDE, MARKDOWN) or "origin" not in memory.provenance:

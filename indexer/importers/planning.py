@@ -15,7 +15,7 @@ from pgrecall.db.database import Database
 from pgrecall.memory.files.exporting import TASK_FIELDS, fingerprint
 from pgrecall.memory.files.note_files import Skipped
 from pgrecall.memory.inputs import merged
-from pgrecall.memory.records import Decision, Event, Memory, as_json, new_id
+from pgrecall.memory.records import Decision, Memory, MemoryEvent, as_json, new_id
 from pgrecall.memory.scopes import MemoryScope, read_scopes
 from pgrecall.memory.store import events_of, memories_with_ids
 from pgrecall.memory.tasks import Task, tasks_of
@@ -214,7 +214,7 @@ def _needs_update(item: Incoming, trace: Trace) -> bool:
 
 def _plan_edits(db: Database, plan: ImportPlan, known: Sequence[Incoming]) -> None:
     stored = memories_with_ids(db, [plan.ids[item.memory.id] for item in known])
-    histories: dict[str, list[Event]] = defaultdict(list)
+    histories: dict[str, list[MemoryEvent]] = defaultdict(list)
     for event in events_of(db, stored):
         histories[event.memory_id].append(event)
     for item in known:
@@ -234,7 +234,7 @@ def _plan_edits(db: Database, plan: ImportPlan, known: Sequence[Incoming]) -> No
             plan.unchanged += not refusals
 
 
-def _with_edits(here: Memory, exported: Memory, later: Sequence[Event], role: str, refusals: list[str]) -> Memory:
+def _with_edits(here: Memory, exported: Memory, later: Sequence[MemoryEvent], role: str, refusals: list[str]) -> Memory:
     """The fields that were edited in the file. `later` is what has happened here since the export."""
     ours, theirs, edits = as_json(here), as_json(exported), {}
     for name in (name for name in _EDITABLE if theirs[name] != ours[name]):

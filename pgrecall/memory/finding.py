@@ -13,7 +13,7 @@ from pgrecall.errors import InputError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
 from pgrecall.memory.recall import Recalled, known_memory, ranked_page, recall, stale_memories, with_changes
-from pgrecall.memory.records import SHORT_ID, STATES, Event, MemoryRequest
+from pgrecall.memory.records import SHORT_ID, STATES, MemoryEvent, MemoryRequest
 from pgrecall.memory.rendering import Viewpoint, render_hits, render_whole
 from pgrecall.memory.scopes import own_scopes, read_scopes, scopes_of
 from pgrecall.memory.store import events_of
@@ -33,7 +33,7 @@ class FoundMemories:
     hits: list[Recalled]
     viewpoint: Viewpoint
     total: int = 0
-    history: list[Event] | None = None
+    history: list[MemoryEvent] | None = None
     """Only for one memory that was asked for by its id."""
     tasks: Sequence[Task] = ()
     is_task_alone: bool = False

@@ -21,7 +21,7 @@ from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.context import Context
 from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import existing_project
-from pgrecall.projects.nesting import Relative
+from pgrecall.projects.nesting import NearbyProject
 from pgrecall.statements.claims import claims_in, sentences_in
 from pgrecall.statements.lapses import PassedDate, passed_date
 from pgrecall.statements.relations import Relation
@@ -47,7 +47,7 @@ class CitedCode:
     index: IndexedCode
     folder: Path | None
     encoding: str | None = None
-    relative: Relative | None = None
+    relative: NearbyProject | None = None
     """If it is not the asker's own project, but one of the same working tree."""
 
 

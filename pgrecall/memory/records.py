@@ -137,7 +137,7 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class Event:
+class MemoryEvent:
     memory_id: str
     at: datetime
     author: str

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pgrecall.base.text import clip, cost, fit_lines, inert, inert_line, plural, shorten, total_cost
 from pgrecall.memory.recall import Recalled
-from pgrecall.memory.records import SHORT_ID, Event, Memory, as_json
+from pgrecall.memory.records import SHORT_ID, Memory, MemoryEvent, as_json
 
 if TYPE_CHECKING:
     from pgrecall.memory.index.related import Related
@@ -110,7 +110,7 @@ def render_hits(hits: Sequence[Recalled], viewpoint: Viewpoint, budget: int, tot
     return "\n".join(lines + [cut] * is_cut + [stale] * any(hit.is_stale for _, hit in shown))
 
 
-def render_whole(hit: Recalled, events: Sequence[Event], budget: int) -> str:
+def render_whole(hit: Recalled, events: Sequence[MemoryEvent], budget: int) -> str:
     memory = hit.memory
     facts = {
         "Importance": f"{memory.importance:g}, saved {plural(memory.times_saved, 'time')}",
@@ -127,7 +127,7 @@ def render_whole(hit: Recalled, events: Sequence[Event], budget: int) -> str:
     return "\n".join([text, *fit_lines(list(map(inert_line, details)), budget - cost(text) - 1, "… {} more lines")])
 
 
-def _event_line(event: Event) -> str:
+def _event_line(event: MemoryEvent) -> str:
     shown = {name: value for name, value in event.before.items() if value not in (None, []) and name[-3:] != "_at"}
     if "citations" in shown:
         shown["citations"] = [":".join(filter(None, (c["path"], c["symbol"]))) for c in shown["citations"]]

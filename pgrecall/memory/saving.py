@@ -27,7 +27,7 @@ from pgrecall.memory.records import Citation, Decision, Memory
 from pgrecall.memory.scopes import MemoryScope, read_scopes, scopes_of, writing
 from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
 from pgrecall.projects.context import Context
-from pgrecall.projects.nesting import Relative
+from pgrecall.projects.nesting import NearbyProject
 from pgrecall.statements.words import named_entities
 
 STRENGTHENING = 0.2
@@ -111,7 +111,7 @@ def _home_of(context: Context, text: str, given: Sequence[str]) -> str | None:
     return home.project if home and all(p.is_relative_to(home.folder) or not p.exists() for p in paths) else None
 
 
-def _paths_within(part: Relative, text: str) -> str:
+def _paths_within(part: NearbyProject, text: str) -> str:
     """Without the paths that are some other folder's files, though the sub-project may have one of that name."""
     for path in path_mentions(text):
         if (part.base / path).exists() and not (part.base / path).is_relative_to(part.folder):

@@ -9,7 +9,7 @@ from pgrecall.db.database import Database
 from pgrecall.errors import InputError
 from pgrecall.memory.index.postings import add_documents, document_of, remove_document
 from pgrecall.memory.inputs import id_prefix, only_match
-from pgrecall.memory.records import Event, Memory, as_json, memory_from_json
+from pgrecall.memory.records import Memory, MemoryEvent, as_json, memory_from_json
 from pgrecall.memory.scopes import MemoryScope, private_scope
 from pgrecall.statements.sameness import restatement_digest, restates
 
@@ -40,11 +40,11 @@ def restated_by(db: Database, scope: MemoryScope, memory: Memory, now: datetime)
     return next((memory_from_json(record) for (record,) in rows if restates(memory.content, record["content"])), None)
 
 
-def events_of(db: Database, ids: Iterable[str]) -> list[Event]:
-    return [Event(*row) for row in db.rows("memories.events", ids=list(ids))]
+def events_of(db: Database, ids: Iterable[str]) -> list[MemoryEvent]:
+    return [MemoryEvent(*row) for row in db.rows("memories.events", ids=list(ids))]
 
 
-def add_events(db: Database, events: Iterable[Event]) -> None:
+def add_events(db: Database, events: Iterable[MemoryEvent]) -> None:
     db.rows("memories.add_events", events=json.dumps([as_json(event) for event in events]))
 
 
@@ -92,7 +92,7 @@ def rewrite_memory(
         number = None if memory.forgotten_at else add_documents(db, target, [document])[0]
     record = _row(memory, target, number, row["forgotten_by"] or db.role)
     db.rows("memories.replace", id=memory.id, record=json.dumps(record))
-    add_events(db, [Event(memory.id, now, db.role, action, reason, before)])
+    add_events(db, [MemoryEvent(memory.id, now, db.role, action, reason, before)])
     is_forgotten = source.is_shared and memory.forgotten_at and not earlier.forgotten_at
     # A consolidation writes a new summary, and needs the old one whole for its undo.
     if (leaves_the_team or is_forgotten) and action not in ("merged", "pruned", "made global"):

@@ -16,7 +16,7 @@ from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.freshness import changed_notes, changed_on_disk
 from pgrecall.projects.identity import Target, ensure_project_called, existing_project, locate
-from pgrecall.projects.nesting import Relative, relatives_at
+from pgrecall.projects.nesting import NearbyProject, relatives_at
 
 _LEAST_WAIT_SECONDS = 0.5
 """For a call that has spent its time in a queue."""
@@ -74,7 +74,7 @@ class Context:
     confirm: Callable[[str], bool] | None = None
     """Puts a question to a person, if there is one."""
     _found: str | None = None
-    _relatives: list[Relative] | None = None
+    _relatives: list[NearbyProject] | None = None
 
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.monotonic(), _LEAST_WAIT_SECONDS)
@@ -90,20 +90,20 @@ class Context:
             self._found = ensure_project_called(self.db, self.settings, self.cwd, self.named, self.notes).name
         return self._found
 
-    def relatives(self) -> list[Relative]:
+    def relatives(self) -> list[NearbyProject]:
         """The other projects of the working tree that holds `cwd`."""
         if self._relatives is None:
             self._relatives = relatives_at(self.db, machine_id(self.settings.data_dir), self.cwd)
         return self._relatives
 
-    def relative(self, project: str | None) -> Relative | None:
+    def relative(self, project: str | None) -> NearbyProject | None:
         return next((other for other in self.relatives() if other.project == project), None) if project else None
 
     def is_here(self, project: str) -> bool:
         here = existing_project(self.db, self.settings, self.cwd, None)
         return bool(here and here.name == project)
 
-    def subprojects(self) -> list[Relative]:
+    def subprojects(self) -> list[NearbyProject]:
         """Those that stand in for a folder which has no index of its own, and none that another of them covers."""
         inside = [
             other for other in self.relatives() if other.is_inside and git.find_root(other.folder) != other.folder

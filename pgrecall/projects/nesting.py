@@ -13,7 +13,7 @@ from pgrecall.projects.repository import Keys, config_stamp
 
 
 @dataclass(frozen=True)
-class Relative:
+class NearbyProject:
     """A project, as it is seen from another of its working tree."""
 
     project: str
@@ -35,7 +35,7 @@ class Relative:
         return Path(os.path.relpath(self.folder / path, self.base)).as_posix()
 
 
-def relatives_at(db: Database, machine: str, folder: Path) -> list[Relative]:
+def relatives_at(db: Database, machine: str, folder: Path) -> list[NearbyProject]:
     """Without the project whose paths the asker uses. Most repositories have none, which takes one query to learn."""
     if not (root := git.find_root(folder)):
         return []
@@ -61,7 +61,9 @@ def relatives_at(db: Database, machine: str, folder: Path) -> list[Relative]:
         if name := checkout.project if checkout else next(filter(None, map(names.get, keys[place])), None):
             members[place] = name, checkout
     base = next(place for place in (folder, *folder.parents) if place in members or place == root)
-    others = [Relative(name, place, checkout, base) for place, (name, checkout) in members.items() if place != base]
+    others = [
+        NearbyProject(name, place, checkout, base) for place, (name, checkout) in members.items() if place != base
+    ]
     own, own_checkout = members.get(base, (None, None))
     others = [other for other in others if other.project != own or (other.is_inside and not own_checkout)]
     return sorted(others, key=lambda other: other.folder) if any(other.project != own for other in others) else []

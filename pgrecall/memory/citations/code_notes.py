@@ -13,7 +13,7 @@ from pgrecall.memory.records import Citation, Memory, memory_from_json, utc_now
 from pgrecall.memory.rendering import SUMMARY, Viewpoint, entry, fit_entries
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
-from pgrecall.projects.nesting import Relative, relatives_at
+from pgrecall.projects.nesting import NearbyProject, relatives_at
 
 BUDGET_SHARE = 0.25
 _MOST_EXPLAINED = 2
@@ -70,7 +70,7 @@ def _citing(db: Database, checkout: Checkout, paths: list[str]) -> Iterator[Memo
             yield replace(memory, citations=tuple(cited for cited in restated if not cited.path.startswith("../")))
 
 
-def _restated(citation: Citation, owner: Relative) -> Citation:
+def _restated(citation: Citation, owner: NearbyProject) -> Citation:
     earlier = tuple(_restated(version, owner) for version in citation.earlier)
     return replace(citation, path=owner.shown(citation.path), earlier=earlier)
 
