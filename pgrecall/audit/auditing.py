@@ -81,11 +81,16 @@ class _Audit:
             items = (item for shelf in shelves for item in shelf.items)
             return [item for item in items if not is_settled(findings.get(item.id, item.findings))]
 
-        everywhere = [*(shelf for shelf in inventory.shelves if not shelf.label), *inventory.backdrop]
+        def read_too(shelf: AuditShelf) -> list[AuditShelf]:
+            """By the agents that read it. The project that was asked for stands around any other that is audited."""
+            is_around = shelf is inventory.shelves[0] and shelf.label == inventory.subject
+            others = [other for other in inventory.shelves if other is not shelf and (is_around or not other.label)]
+            return [*others, *inventory.backdrop] if shelf.label else []
+
         pairs = [
             pair
             for shelf in inventory.shelves
-            for pair in self._pairs(shelf, current([shelf]), current(everywhere) if shelf.label else [])
+            for pair in self._pairs(shelf, current([shelf]), current(read_too(shelf)))
         ]
         report = self._concluded(inventory.items, findings, pairs, spending)
         indexes = [index for shelf in inventory.shelves for index in shelf.indexes]

@@ -77,7 +77,8 @@ def _hash(source: str) -> str:
 
 def _again(report: Report) -> str:
     """The command that makes this page anew."""
-    scope = "--demo" if report.is_demo else f"--project {shell_word(report.subject)}" if report.subject else "--all"
+    is_one = report.subject and all(verdict.item.project in (report.subject, None) for verdict in report.verdicts)
+    scope = "--demo" if report.is_demo else f"--project {shell_word(report.subject or '')}" if is_one else "--all"
     return f"pgrecall audit dashboard {scope}"
 
 

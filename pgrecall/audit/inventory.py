@@ -67,6 +67,10 @@ def take_inventory(context: Context) -> Inventory:
     """`context.named` is a project, a folder or `*`. By default the current folder's project, or else all."""
     subject, places = _chosen(context, known := _places(context))
     is_here = subject and any(place.project and context.is_here(place.project) for place in places)
+    inside = (
+        {other.project for other in context.relatives() if other.is_inside} if is_here and not context.named else ()
+    )
+    places = places + [place for place in known if place.project in inside and place not in places]
     near = {None, *(other.project for other in (context.relatives() if is_here else ()) if not other.is_beside)}
     around = [p for p in known if p.label in near and p not in places] if places else []
     backdrop = [AuditShelf(place.label, _stored_items(context, place.scopes)) for place in around]

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pgrecall.errors import DownloadFailed
 from tests.support.databases import member
 from tests.support.history import History, agent, user
 from tests.support.repositories import write
@@ -184,3 +185,16 @@ def test_one_body_under_two_descriptions_is_no_copy(shop):
     actions = {name: verdict[0] for name, verdict in shop.verdicts().items()}
     assert actions["billing.md"] != "delete"
     assert [actions["search.md"], actions["again.md"]].count("delete") == 1
+
+
+def test_a_model_that_cannot_be_had_is_named_and_tried_again(shop, monkeypatch):
+    def fail(*arguments):
+        raise DownloadFailed("Can't download the model: no route.")
+
+    shop.note("weblate.md", "Translations are managed in Weblate.")
+    shop.note("again.md", "We use Weblate to manage translations.", days_ago=3)
+    with monkeypatch.context() as patch:
+        patch.setattr("pgrecall.providers.local.ensure_model", fail)
+        report = shop.report(PGRECALL_EMBEDDER="local")
+    assert "no route" in report["notes"][0] and not (report["complete"] or report["duplicates"])
+    assert shop.report(PGRECALL_EMBEDDER="local")["duplicates"]

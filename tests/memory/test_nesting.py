@@ -54,6 +54,8 @@ def test_a_subproject_sees_the_repository_and_finds_its_neighbours_when_it_asks(
     assert "../../packages/shared/src/money.py" in api.run("memory", "search", "rounding").stdout
     assert texts(root.json("context", "-p", "api")) == both[1:] and "Seeds" not in api.run("memory", "export").stdout
 
+    assert {row["project"] for row in root.json("audit", "report")["memories"]} == {"mono", "api", "shared"}
+
     git(root.cwd, "worktree", "add", "-q", str(other := tmp_path / "other"))
     write(other, {"apps/api/src/bill.py": BILL.replace("0.9", "0.8")})
     assert texts(root.at(other).json("memory", "list", "--stale")) == both
