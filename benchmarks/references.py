@@ -109,7 +109,7 @@ def impact(workspace: Workspace, skipped: int) -> None:
             files = [*dict.fromkeys(test["path"] for test in listed)]
             text = asker.ask(folder, FindImpact(), as_json=False).text.partition("Tests that reach")[2]
             rank = min((files.index(path) for path in tests if path in files), default=UNLIMITED)
-            results.append((any(f"{path}:" in text for path in tests), rank, len(files), len(listed)))
+            results.append((not tests.isdisjoint(re.split(r"[\s:,]+", text)), rank, len(files), len(listed)))
             print(commit[:8], rank if rank < UNLIMITED else "missed", "of", len(files), *sorted(tests)[:3], flush=True)
     named, ranks, files_each, tests_each = zip(*results, strict=True)
     print(f"A changed test file is in the default reply: {mean(named):.2f} of {len(results)} commits")

@@ -71,10 +71,11 @@ def impact(
     staged: bool = False,
     project: Project = "",
     offset: int = 0,
+    depth: int = 0,
     max_tokens: DescribedTokens = 0,
 ) -> requests.Request:
     """The definitions that a change touches, their callers, the tests to run, and the memories that cite them."""
-    return requests.FindImpact(revision, staged, offset, project=project, max_tokens=max_tokens)
+    return requests.FindImpact(revision, staged, offset, depth, project=project, max_tokens=max_tokens)
 
 
 @TOOLSET.tool()

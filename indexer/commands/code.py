@@ -67,6 +67,9 @@ def symbol(as_json: bool, **given: Any) -> None:
 @click.argument("revision", metavar="[REV | A..B]", default="")
 @click.option("--staged", is_flag=True, help="Only what is staged.")
 @click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip this many callers.")
+@click.option(
+    "--depth", type=click.IntRange(0), default=0, metavar="N", help="Name callers and tests up to N calls away."
+)
 @project_option
 @tokens_option
 @json_option

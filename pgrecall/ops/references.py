@@ -99,8 +99,8 @@ def _symbols_as_json(reports: dict[str, SymbolReport], request: FindSymbol) -> d
 
 
 def impact(context: Context, request: FindImpact) -> Reply:
-    if request.offset < 0:
-        raise InputError("`offset` starts at 0.")
+    if request.offset < 0 or request.depth < 0:
+        raise InputError("`offset` starts at 0, and `depth` at 1.")
     db, checkout = context.db, context.current(request.project, Depth.KEYWORDS)
     context.notes += checkout.caveats
     folder = clone_of(checkout, None if request.project else context.cwd)
@@ -127,7 +127,8 @@ def impact(context: Context, request: FindImpact) -> Reply:
                 f"No changes in {inert_line(what)[:80]}." if revision or request.staged else "No uncommitted changes."
             )
         noted = [] if request.offset else note_lines(memories, budget)
-        return "\n".join([*render_impact(changes, reach, budget - total_cost(noted), request.offset), *noted])
+        lines = render_impact(changes, reach, budget - total_cost(noted), request.offset, request.depth)
+        return "\n".join([*lines, *noted])
 
     def fields() -> dict[str, Any]:
         return {

@@ -146,6 +146,8 @@ class FindImpact(Request, operation="references:impact"):
     """A commit or a range. Without one, what is uncommitted or else what is staged."""
     staged: bool = False
     offset: int = 0
+    depth: int = 0
+    """To which the text names callers and tests. 0 gives the nearest."""
 
 
 @declared

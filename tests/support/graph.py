@@ -54,7 +54,7 @@ def wrong_lines(sources: dict[str, str]) -> list[str]:
                 )
                 matching = {label for label in labels.values() if label.endswith(f":{target}") or label == target}
                 assert len(matching) == 1, f"{target} names {matching}"
-                names.add(re.split(r"[:.]", target)[-1])
+                names.add(resolver.files.rules[file].spelt(re.split(r"[:.]", target)[-1]))
                 if each[0] != "-":
                     expected[matching.pop()] = ("possible" if each[-1] == "?" else "certain", kind)
             for entity, label in labels.items():

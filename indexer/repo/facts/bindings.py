@@ -80,6 +80,9 @@ class Bindings:
             self._narrow(match)
 
     def text(self, node: Node) -> str:
+        return self._rules.spelt(self._written(node))
+
+    def _written(self, node: Node) -> str:
         start, end = without_sigil(self._source, node) if node.id in self._sigils else node.byte_range
         return self._source[start : min(end, start + MAX_NAME)].decode(errors="replace")
 
@@ -167,7 +170,7 @@ class Bindings:
 
     def _bind_import(self, match: Match) -> None:
         node = match["import"][0]
-        module = "".join(self.text(node).split()).strip("\"'`<>")
+        module = "".join(self._written(node).split()).strip("\"'`<>")
         if "import.first" in match and (last := first(match, "import.name", "import.all")):
             module = self._source[node.start_byte : last.start_byte].decode(errors="replace").partition("{")[0]
         if "import.all" in match:

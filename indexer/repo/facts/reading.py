@@ -66,19 +66,20 @@ def read_facts(
     is_component = language in HOSTS and bool(symbols) and symbols[0][1:4] == ("class", None, 1)
     source, _, grammar = prepared(text, language, symbols[0].name if is_component else "")
     facts, seen, decorators = FileFacts(), set[tuple[str, int]](), list[_Decorator]()
+    rules = rules_for(language)
     if use_grammar and grammar and (query := query_for(grammar)):
         captures = Captures(parse_tree(source, grammar).root_node, query)
-        reader = _Reader(source, captures, rules_for(language))
+        reader = _Reader(source, captures, rules)
         facts, seen = reader.facts(), reader.seen
         decorators = [_decorator(source, node) for node in captures.nodes["decorator"]]
-    if not seen or rules_for(language).modules == "file":
+    if not seen or rules.modules == "file":
         facts.expressions.extend([Op.MODULE, module] for module in imports)
     declared = len(facts.declarations)
-    _join_symbols(facts.declarations, symbols, decorators)
+    _join_symbols(facts.declarations, symbols, decorators, rules)
     _drop_own_uses(facts, facts.declarations[declared:])
     if is_component:
         _export_component(facts)
-    _add_guesses(facts, text, references, seen)
+    _add_guesses(facts, text, references, seen, rules)
     return facts
 
 
@@ -266,7 +267,7 @@ class _Reader:
 
 
 def _join_symbols(
-    declarations: list[Declaration], symbols: Sequence[StoredSymbol], decorators: list[_Decorator]
+    declarations: list[Declaration], symbols: Sequence[StoredSymbol], decorators: list[_Decorator], rules: Rules
 ) -> None:
     """Tie each symbol to its declaration, and declare those that have none."""
     by_place: dict[tuple[str, int], list[int]] = defaultdict(list)
@@ -282,16 +283,16 @@ def _join_symbols(
                 Declaration(symbol.name, Kind.TITLE, LOCAL, line, line, symbol.end_line, 0, position, label)
             )
             continue
-        if candidates := by_place[symbol.name, line]:
+        if candidates := by_place[name := rules.spelt(symbol.name), line]:
             number = candidates.pop(0)
         else:
             if symbol.parent and symbol.parent not in holders:
                 holders[symbol.parent] = len(declarations)
-                owner = symbol.parent.rpartition(".")[2]
+                owner = rules.spelt(symbol.parent.rpartition(".")[2])
                 declarations.append(Declaration(owner, Kind.EXTENSION, TOP, line, line, line))
             number, kind = len(declarations), _KINDS[symbol.kind]
             holder = TOP if symbol.kind == "macro" else holders[symbol.parent]
-            declarations.append(Declaration(symbol.name, kind, holder, line, line, line))
+            declarations.append(Declaration(name, kind, holder, line, line, line))
         holders[label] = number if declarations[number].kind in (Kind.CLASS, Kind.VARIABLE) else LOCAL
         first = min(first_lines[position], declarations[number].first_line)
         marks = declarations[number].flags | flags.TEST * (position in tests)
@@ -334,10 +335,11 @@ def _drop_own_uses(facts: FileFacts, unbound: list[Declaration]) -> None:
 
 
 def _add_guesses(
-    facts: FileFacts, text: str, references: Mapping[str, Sequence[int]], seen: set[tuple[str, int]]
+    facts: FileFacts, text: str, references: Mapping[str, Sequence[int]], seen: set[tuple[str, int]], rules: Rules
 ) -> None:
     lines: list[str] = []
-    for name, numbers in references.items():
+    for written, numbers in references.items():
+        name = rules.spelt(written)
         if missed := [number for number in numbers if (name, number) not in seen]:
             lines = lines or text.split("\n")
             facts.expressions.append([Op.GUESS, name])

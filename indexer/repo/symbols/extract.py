@@ -1,7 +1,7 @@
 """A file's definitions, imports and references, from its text and language alone."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
 from pgrecall.code.languages import DATA_LANGUAGES
@@ -11,7 +11,7 @@ from .assemble import VALUES, Findings, FoundDefinition, assemble
 from .components import HOSTS, as_code, with_component
 from .headings import DOCUMENTS, read_sections
 from .patterns import read_patterns
-from .syntax import blank, comments_and_strings
+from .syntax import Span, blank, comments_and_strings
 from .trees import GRAMMARS, read_tree
 
 DEEPEST_BRACKETS = 2_000
@@ -19,6 +19,7 @@ DEEPEST_BRACKETS = 2_000
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{}])"))
 _DEPTH_STEPS = bytes.maketrans(b"([{}])", b"\x01\x01\x01\xff\xff\xff")
 _MAGIC = re.compile(rb"^[ \t]*+[%!][%a-zA-Z].*", re.MULTILINE)
+_BRACE_AFTER_CODE = re.compile(rb"(?<=[^\s{]) *+\}")
 _JSX = re.compile(rb"</[\w.]*+>|/>")
 _CPP = re.compile(
     rb"^[ \t]*+(?:namespace\b[\w: ]*+\s*+\{|template ?<|class \w|using \w|(?:public|private):)|\w::\w", re.MULTILINE
@@ -40,7 +41,9 @@ def extract(text: str, language: str, component: str = "", *, use_grammar: bool 
     if use_grammar and grammar:
         found = read_tree(source, grammar)
         if found.errors:
-            _repair(found, read_patterns(source, language).definitions)
+            by_pattern = read_patterns(source, language)
+            _repair(found, by_pattern.definitions)
+            found.references += _lost_references(found, by_pattern.references)
     else:
         found = read_patterns(source, language)
     structure = assemble(source, found)
@@ -54,8 +57,17 @@ def prepared(text: str, language: str, component: str = "") -> tuple[bytes, str,
     source = text.encode(errors="replace")
     if language == "notebook":
         source, language = blank(source, [magic.span() for magic in _MAGIC.finditer(source)]), "python"
+    if language == "kotlin":
+        source = _with_members_ended(source)
     has_grammar = language in GRAMMARS and not _nests_too_deep(source)
     return source, language, _grammar(source, language) if has_grammar else None
+
+
+def _with_members_ended(source: bytes) -> bytes:
+    """Kotlin's grammar fails on `object A { val b = 1 }`. A carriage return ends the member, and adds no line."""
+    comments, strings = comments_and_strings(source, "kotlin")
+    code = blank(source, comments + strings)
+    return _BRACE_AFTER_CODE.sub(lambda brace: b"\r}" if code[brace.end() - 1] == ord("}") else brace[0], source)
 
 
 def _nests_too_deep(source: bytes) -> bool:
@@ -75,6 +87,16 @@ def _repair(found: Findings, by_pattern: list[FoundDefinition]) -> None:
                 parsed.end = max(parsed.end, definition.end)
             else:
                 found.definitions.append(definition)
+
+
+def _lost_references(found: Findings, by_pattern: list[Span]) -> list[Span]:
+    """Inside a parse error, the grammar may have made no names at all."""
+    starts, known = [start for start, _ in found.errors], set(found.references)
+    known.update(definition.name for definition in found.definitions if definition.name)
+    damaged = (
+        each for each in by_pattern if (at := bisect_right(starts, each[0])) and each[0] < found.errors[at - 1][1]
+    )
+    return [each for each in damaged if each not in known]
 
 
 def _grammar(source: bytes, language: str) -> str:

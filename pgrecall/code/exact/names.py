@@ -88,7 +88,7 @@ class _Name:
 def name_first(
     db: Database, checkouts: Sequence[Checkout], request: SearchRequest, text: str, ranked: Results
 ) -> Results:
-    """`ranked` as it is, if no file holds the name."""
+    """The hits of `ranked`, if no file holds the name."""
     name, places = _Name(text), {(hit.project, hit.path): None for hit in ranked.hits}
     ranks = {place: rank for rank, place in enumerate(places)}
     distinct = {checkout.id: checkout for checkout in checkouts}.values()
@@ -105,7 +105,10 @@ def name_first(
     if not files and not is_complete:
         files = _read(candidates[wanted:], name, wanted)
     if not files:
-        return ranked
+        # It may have been typed without its accents, which its terms ignore.
+        places = {(file.texts.checkout.project, file.path): None for file in candidates if is_subject}
+        alike = [hit for hit in ranked.hits if (hit.project, hit.path) in places]
+        return replace(ranked, hits=_reordered([*titled, *alike, *ranked.hits], ranked.hits)) if alike else ranked
 
     # What the ranking left out is no longer what is missing.
     notes = [note for note in ranked.notes if "did not fit" not in note]

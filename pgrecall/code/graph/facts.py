@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-FORMAT = 5
+FORMAT = 6
 """Raise it with any change to these records or to the queries. Facts are then read again, from the stored text."""
 
 

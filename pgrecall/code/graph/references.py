@@ -124,8 +124,16 @@ def _listed(found: _Found, better: Container[tuple[int, int]] = ()) -> list[Site
 
 def sites_of_name(resolver: Resolver, name: str) -> list[Site]:
     """For a name that the checkout doesn't define, such as a library's."""
-    uses = ((file, use) for file in resolver.files.using(name) for use in resolver.files.facts(file).uses_of(name))
+    uses = uses_named(resolver, name)
     return _listed({(file, use.line): Site(file, use.line, _kind(resolver, use, None), None) for file, use in uses})
+
+
+def uses_named(resolver: Resolver, written: str) -> Iterator[tuple[int, Use]]:
+    files = resolver.files
+    for name in dict.fromkeys((written, written.lower())):
+        for file in files.using(name):
+            if files.rules[file].spelt(written) == name:
+                yield from ((file, use) for use in files.facts(file).uses_of(name))
 
 
 def _aliases(resolver: Resolver, file: int, wanted: Entity, known: list[str]) -> list[str]:
@@ -185,6 +193,8 @@ def _is_unrelated(resolver: Resolver, receiver: Value, holders: set[Entity]) -> 
 
 def _kind(resolver: Resolver, use: Use, target: Entity | None) -> str:
     declared = target and resolver.declaration(target)
+    if use.kind == UseKind.TYPE and target and declared and resolver.files.rules[target[0]].any_case:
+        return "call" if declared.kind == Kind.FUNCTION else "type"  # a capital made it look like a type
     is_bare_call = target and use.kind == UseKind.CALL and resolver.files.rules[target[0]].bare_calls
     if use.kind != UseKind.LOAD and not (is_bare_call and declared and declared.kind == Kind.VARIABLE):
         return UseKind(use.kind).name.lower()

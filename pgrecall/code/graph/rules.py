@@ -41,6 +41,8 @@ class Rules:
     """For overloads, generics and the parameters of callbacks."""
     fixtures: bool = False
     """Whether a test's parameter is what the fixture of its name gives, as in pytest."""
+    any_case: bool = False
+    """Whether `Total` and `TOTAL` are one name. Facts then have names in lower case, and labels as they are written."""
     builtins: frozenset[str] = frozenset()
     standard_modules: frozenset[str] = frozenset()
     untyped: frozenset[str] = frozenset()
@@ -52,6 +54,10 @@ class Rules:
     """Those of the standard library. On an unknown receiver, they are not taken for the project's."""
     results: dict[str, str] = field(default_factory=dict)
     """The type that an outside method of this name returns."""
+
+    def spelt(self, name: str) -> str:
+        """As the facts have it."""
+        return name.lower() if self.any_case else name
 
 
 COMMON_MEMBERS = _words(
@@ -182,6 +188,10 @@ RULES = {
         builtins=_RUST_WRAPPERS | _words("std core alloc Vec String Some None Ok Err Default Iterator Future drop"),
         wrappers=_RUST_WRAPPERS,
     ),
+    **{
+        language: replace(_BY_NAME, family=language, any_case=True)
+        for language in ("sql", "powershell", "ada", "cobol", "fortran", "pascal", "visualbasic")
+    },
     "terraform": Rules("terraform", visible="folder"),
     "go": Rules(
         "go",

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from pgrecall.base.decoding import decode
 from pgrecall.base.text import shorten
 from pgrecall.code.graph.files import has_facts
+from pgrecall.code.graph.rules import Rules, rules_for
 from pgrecall.code.languages import component_name, language_of
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.code.symbols import VALUE_KINDS, Symbol, shown_name
@@ -52,7 +53,13 @@ class Change:
     line: int = 0
     """In the newer version, unless it was removed."""
     name: str = ""
+    """As facts spell it."""
     signature_changed: bool = False
+    is_default_export: bool = False
+
+    @property
+    def is_member(self) -> bool:
+        return len(self.symbol or "") > len(self.name)
 
 
 def clone_of(checkout: Checkout, cwd: Path | None) -> Path:
@@ -180,14 +187,14 @@ def changed_definitions(
 
     changes: list[Change] = []
     for each in files:
-        language = languages.get(each.path, "")
+        rules = rules_for(language := languages.get(each.path, ""))
         before, after = (stored.get((blob or "", language, component_name(each.path)), ()) for blob in each[2:])
         after = current.get(each.path, after)
         is_gone = each.new == "" or (each.new is None and not os.path.lexists(folder / each.path))
         if each.path == each.old_path:
-            found = _compared(each.path, before, after)
+            found = _compared(each.path, rules, before, after)
         else:  # what moves to another file is gone for whoever imports it from the old one
-            found = _compared(each.old_path, before, ()) + _compared(each.path, (), after)
+            found = _compared(each.old_path, rules, before, ()) + _compared(each.path, rules, (), after)
         changes += found or [Change(each.path, None, "removed" if is_gone else "changed" if each.old else "added")]
     return changes
 
@@ -211,7 +218,7 @@ def _read(
     return dict(zip(texts, read([*texts.values()]), strict=True))
 
 
-def _compared(path: str, before: Sequence[Symbol], after: Sequence[Symbol]) -> list[Change]:
+def _compared(path: str, rules: Rules, before: Sequence[Symbol], after: Sequence[Symbol]) -> list[Change]:
     """A class counts only if what changed is none of its members, and what is new or removed stands for its own."""
     old, new = _by_label(before), _by_label(after)
     states: dict[Symbol, State] = {}
@@ -231,7 +238,8 @@ def _compared(path: str, before: Sequence[Symbol], after: Sequence[Symbol]) -> l
         signatures = {other.signature for other in old.get(label, ())}
         is_resigned = state == "changed" and each.kind not in VALUE_KINDS and each.signature not in signatures
         if state != "changed" or label not in explained or is_resigned or each.kind in _FUNCTIONS:
-            changes.append(Change(path, label, state, each.start_line, each.name, is_resigned))
+            is_default = each.signature.startswith("export default ")
+            changes.append(Change(path, label, state, each.start_line, rules.spelt(each.name), is_resigned, is_default))
     return sorted(changes, key=lambda change: (change.state == "removed", change.line))
 
 

@@ -96,13 +96,14 @@ def _in_file(db: Database, checkout: Checkout, graph: Graph, file: int, wanted: 
             if not each.flags & flags.ANONYMOUS
         ]
     if isinstance(wanted, str):
-        ending = "." + ".".join(_parts(wanted))
+        spelt = graph.resolver.files.rules[file].spelt
+        ending = spelt("." + ".".join(_parts(wanted)))
         named = [
             f
             for f in stored + others
-            if wanted == f.definition.name or f".{f.definition.qualified_name}".endswith(ending)
+            if wanted == f.definition.name or spelt(f".{f.definition.qualified_name}").endswith(ending)
         ]
-        found = [each for each in named if each.definition.qualified_name == ending[1:]] or named
+        found = [each for each in named if spelt(each.definition.qualified_name) == ending[1:]] or named
         names = [each.definition.name for each in stored if not found]
         return Lookup(
             _parts(wanted)[-1],
@@ -178,8 +179,9 @@ def _by_facts(graph: Graph, parts: list[str]) -> tuple[list[Entity], str | None]
     files = resolver.files
 
     def declared(wanted: str, *keys: str) -> list[Entity]:
-        holding = sorted({file for key in keys for file in files.declaring(key)})[:MOST_FILES]
-        return [(file, number) for file in holding for number in files.facts(file).named(wanted)]
+        holding = sorted({file for key in {*keys, *map(str.lower, keys)} for file in files.declaring(key)})
+        named = ((file, files.facts(file).named(files.rules[file].spelt(wanted))) for file in holding[:MOST_FILES])
+        return [(file, number) for file, numbers in named for number in numbers]
 
     if len(parts) > 1:
         holders = resolver.contents(
@@ -190,7 +192,10 @@ def _by_facts(graph: Graph, parts: list[str]) -> tuple[list[Entity], str | None]
             )
         )
         keys = (name, flags.method_key(name))
-        members = [m for each in holders if each.is_declared for key in keys for m in resolver.inherited(each, key)]
+        asked = ((each, files.rules[each.file].spelt(key)) for each in holders if each.is_declared for key in keys)
+        members = [member for holder, key in asked for member in resolver.inherited(holder, key)]
+        if not members:  # the qualifier may be a schema
+            return [e for e in declared(name, top_key(name)) if files.rules[e[0]].any_case and not holders], None
         return [*dict.fromkeys(each.entity for each in members if each.is_declared)], None
     if own := [e for e in declared(name, name, top_key(name)) if resolver.declaration(e).kind <= Kind.VARIABLE]:
         return own, None
@@ -201,6 +206,7 @@ def _by_facts(graph: Graph, parts: list[str]) -> tuple[list[Entity], str | None]
         if alias == name
     )
     meant = [*dict.fromkeys(v.entity for place in renamed for v in resolver.evaluate(*place) if v.is_declared)]
+    meant = [each for each in meant if resolver.declaration(each).symbol >= 0] or meant  # not overloads' signatures
     return meant, f"{name} is another name for this." if meant else None
 
 

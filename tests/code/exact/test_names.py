@@ -46,6 +46,12 @@ def test_the_definition_leads_a_short_reply_that_counts_the_other_uses(cli):
     assert len(cli.run("search", "round_price", "--max-tokens", 100).stdout) <= 400
 
 
+def test_a_word_typed_without_its_accents_leads_with_the_file_that_has_it(cli):
+    write(cli.cwd, {"Tag.svelte": "<b>x</b>\n", "docs/n.md": "Set APP_PORT.\nConfiguración de la contraseña; Ёлка\n"})
+    cli.run("index")
+    assert cli.paths("contrasena")[0] == cli.paths("елка")[0] == "docs/n.md"
+
+
 def test_a_name_is_found_behind_any_number_of_files_with_its_other_spellings(cli):
     write(cli.cwd, {f"src/a{number}.py": f"use(retryCount, retryCount, {number})\n" for number in range(40)})
     write(cli.cwd, {"docs/z.md": "Set RETRY_COUNT.\n"})

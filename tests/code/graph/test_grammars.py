@@ -419,7 +419,7 @@ LUA = {
     """,
 }
 POWERSHELL = {
-    "stores.ps1": """
+    "Stores.ps1": """
         function Clear-Row {}
         class Disk {
             [int]$Size
@@ -435,14 +435,17 @@ POWERSHELL = {
     """,
     "other.ps1": "function Clear-Row {}\n",
     "job.ps1": """
-        . "$PSScriptRoot/stores.ps1"
+        . "$PSScriptRoot/Stores.ps1"
         function Start-Run([Disk]$d, $x) {
             $d.Save() # => Disk.Save/call
             $d.Size = 1 # => Disk.Size/write
             $c = [Cloud]::new()
             $c.Save() # => Cloud.Save
             $x.Save() # => Disk.Save? Cloud.Save?
-            Clear-Row -Name c # => stores.ps1:Clear-Row/call
+            Clear-Row -Name c # => Stores.ps1:Clear-Row/call
+            clear-ROW # => Stores.ps1:Clear-Row/call
+            $Other = [cloud]::New()
+            $other.SAVE() # => Cloud.Save
         }
     """,
 }
@@ -514,9 +517,23 @@ COMPONENTS = {
     "Page.razor": "<Counter /> // => Counter/call\n",
 }
 SQL = {
-    "close.sql": "CREATE PROC dbo.close_month AS -- => -close_month\nGO\nEXEC dbo.close_month -- => close_month/call\n"
+    "close.sql": "CREATE PROC dbo.close_month AS -- => -close_month\nGO\nEXEC dbo.close_month -- => close_month/call\n",
+    "year.sql": "CREATE PROC RollYear AS\nGO\nEXEC [dbo].[Close_Month] -- => close_month/call\n"
+    "exec rollyear -- => RollYear/call\n",
 }
 PROGRAMS = (RUST, C, CPP, OBJECTIVE_C, CSHARP, KOTLIN, SCALA, SWIFT, PHP, RUBY, LUA, POWERSHELL, BASH, TERRAFORM)
+
+
+def test_one_line_bodies_in_kotlin_and_uses_inside_a_parse_error():
+    kotlin = """
+        class Disk { fun save() {} }
+        class Cloud { companion object { const val S = "a }" }; fun save() {} }
+        fun run(d: Disk) { d.save() } // => Disk.save
+    """
+    assert wrong_lines({"a.kt": kotlin}) == []
+    assert wrong_lines({"a.kt": "class Disk {fun save() {}}\nfun run(d: Disk) {d.save()} // => Disk.save"}) == []
+    broken = {"a.kt": kotlin, "b.kt": "class Odd { fun a() {} fun b() {} )\nfun go() { x.save() }\n"}
+    assert wrong_lines(broken | {"b.kt": broken["b.kt"].rstrip() + " // => Disk.save? Cloud.save?"}) == []
 
 
 def test_every_grammar_has_a_program():

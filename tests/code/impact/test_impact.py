@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support.repositories import commit
+from tests.support.repositories import commit, write
 
 PRICES = "def net(price):\n    return price\n\n\ndef tax(price):\n    return price / 5\n"
 CART = """\
@@ -108,6 +108,39 @@ def test_a_removed_definition_leaves_its_callers_and_its_memory(shop):
     assert changed[:2] == [("tax", "removed"), ("Fresh", "added")] and ("Fresh.one", "added") not in changed
     assert (callers, tests) == ([(None, 1), ("Cart.duty", 1)], ["test_duty"])
     assert len(shop.json("impact")["memories"]) == 1
+
+
+def test_a_removed_definition_is_followed_under_its_other_names(cli):
+    files = {
+        "fmt.ts": "export function date() {}\nexport default function money() {}\nexport const kept = 1;\n",
+        "index.ts": "export { date as pretty } from './fmt';\n",
+        "other.ts": "export const x = 1;\n",
+        "app.ts": "import { pretty as p } from './index';\nimport cash from './fmt';\nimport o from './other';\n"
+        "function a() { p() }\nfunction b() { cash() }\nfunction c() { o() }\n",
+        "make.sql": "CREATE PROC CloseMonth AS SELECT 1\n",
+        "run.sql": "CREATE PROC nightly AS\n  EXEC closemonth\n",
+    }
+    commit(cli.cwd, files)
+    write(cli.cwd, {"fmt.ts": "export const kept = 1;\n"})
+    edit(cli, "make.sql", "1", "2")
+    assert {caller for caller, _ in summary(cli)[1]} == {None, "a", "b", "nightly"}
+    for target in ("CLOSEMONTH", "dbo.closeMonth", "make.sql:closemonth"):
+        found = cli.json("symbol", target)
+        assert ([d["name"] for d in found["definitions"]], found["total_references"]) == (["CloseMonth"], 1)
+
+
+def test_the_text_names_what_is_near_and_counts_the_rest(cli):
+    chain = "def f0():\n    return 1\n" + "".join(f"def f{n + 1}(): f{n}()\ndef g{n + 1}(): f{n}()\n" for n in range(6))
+    tests = "from chain import *\n" + "".join(f"def test_{n}(): f{n // 2}()\n" for n in range(8))
+    commit(cli.cwd, {"chain.py": chain} | {f"tests/test_{name}.py": tests for name in "abcdefg"})
+    edit(cli, "chain.py", "return 1", "return 2")
+    brief, deep = cli.run("impact").stdout, cli.run("impact", "--depth", 6).stdout
+    assert "in g2\n… 8 more at depths 3-6; use offset 4\n" in brief and "in g6\n" in deep
+    assert "test_5; +2 more\nAlso in: tests/test_f.py, tests/test_g.py\nUse depth 6" in brief
+    assert deep.count("test_7") == 7 and "depth 6" not in deep
+    assert "in g6" in cli.run("impact", "--offset", 4).stdout
+    assert "test_2" not in cli.run("impact", "--depth", 1).stdout
+    assert [*map(len, summary(cli))] == [1, 12, 56]
 
 
 def test_a_method_stands_without_its_class_and_one_that_runs_unnamed_is_reached_through_that(shop):

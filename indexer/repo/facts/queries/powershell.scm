@@ -27,10 +27,10 @@
 
 (variable) @name
 (type_identifier) @name @type
-((variable) @self @label (#eq? @self "$this"))
+((variable) @self @label (#match? @self "^(?i:[$]this)$"))
 (command command_name: (command_name) @name @call.function (#match? @name "^[\\w-]+$")) @call
 ((generic_token) @name (#match? @name "^[A-Z][a-z]+-[A-Z]\\w+$"))
 (member_access . (_) @member.object (member_name (simple_name) @member.name)) @member
 (invokation_expression . (_) @member.object (member_name (simple_name) @member.name @call.function)
-  (#not-eq? @member.name "new")) @call
-(invokation_expression . (type_literal) @call.function (member_name (simple_name) @_new) (#eq? @_new "new")) @call
+  (#not-match? @member.name "^(?i:new)$")) @call
+(invokation_expression . (type_literal) @call.function (member_name (simple_name) @_new) (#match? @_new "^(?i:new)$")) @call
