@@ -227,8 +227,13 @@ def _subtypes(resolver: Resolver, target: Entity) -> list[Entity]:
     if declared.kind != Kind.CLASS:
         return []
     found = []
-    for file in sorted({site.file for site in sites_of(resolver, [target]).certain if site.kind != "import"}):
+    sites = [site for site in sites_of(resolver, [target]).certain if site.kind != "import"]
+    # Most files only call it. A call may hide a supertype on its own line, since a line is one site.
+    naming, lines = {site.file for site in sites if site.kind != "call"}, {site[:2] for site in sites}
+    for file in sorted({site.file for site in sites}):
         for number in files.facts(file).members[TOP, flags.HEIRS]:
+            if file not in naming and (file, resolver.declaration((file, number)).line) not in lines:
+                continue
             named = (resolver.evaluate(file, each) for each in resolver.declaration((file, number)).supertypes)
             parents = (parent.entity for values in named for parent in values + resolver.contents(values))
             if (file, number) != target and target in parents:
