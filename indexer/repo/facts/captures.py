@@ -40,6 +40,7 @@ Expressions. Anything else is unknown.
     @member.name          with @member.object, and @member for the whole; @method marks a method that is not called
     @member.own           in place of @member.object, for a member of `self`; with neither, the object is unknown
     @sigil, @value        a name whose `$`, `@` or `:` is no part of it; one that `bare_calls` doesn't call
+    @quoted               a type inside a string, which is read again without its quotes, unless it is a @label
     @unparsed             where there are only tokens, and so no @name
     @call                 with @call.function and @call.arguments, among which there may be a @spread
     @generic              a @call that has the type arguments @generic.arguments;  @result: what @result.of returns

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tree_sitter import Node
+from tree_sitter import Node, Query
 
 from pgrecall.code.graph import facts as flags
 from pgrecall.code.graph.facts import LOCAL, TOP, Declaration, FileFacts, Kind, Op, UseKind
@@ -16,6 +16,7 @@ from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, shown_na
 
 from ..symbols.components import HOSTS
 from ..symbols.extract import prepared
+from ..symbols.syntax import blank
 from ..symbols.trees import parse_tree
 from .bindings import HOLDERS, Binding, Bindings, parameters_of
 from .captures import Captures, Regions, Scope, query_for
@@ -24,6 +25,8 @@ from .manifests import read_manifest
 
 _LONGEST_GAP = 8
 """Lines of comments between a decorator and what it decorates."""
+_MOST_ON_A_LINE = 30
+"""Definitions that are told apart. With more, the line is minified."""
 _TEST_MARK = re.compile(rb"[@#\[]++(?:\w++(?:\.|::))*+(?:\w*Test(?:Method|Case)?|test|Fact|Theory)\b")
 _MARKS = {"constructor": flags.CONSTRUCTOR, "property": flags.PROPERTY, "fixture": flags.FIXTURE}
 _MARKS |= {"interface": flags.INTERFACE, "transparent": flags.TRANSPARENT}
@@ -67,8 +70,9 @@ def read_facts(
     source, _, grammar = prepared(text, language, symbols[0].name if is_component else "")
     facts, seen, decorators = FileFacts(), set[tuple[str, int]](), list[_Decorator]()
     rules = rules_for(language)
+    reader = None
     if use_grammar and grammar and (query := query_for(grammar)):
-        captures = Captures(parse_tree(source, grammar).root_node, query)
+        captures = _unquoted(Captures(parse_tree(source, grammar).root_node, query), source, grammar, query)
         reader = _Reader(source, captures, rules)
         facts, seen = reader.facts(), reader.seen
         decorators = [_decorator(source, node) for node in captures.nodes["decorator"]]
@@ -76,11 +80,22 @@ def read_facts(
         facts.expressions.extend([Op.MODULE, module] for module in imports)
     declared = len(facts.declarations)
     _join_symbols(facts.declarations, symbols, decorators, rules)
+    if reader:
+        facts.callers.extend(reader.callers(facts.declarations))
     _drop_own_uses(facts, facts.declarations[declared:])
     if is_component:
         _export_component(facts)
     _add_guesses(facts, text, references, seen, rules)
     return facts
+
+
+def _unquoted(captures: Captures, source: bytes, grammar: str, query: Query) -> Captures:
+    labels = captures.ids("label") if captures.nodes["quoted"] else set()
+    quoted = (node for node in captures.nodes["quoted"] if node.id not in labels)
+    quotes = [each.byte_range for node in quoted for each in (node.prev_sibling, node.next_sibling) if each]
+    if not quotes or (root := parse_tree(blank(source, quotes), grammar).root_node).has_error:
+        return captures
+    return Captures(root, query)
 
 
 class _Reader:
@@ -96,6 +111,8 @@ class _Reader:
         self._rest = [node.start_byte for node in captures.nodes["parameter.rest"]]
         self._extended: dict[int, list[Scope]] = defaultdict(list)
         self._renames: list[tuple[int, str]] = []
+        self._places: list[tuple[int, int, int]] = []
+        """Each use's line, expression and byte."""
         self.seen: set[tuple[str, int]] = set()
 
     def facts(self) -> FileFacts:
@@ -112,6 +129,20 @@ class _Reader:
         uses = {name: [part for use in sorted(found) for part in use] for name, found in self._uses.items()}
         package = ".".join(re.findall(r"\w+", "".join(map(self._bindings.text, self._captures.nodes["package"][:1]))))
         return FileFacts(declarations, [*self._expressions.table], uses, stars, self._renames, package)
+
+    def callers(self, declarations: Sequence[Declaration]) -> Iterator[tuple[int, int, int]]:
+        """See `FileFacts.callers`."""
+        spans: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        for number, (subject, declared) in enumerate(zip(self._declared, declarations, strict=False)):
+            if declared.symbol >= 0 and isinstance(subject, Binding):
+                nodes = [subject.node, *(node for _, node in subject.sources)]
+                nodes += [subject.body.node] if subject.body else []
+                start, end = min(node.start_byte for node in nodes), max(node.end_byte for node in nodes)
+                spans[declared.line].append((end - start, start, number))
+        for line, expression, at in self._places:
+            if 1 < len(sharing := spans.get(line, ())) <= _MOST_ON_A_LINE:
+                holding = [(size, number) for size, start, number in sharing if start <= at < start + size]
+                yield from ((line, expression, number) for _, number in sorted(holding)[:1])
 
     def _bind_fields(self) -> None:
         for match in self._captures.statements["field"]:
@@ -264,6 +295,7 @@ class _Reader:
     def _add_use(self, name: str, node: Node, kind: UseKind, expression: int) -> None:
         self.seen.add((name, line := node.start_point.row + 1))
         self._uses[name][line, kind, expression] = None
+        self._places.append((line, expression, node.start_byte))
 
 
 def _join_symbols(

@@ -136,6 +136,8 @@ class FileFacts:
     package: str = ""
     manifest: dict[str, Any] = field(default_factory=dict)
     """What a package.json, a tsconfig.json or a go.mod says about where modules are."""
+    callers: list[tuple[int, int, int]] = field(default_factory=list)
+    """Where several symbols begin on one line: that line, a use's expression, and the declaration that holds it."""
 
     def members(self) -> dict[tuple[int, str], list[int]]:
         """The declarations of each holder and name."""

@@ -44,7 +44,7 @@ def pack(facts: FileFacts) -> Packed:
     imported = sorted({each.name for each in declarations if each.kind == Kind.ALIAS})
     is_module = any(each.holder == TOP and (each.kind == Kind.ALIAS or each.flags & EXPORTED) for each in declarations)
     sections = (
-        orjson.dumps([facts.stars, facts.renames, facts.package, facts.manifest, imported, is_module]),
+        orjson.dumps([facts.stars, facts.renames, facts.package, facts.manifest, imported, is_module, facts.callers]),
         *_listed(map(tuple, declarations)),
         *_listed(facts.expressions),
         _tabled(facts.uses),
@@ -143,7 +143,9 @@ class Facts:
         self.imported: list[str]
         self.is_module: bool
         """Whether it imports or exports anything."""
-        self.stars, self.renames, self.package, self.manifest, self.imported, self.is_module = orjson.loads(head)
+        *about, callers = orjson.loads(head)
+        self.stars, self.renames, self.package, self.manifest, self.imported, self.is_module = about
+        self._callers = {(line, expression): number for line, expression, number in callers}
         self.declarations = _Records(lists[0], lists[1], Declaration._make)
         self.expressions: _Records[Any] = _Records(lists[2], lists[3], tuple)
         self.uses: _Table[str] = _Table(uses)
@@ -172,10 +174,17 @@ class Facts:
         """The declaration of each stored symbol."""
         return dict(zip(self._spans[4], self._spans[2], strict=True))
 
-    def around(self, line: int) -> Iterator[int]:
-        """The stored symbols that hold a line, innermost first."""
+    def around(self, line: int, expression: int | None = None) -> Iterator[int]:
+        """The stored symbols that hold a line, or a use on it, innermost first."""
         firsts, lasts, numbers, parents, _ = self._spans
         row = bisect_right(firsts, line) - 1
+        if (own := self._callers.get((line, expression))) is not None:
+            # Lines can't tell its neighbours on that line from what holds it.
+            label = self.label(own)
+            yield own
+            others = (number for number in self.around(line) if number != own)
+            yield from (n for n in others if self.declarations[n].line != line or label.startswith(f"{self.label(n)}."))
+            return
         while row >= 0:
             if line <= lasts[row]:
                 yield numbers[row]

@@ -20,6 +20,7 @@ class Site(NamedTuple):
     kind: str
     target: Entity | None
     """What it names, if that is known."""
+    expression: int
 
 
 _Found = dict[tuple[int, int], Site]
@@ -115,7 +116,7 @@ def _add(found: _Found, file: int, uses: list[Use], kind: str, target: Entity | 
     """A line is one site, and a call if it has one."""
     for use in uses:
         if (known := found.get((file, use.line))) is None or (kind == "call" and known.kind != kind):
-            found[file, use.line] = Site(file, use.line, kind, target)
+            found[file, use.line] = Site(file, use.line, kind, target, use.expression)
 
 
 def _listed(found: _Found, better: Container[tuple[int, int]] = ()) -> list[Site]:
@@ -124,11 +125,13 @@ def _listed(found: _Found, better: Container[tuple[int, int]] = ()) -> list[Site
 
 def sites_of_name(resolver: Resolver, name: str) -> list[Site]:
     """For a name that the checkout doesn't define, such as a library's."""
-    uses = uses_named(resolver, name)
-    return _listed({(file, use.line): Site(file, use.line, _kind(resolver, use, None), None) for file, use in uses})
+    found: _Found = {}
+    for file, use in _uses_named(resolver, name):
+        _add(found, file, [use], _kind(resolver, use, None), None)
+    return _listed(found)
 
 
-def uses_named(resolver: Resolver, written: str) -> Iterator[tuple[int, Use]]:
+def _uses_named(resolver: Resolver, written: str) -> Iterator[tuple[int, Use]]:
     files = resolver.files
     for name in dict.fromkeys((written, written.lower())):
         for file in files.using(name):
@@ -208,6 +211,8 @@ def calls_of(resolver: Resolver, target: Entity) -> list[Entity]:
     uses = (use for name in facts.uses.all_keys() for use in facts.uses_of(name) if use.kind == UseKind.CALL)
     called: dict[Entity, None] = {}
     for use in sorted((u for u in uses if declared.first_line <= u.line <= declared.end_line), key=lambda u: u.line):
+        if declared.symbol >= 0 and target[1] not in facts.around(use.line, use.expression):
+            continue
         meaning = resolver.meaning(file, use)
         if meaning.is_certain and meaning.entities:
             is_class = resolver.declaration(meaning.entities[0]).kind == Kind.CLASS

@@ -159,7 +159,7 @@ class _Walk:
 
     def _reached(self, site: Site, of: str, depth: int, is_certain: bool, goes_on: bool = True) -> None:
         file, line, facts = site.file, site.line, self._files.facts(site.file)
-        around = [*facts.around(line)]
+        around = [*facts.around(line, site.expression)]
         is_recursion = any((file, number) in self._seen and facts.label(number) == of for number in around)
         if self._is_in_test(file, line, depth) or is_recursion:
             return

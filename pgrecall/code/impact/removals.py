@@ -25,7 +25,7 @@ def dangling_sites(resolver: Resolver, removed: Change) -> Iterator[Site]:
             for use in facts.uses_of(name):
                 if not resolver.meaning(file, use).entities and _meant_it(resolver, file, use, gone):
                     kind = "read" if use.kind == UseKind.LOAD else UseKind(use.kind).name.lower()
-                    yield Site(file, use.line, kind, None)
+                    yield Site(file, use.line, kind, None, use.expression)
                     names += {alias for value, alias in facts.renames if value == use.expression}.difference(names)
 
 

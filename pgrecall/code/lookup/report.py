@@ -163,9 +163,9 @@ def _listed(graph: Graph, targets: list[Entity]) -> tuple[list[Reference], list[
 def _named(graph: Graph, sites: list[Site], targets: dict[Entity, str]) -> list[Reference]:
     """With the project's own source first."""
     side, references = paths_of(graph.snapshot).is_aside, []
-    for file, line, kind, target in sorted(sites, key=lambda site: bool(side[site.file])):
+    for file, line, kind, target, expression in sorted(sites, key=lambda site: bool(side[site.file])):
         facts = graph.resolver.files.facts(file)
-        caller = next((facts.label(number) for number in facts.around(line)), None)
+        caller = next((facts.label(number) for number in facts.around(line, expression)), None)
         references.append(
             Reference(graph.snapshot.paths[file], line, caller, kind, target and targets.get(target), file)
         )

@@ -322,6 +322,27 @@ def test_each_use_is_a_reference_to_what_it_means_and_to_nothing_else(sources: d
     assert wrong_lines(sources) == []
 
 
+def test_quoted_annotations_and_names_that_commonjs_exports_under():
+    python = """
+        import stores as st
+        from typing import Literal, Optional
+        from stores import Disk, clean
+        def run(a: "st.Disk", b: "Disk | None", c: 'Optional[st.Cloud]', d: "one's own"):
+            a.save()  # => Disk.save
+            b.save()  # => Disk.save
+            c.save()  # => Cloud.save
+            d.save()  # => Disk.save? Cloud.save?
+        def pick(how: Literal["clean", "st.clean"]): ...  # => -clean
+    """
+    sources = {
+        "stores.py": "class Disk:\n def save(self): ...\nclass Cloud:\n def save(self): ...\ndef clean(): ...\n",
+        "run.py": python,
+        "fmt.js": "function date() {}\nmodule.exports = { pretty: date };\n",
+        "app.js": "const { pretty } = require('./fmt');\npretty(); // => date/call\n",
+    }
+    assert wrong_lines(sources) == []
+
+
 def test_depth_and_cycles_end_without_an_error():
     steps = range(400)
     sources = {

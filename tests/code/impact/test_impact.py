@@ -129,6 +129,19 @@ def test_a_removed_definition_is_followed_under_its_other_names(cli):
         assert ([d["name"] for d in found["definitions"]], found["total_references"]) == (["CloseMonth"], 1)
 
 
+def test_definitions_that_share_a_line_have_their_own_calls(cli):
+    source = "function one() { return 1 }\nfunction two() {}\n"
+    source += (
+        "class K { n = 0; a() { one() } b() { two() } }\nconst s = make(() => ({ c: () => one(), d: () => two() }));\n"
+    )
+    commit(cli.cwd, {"k.ts": source})
+    edit(cli, "k.ts", "return 1", "return 2")
+    assert [each["caller"] for each in cli.json("symbol", "one")["references"]] == ["K.a", "s.c"]
+    assert summary(cli)[1] == [("K.a", 1), ("s.c", 1)]
+    for caller, called in {"K.a": ["one"], "d": ["two"], "K": ["one", "two"]}.items():
+        assert sorted(each["name"] for each in cli.json("symbol", caller, "--calls")["calls"]) == called
+
+
 def test_the_text_names_what_is_near_and_counts_the_rest(cli):
     chain = "def f0():\n    return 1\n" + "".join(f"def f{n + 1}(): f{n}()\ndef g{n + 1}(): f{n}()\n" for n in range(6))
     tests = "from chain import *\n" + "".join(f"def test_{n}(): f{n // 2}()\n" for n in range(8))

@@ -91,6 +91,8 @@
 (assignment_expression
   left: (member_expression) @bind @bind.default @bind.alias @bind.top right: (_) @bind.value
   (#eq? @bind "module.exports")) @export
+(assignment_expression left: (_) @_exports right: (object (pair key: (property_identifier) @bind @bind.alias value: (identifier)))
+  (#eq? @_exports "module.exports"))
 (assignment_expression
   left: (_) @_exports right: [(function_expression name: (_) @function.name) (class name: (_) @class.name)]
   (#eq? @_exports "module.exports"))

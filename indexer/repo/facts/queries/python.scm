@@ -90,6 +90,10 @@
 (type (_) @same.as) @same @type
 (type (string (string_content) @same.as @name) @same (#match? @name "^\\w+$"))
 (type (subscript subscript: (string (string_content) @same.as @name) @same (#match? @name "^\\w+$")))
+(type (string) @unknown)
+(type (string (string_content) @quoted) (#match? @quoted "^[\\w.]+[.\\[| ][\\w.\\[\\]|, ]+$"))
+(generic_type (identifier) @_literal (type_parameter (type (string (string_content) @label))) (#eq? @_literal "Literal"))
+(subscript value: (_) @_literal subscript: (string (string_content) @label) (#match? @_literal "\\bLiteral$"))
 (type (binary_operator left: (_) @same.as right: (_) @same.as) @same)
 (binary_operator left: (binary_operator left: (_) @same.as "|" right: (_) @same.as) @same "|")
 (union_type (_) @same.as) @same
