@@ -17,6 +17,7 @@ from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.indexer.service.client import stop_services
 from pgrecall.projects.identity import locate
 from pgrecall.providers.local import ensure_model
 
@@ -82,6 +83,7 @@ class Product:
 def fresh_product(settings: Settings) -> Iterator[Product]:
     """Downloads and `initdb` happen once per machine, so they come before any clock starts."""
     server = EmbeddedServer(settings)
+    stop_services(settings.data_dir)
     server.stop()
     shutil.rmtree(settings.data_dir, ignore_errors=True)
     ensure_model(settings.cache_dir, SILENT)
@@ -90,4 +92,5 @@ def fresh_product(settings: Settings) -> Iterator[Product]:
             (product := Product(settings, db)).home.mkdir()
             yield product
     finally:
+        stop_services(settings.data_dir)
         server.stop()

@@ -58,7 +58,7 @@ def main() -> None:
         "Cold, until keyword search answers (s)": (cold.keyword_seconds, their_cold),
         "Cold, until every window has its vector (s)": (cold.vector_seconds, their_cold),
         "A repeated command-line search (s)": (our_repeat, their_repeat),
-        "The same with no resident process (s)": (our_alone, their_repeat),
+        "The same with the service off (s)": (our_alone, their_repeat),
         "`index` with nothing changed (s)": (our_no_change, their_repeat),
         "A warm MCP search, p50 (ms)": (our_warm * 1000, their_warm * 1000),
         "Peak memory (MB)": (cold.peak_megabytes, their_memory.megabytes),
