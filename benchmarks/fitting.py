@@ -10,14 +10,29 @@ from scipy.optimize import minimize
 
 from pgrecall.code.ranking.query import KINDS
 
-PENALTIES = frozenset({"test", "example", "docs", "config"})
-"""These weights may only be negative and all others only positive, so that each keeps the meaning of its name."""
+PENALTIES = frozenset(
+    {
+        "test",
+        "example",
+        "docs",
+        "config",
+        "changelog",
+        "depth",
+        "aside_size",
+        "imports",
+        "only_comment",
+        "comment_length",
+    }
+)
+"""These weights may only be negative and most others only positive, so that each keeps the meaning of its name."""
+UNSIGNED = frozenset({"length", "function", "type", "type_part", "value", "constructor", "private"})
+"""What a passage is may speak for it or against it, by the kind of query."""
 SHRINKAGE = 2.0
 """Towards zero for the weights that all kinds share."""
-KIND_SHRINKAGE = 3.0
+KIND_SHRINKAGE = 4.0
 """Towards the shared weights, for each kind's own."""
-SET_WEIGHTS = {"questions": 1.0, "questions-whole": 1.0, "commits": 0.3, "issues": 1.0}
-"""Commit subjects are labelled by rule, and noisy."""
+SET_WEIGHTS = {"questions": 1.0, "questions-whole": 1.0, "lines": 2.0, "commits": 0.15, "issues": 2.0, "titles": 0.4}
+"""Commit subjects are labelled by rule, and noisy. Titles repeat the issues. The small sets count double."""
 FOLDS = 5
 
 Array = NDArray[np.float64]
@@ -38,7 +53,9 @@ def fold_of(repository: str, repositories: Sequence[str]) -> int:
     return sorted(set(repositories)).index(repository) % FOLDS
 
 
-def fit(samples: Sequence[Sample], names: Sequence[str]) -> dict[str, dict[str, float]]:
+def fit(samples: Sequence[Sample]) -> dict[str, dict[str, float]]:
+    """By kind of query."""
+    names = list(dict.fromkeys(name for sample in samples for name in sample.signals))
     samples = [sample for sample in samples if sample.targets.any()]
     shared = _fit(samples, names, np.zeros(len(names)), SHRINKAGE)
     by_kind = {kind: _fit([s for s in samples if s.kind == kind], names, shared, KIND_SHRINKAGE) for kind in KINDS}
@@ -46,7 +63,7 @@ def fit(samples: Sequence[Sample], names: Sequence[str]) -> dict[str, dict[str, 
 
 
 def _fit(samples: Sequence[Sample], names: Sequence[str], centre: Array, shrinkage: float) -> Array:
-    bounds = [(None, 0) if name in PENALTIES else (0, None) for name in names]
+    bounds = [(None, 0) if name in PENALTIES else (None if name in UNSIGNED else 0, None) for name in names]
     return fit_weights(samples, names, centre, shrinkage, bounds)
 
 
@@ -58,7 +75,7 @@ def fit_weights(
     sizes = np.array([len(sample.targets) for sample in samples])
     starts = np.cumsum(sizes) - sizes
     columns = [np.concatenate([s.signals.get(name, np.zeros(len(s.targets))) for s in samples]) for name in names]
-    signals = np.stack(columns, axis=1).astype(np.float64)
+    signals = np.stack(columns, dtype=np.float64).T
     targets = np.concatenate([sample.targets * SET_WEIGHTS[sample.set] for sample in samples])
     mass = np.repeat(np.add.reduceat(targets, starts), sizes)
 

@@ -20,13 +20,15 @@ _KEEP = (Path(__file__).parent / "keep_checkout.sql").read_text()
 
 
 def index_all(
-    db: Database, settings: Settings, workspace: Workspace, corpora: Iterable[Corpus]
+    db: Database, settings: Settings, workspace: Workspace, corpora: Iterable[Corpus], only_kept: bool = False
 ) -> dict[Corpus, Checkout]:
     ordered = workspace.in_history_order(corpora)
     checkouts = {}
     for done, corpus in enumerate(ordered):
         label = Path(corpus.repository, corpus.revision, corpus.subfolder)
         if not (kept := find_checkouts(db, _KEPT, folders=[label])):
+            if only_kept:
+                continue
             print(f"indexing {done + 1}/{len(ordered)}: {label}", file=sys.stderr)
             run = IndexRun.start(db, settings, IndexChoice(workspace.check_out(corpus), project=corpus.repository))
             run.update_keywords()

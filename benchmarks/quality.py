@@ -4,12 +4,13 @@ import argparse
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import fmean
 
-from pgrecall.base.text import budget_for
-from pgrecall.code.ranking.files import MEANING, WEIGHTS_FILE
+from pgrecall.base.text import budget_for, cost
+from pgrecall.code.ranking.model import WEIGHTS_FILE, Model
+from pgrecall.code.ranking.query import KINDS, parse_query
 from pgrecall.code.results import SearchRequest, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.code.snapshot import snapshot_of
@@ -17,17 +18,20 @@ from pgrecall.code.summaries import summarise
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
+from pgrecall.search.scoring import Weights
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
 
-from .datasets import SETS, Case, load_cases
-from .fitting import FOLDS, fit, fold_of
+from .datasets import SETS, Case, Target, load_cases, sample_of
+from .fitting import FOLDS, Sample, fit, fold_of
 from .indexes import index_all
 from .peer import Semble
-from .samples import record_samples
-from .scoring import Shown, has_every_file, ndcg, shows_a_line, within_budget
+from .samples import Recorder, with_added_lines
+from .scoring import Shown, has_every_file, has_every_function, ndcg, shows_a_line, within_budget
 from .workspace import Workspace
 
 OURS, KEYWORDS = "pgrecall", "keywords alone"
+FAULTS = ("report", "issue")
+"""Only for these kinds do a file's passages improve on its first score."""
 Answers = Mapping[Case, list[Shown]]
 
 
@@ -37,48 +41,71 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--semble", nargs="*", choices=SETS, default=SETS, help="the sets to run semble on")
     parser.add_argument("--write-weights", action="store_true", help="fit on all the data and update weights.json")
+    parser.add_argument("--most-issues", type=int, default=1_000, help="a seeded sample of so many a repository")
+    parser.add_argument("--indexed", action="store_true", help="leave out the commits that no earlier run has indexed")
     Workspace.add_arguments(parser)
     Semble.add_arguments(parser)
     arguments = parser.parse_args()
     workspace = Workspace.from_arguments(arguments)
     settings = workspace.settings("quality")
-    sets = {name: load_cases(arguments.data, name) for name in arguments.sets}
-    cases = [case for members in sets.values() for case in members]
+    cases = [case for name in arguments.sets for case in _cases(arguments, workspace, name)]
+    repositories = [case.corpus.github for name in ("questions", "issues") for case in load_cases(arguments.data, name)]
+    folds = {repository: fold_of(repository, repositories) for repository in set(repositories)}
 
     with connect(settings) as db:
-        checkouts = index_all(db, settings, workspace, [case.corpus for case in cases])
-        samples = [sample for members in sets.values() for sample in record_samples(db, settings, members, checkouts)]
-        names = list(dict.fromkeys(name for sample in samples for name in sample.signals))
+        checkouts = index_all(db, settings, workspace, [case.corpus for case in cases], arguments.indexed)
+        # Each commit's file list is then read once a pass.
+        cases = sorted((case for case in cases if case.corpus in checkouts), key=lambda case: checkouts[case.corpus].id)
+        *models, shipped = _fit_models([Recorder(db, settings, case, checkouts[case.corpus]) for case in cases], folds)
         if arguments.write_weights:
-            WEIGHTS_FILE.write_text(json.dumps(fit(samples, names), indent=2) + "\n")
-        repositories = [sample.repository for sample in samples]
-        folds = {repository: fold_of(repository, repositories) for repository in set(repositories)}
-        weights = {
-            system: [fit([s for s in samples if folds[s.repository] != fold], signals) for fold in range(FOLDS)]
-            for system, signals in ((OURS, names), (KEYWORDS, [name for name in names if name not in MEANING]))
-        }
+            WEIGHTS_FILE.write_text(json.dumps({kind: asdict(m) for kind, m in shipped.items()}, indent=2) + "\n")
 
         answers: dict[str, dict[Case, list[Shown]]] = defaultdict(dict)
-        sizes, unshared = [], []
+        sizes: dict[str, list[int]] = defaultdict(list)
+        unshared = []
         for case in cases:
-            checkout = checkouts[case.corpus]
+            checkout, unseen = checkouts[case.corpus], models[folds[case.corpus.github]]
             for system, searched in ((OURS, checkout), (KEYWORDS, replace(checkout, model=None))):
-                unseen = weights[system][folds[case.corpus.github]]
-                results = search_code(db, settings, [searched], SearchRequest(case.query), weights=unseen)
+                results = search_code(db, settings, [searched], SearchRequest(case.query), models=unseen)
                 answers[system][case] = [Shown(case.corpus.prefix + h.path, h.start_line, h.text) for h in results.hits]
-                sizes += [len(render_reply(results))] if system == OURS else []
+                sizes[case.set] += [cost(render_reply(results))] if system == OURS else []
             if case.set == "questions" and _shares_no_word(db, checkout, case):
                 unshared.append(case)
 
     semble = Semble(workspace, arguments.semble_model)
     if compared := [case for case in cases if case.set in arguments.semble]:
         answers[semble.label] = semble.hits(compared)
-    figures = _figures(sets, unshared, answers)
-    report = {"figures": figures, "reply characters": {"mean": round(fmean(sizes)), "largest": max(sizes)}}
+    figures = _figures({name: [case for case in cases if case.set == name] for name in SETS}, unshared, answers)
+    report = {"figures": figures, "reply bytes": {name: round(fmean(each)) for name, each in sizes.items()}}
     (workspace.work / "quality.json").write_text(json.dumps(report, indent=2))
     for measure, by_system in figures.items():
         print(f"{measure:58}", "  ".join(f"{system} {value:.3f}" for system, value in by_system.items()))
-    print("default reply, in characters:", report["reply characters"])
+    print("mean default reply, in bytes:", report["reply bytes"])
+
+
+def _cases(arguments: argparse.Namespace, workspace: Workspace, name: str) -> list[Case]:
+    cases = load_cases(arguments.data, name)
+    if name == "commits":
+        return [with_added_lines(case, workspace.clone(case.corpus)) for case in cases]
+    return sample_of(cases, arguments.most_issues) if name in ("issues", "titles") else cases
+
+
+def _fit_models(recorders: Sequence[Recorder], folds: Mapping[str, int]) -> list[dict[str, Model]]:
+    """One without each fold, and last one on all. Each stage learns from what the one before gives when unseen."""
+
+    def fit_each(samples: Sequence[Sample]) -> list[dict[str, dict[str, float]]]:
+        return [fit([sample for sample in samples if folds[sample.repository] != fold]) for fold in range(FOLDS + 1)]
+
+    def unseen(weights: Sequence[Mapping[str, Weights]], case: Case) -> Weights:
+        return weights[folds[case.corpus.github]][parse_query(case.query).kind]
+
+    files = fit_each([recorder.files() for recorder in recorders])
+    reads = [read for recorder in recorders if (read := recorder.reading(unseen(files, recorder.case)))]
+    passages = fit_each([sample for read in reads for sample in read.passage_samples()])
+    reread = fit_each([read.reread_sample(unseen(passages, read.case)) for read in reads if read.query.kind in FAULTS])
+    reread = [{kind: {"first_pass": 1.0} for kind in KINDS} | {kind: fold[kind] for kind in FAULTS} for fold in reread]
+    stages = zip(files, passages, reread, strict=True)
+    return [{kind: Model(*(stage[kind] for stage in fold)) for kind in KINDS} for fold in stages]
 
 
 def _shares_no_word(db: Database, checkout: Checkout, case: Case) -> bool:
@@ -94,12 +121,15 @@ def _figures(
     sets: Mapping[str, list[Case]], unshared: list[Case], answers: Mapping[str, Answers]
 ) -> dict[str, dict[str, float]]:
     measures: list[tuple[str, list[Case], Callable[[Sequence[Case], Answers], float]]] = [
-        ("NDCG@10, questions", sets.get("questions", []), _ndcg_by_repository),
-        ("NDCG@10, questions, whole repositories", sets.get("questions-whole", []), _ndcg_by_repository),
-        ("NDCG@10, commit subjects", sets.get("commits", []), _ndcg_by_repository),
+        ("NDCG@10, questions", sets["questions"], _ndcg_by_repository),
+        ("NDCG@10, questions, whole repositories", sets["questions-whole"], _ndcg_by_repository),
+        ("NDCG@10, commit subjects", sets["commits"], _ndcg_by_repository),
         ("NDCG@10, questions sharing no word", unshared, _ndcg_by_query),
-        ("File Acc@5, issues", sets.get("issues", []), _file_accuracy),
-        ("Line recall, issues", sets.get("issues", []), _line_recall),
+        ("Line in 3 hits, config, docs and tests", [c for c in sets["lines"] if c.topic != "value"], _early_line),
+        ("Line in 3 hits, values in source", [c for c in sets["lines"] if c.topic == "value"], _early_line),
+        ("File Acc@5, issues", sets["issues"], _file_accuracy),
+        ("Function Acc@10, issues", [c for c in sets["issues"] if any(t.functions for t in c.targets)], _functions),
+        ("Line recall, issues", sets["issues"], _line_recall),
     ]
     return {
         f"{name} ({len(cases)})": {system: measure(cases, hits) for system, hits in answers.items() if cases[0] in hits}
@@ -109,7 +139,11 @@ def _figures(
 
 
 def _ndcg_by_query(cases: Sequence[Case], answers: Answers) -> float:
-    return fmean(ndcg(answers[case], case.targets) for case in cases)
+    """A commit's lines serve only to fit passages: it is scored on its files."""
+    return fmean(
+        ndcg(answers[case], [Target(t.path) for t in case.targets] if case.set == "commits" else case.targets)
+        for case in cases
+    )
 
 
 def _ndcg_by_repository(cases: Sequence[Case], answers: Answers) -> float:
@@ -119,6 +153,14 @@ def _ndcg_by_repository(cases: Sequence[Case], answers: Answers) -> float:
 
 def _file_accuracy(cases: Sequence[Case], answers: Answers) -> float:
     return fmean(has_every_file(answers[case], case.targets) for case in cases)
+
+
+def _functions(cases: Sequence[Case], answers: Answers) -> float:
+    return fmean(has_every_function(answers[case], case.targets) for case in cases)
+
+
+def _early_line(cases: Sequence[Case], answers: Answers) -> float:
+    return fmean(shows_a_line(answers[case][:3], case.targets) for case in cases)
 
 
 def _line_recall(cases: Sequence[Case], answers: Answers) -> float:

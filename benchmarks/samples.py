@@ -1,52 +1,130 @@
-"""The signals of each query's candidates, recorded from the product's own ranking stage."""
+"""The signals of each query's files and passages, recorded from the product's own ranking stages."""
 
-import pickle
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from hashlib import sha256
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-import pgrecall.code
-from pgrecall.code.ranking.files import final_signals, gather
-from pgrecall.code.ranking.query import parse_query
+from pgrecall.code.ranking.files import POOL, Pool, final_signals, gather, rank
+from pgrecall.code.ranking.model import fitted_models
+from pgrecall.code.ranking.passage_signals import Reading
+from pgrecall.code.ranking.query import Query, parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
+from pgrecall.code.ranking.ranker import FILES_READ, passage_shares, read_files, reread_signals
 from pgrecall.code.results import SearchRequest
 from pgrecall.code.search import build_scopes
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
+from pgrecall.search.scoring import Floats, Weights
 
-from .datasets import Case, Corpus
-from .fitting import PENALTIES, Sample
+from .datasets import Case, Target
+from .fitting import PENALTIES, Array, Sample
+from .workspace import git
 
-CANDIDATES = 80
-# The pool is chosen with equal weights, so that nothing fitted earlier leaks into a fold.
-_NEUTRAL: dict[str, float] = defaultdict(lambda: 1.0, dict.fromkeys(PENALTIES, -1.0))
-_SOURCES = ("evidence", "path_evidence", "paths", "priors", "query", "ranking", "snapshot")
-
-
-def record_samples(
-    db: Database, settings: Settings, cases: Sequence[Case], checkouts: Mapping[Corpus, Checkout]
-) -> list[Sample]:
-    """Kept beside the database until the ranking code changes."""
-    code = [Path(pgrecall.code.__file__).with_name(f"{name}.py").read_text() for name in _SOURCES]
-    kept = settings.data_dir / f"samples-{sha256(repr((code, cases)).encode()).hexdigest()[:16]}.pickle"
-    if not kept.exists():
-        kept.write_bytes(pickle.dumps([_record(db, settings, case, checkouts[case.corpus]) for case in cases]))
-    samples: list[Sample] = pickle.loads(kept.read_bytes())
-    return samples
+CANDIDATES = 50
+_SHORTEST_TELLING_LINE = 20
 
 
-def _record(db: Database, settings: Settings, case: Case, checkout: Checkout) -> Sample:
-    query = parse_query(case.query)
-    with QueryVectors(settings, query.text) as vectors:
-        (scope,) = build_scopes(db, [checkout], SearchRequest(case.query), vectors, None)
-        pool = gather(db, scope, query, _NEUTRAL, CANDIDATES)
-    (signals,) = final_signals([pool])
+def _neutral(name: str) -> float:
+    """The pool to fit on is chosen with plain weights, so that nothing fitted earlier leaks into a fold."""
+    return -1 if name in PENALTIES else 3 if name.startswith("asks_for") else name != "aside_coverage"
+
+
+@dataclass(frozen=True)
+class Recorder:
+    db: Database
+    settings: Settings
+    case: Case
+    checkout: Checkout
+
+    def files(self) -> Sample:
+        query = parse_query(self.case.query)
+        pool = self._pool(query, {name: _neutral(name) for name in fitted_models()["issue"].files}, CANDIDATES)
+        (signals,) = final_signals([pool])
+        paths = [pool.scope.snapshot.paths[file] for file in pool.files]
+        # A commit is labelled with its source files alone, even if its subject is about docs or tests.
+        targets = _file_targets(self.case, paths) * (not (self.case.set == "commits" and query.asks_for))
+        return Sample(self.case.set, self.case.corpus.github, query.kind, signals, targets)
+
+    def reading(self, weights: Weights) -> "Read | None":
+        query = parse_query(self.case.query)
+        leaders = rank([self._pool(query, weights, POOL)], weights)[:FILES_READ]
+        reading = read_files(self.db, leaders, query)
+        return Read(self.case, query, reading, np.array([leader.score for leader in leaders])) if reading else None
+
+    def _pool(self, query: Query, weights: Weights, size: int) -> Pool:
+        with QueryVectors(self.settings, query.text) as vectors:
+            (scope,) = build_scopes(self.db, [self.checkout], SearchRequest(self.case.query), vectors, None)
+            return gather(self.db, scope, query, weights, size)
+
+
+@dataclass(frozen=True)
+class Read:
+    case: Case
+    query: Query
+    reading: Reading
+    first_pass: Floats
+
+    def passage_samples(self) -> list[Sample]:
+        """One for each target file that was read, with the passages that hold its labelled lines as the targets."""
+        case, reading, samples = self.case, self.reading, []
+        targets = {target.path: target for target in case.targets}
+        for position, source in enumerate(reading.sources):
+            if (target := targets.get(case.corpus.prefix + source.path)) is None:
+                continue
+            spans = target.functions or target.lines
+            if self.query.kind == "symbol" and self.query.names:
+                named = (p.symbol for p in source.passages if p.symbol and p.symbol.name == self.query.names[-1].text)
+                spans = tuple((symbol.start_line, symbol.start_line) for symbol in named)
+            wanted = np.zeros(len(source.passages))
+            for first, last in spans:
+                held = [
+                    sum(max(min(run.stop, last + 1) - max(run.start, first), 0) for run in p.runs)
+                    for p in source.passages
+                ]
+                wanted += np.array(held) / (sum(held) or 1) / len(spans) / len(targets)
+            signals = {name: values[reading.source_of == position] for name, values in reading.signals.items()}
+            samples.append(Sample(case.set, case.corpus.github, self.query.kind, signals, wanted))
+        return samples
+
+    def reread_sample(self, passage_weights: Weights) -> Sample:
+        signals = reread_signals(self.reading, self.first_pass, passage_shares(self.reading, passage_weights))
+        targets = _file_targets(self.case, [source.path for source in self.reading.sources])
+        return Sample(self.case.set, self.case.corpus.github, self.query.kind, signals, targets)
+
+
+def _file_targets(case: Case, paths: Sequence[str]) -> Array:
     wanted = {target.path for target in case.targets}
-    targets = np.array([case.corpus.prefix + scope.snapshot.paths[file] in wanted for file in pool.files]) / len(wanted)
-    # The bonus for a role that the query asks for is not fitted, so such a query can't be learned from.
-    is_learnable = not signals.pop("asked_for").any()
-    return Sample(case.set, case.corpus.github, query.kind, signals, targets * is_learnable)
+    return np.array([(case.corpus.prefix + path in wanted) / len(wanted) for path in paths], float)
+
+
+def with_added_lines(case: Case, clone: Path) -> Case:
+    """A commit's subject, labelled with the lines that it added and that are still there, each only once."""
+    revision = case.corpus.revision
+    commit = next((line[:40] for line in _subjects(clone, revision) if case.query in line), None)
+    if commit is None:
+        return case
+
+    def labelled(target: Target) -> Target:
+        patch = git(clone, "show", "--format=", "--unified=0", commit, "--", target.path).split("\n")
+        added = {line[1:].strip() for line in patch if line.startswith("+")}
+        lines = [line.strip() for line in git(clone, "grep", "-h", "-n", "", revision, "--", target.path).split("\n")]
+        texts = [line.partition(":")[2].strip() for line in lines]
+        counts = Counter(texts)
+        kept = (
+            n
+            for n, text in enumerate(texts, 1)
+            if text in added and counts[text] == 1 and len(text) >= _SHORTEST_TELLING_LINE
+        )
+        return replace(target, lines=tuple((number, number) for number in kept))
+
+    return replace(case, targets=tuple(map(labelled, case.targets)))
+
+
+@cache
+def _subjects(clone: Path, revision: str) -> list[str]:
+    return git(clone, "log", "--no-merges", "--max-count=5000", "--format=%H %s", revision).split("\n")

@@ -15,9 +15,12 @@ class Shown:
     start_line: int
     text: str
 
+    @property
+    def end_line(self) -> int:
+        return self.start_line + self.text.count("\n")
+
     def overlaps(self, target: Target) -> bool:
-        end_line = self.start_line + self.text.count("\n")
-        return self.path == target.path and any(self.start_line <= b and a <= end_line for a, b in target.lines)
+        return self.path == target.path and any(self.start_line <= b and a <= self.end_line for a, b in target.lines)
 
 
 def ndcg(hits: Sequence[Shown], targets: Sequence[Target], depth: int = 10) -> float:
@@ -37,6 +40,16 @@ def ndcg(hits: Sequence[Shown], targets: Sequence[Target], depth: int = 10) -> f
 def has_every_file(hits: Sequence[Shown], targets: Sequence[Target], files: int = 5) -> bool:
     first = list(dict.fromkeys(hit.path for hit in hits))[:files]
     return all(target.path in first for target in targets)
+
+
+def has_every_function(hits: Sequence[Shown], targets: Sequence[Target], depth: int = 10) -> bool:
+    """A hit of over 80 lines counts only if it lies inside the function."""
+
+    def finds(hit: Shown, path: str, first: int, last: int) -> bool:
+        is_precise = hit.end_line - hit.start_line < 80 or first <= hit.start_line <= hit.end_line <= last
+        return is_precise and hit.overlaps(Target(path, ((first, last),)))
+
+    return all(any(finds(hit, t.path, *span) for hit in hits[:depth]) for t in targets for span in t.functions)
 
 
 def shows_a_line(hits: Sequence[Shown], targets: Sequence[Target]) -> bool:

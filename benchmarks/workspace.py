@@ -62,5 +62,5 @@ class Workspace:
 
 def git(folder: Path, *arguments: str) -> str:
     return subprocess.run(
-        ["git", "-C", folder, *arguments], check=True, stdout=subprocess.PIPE, text=True
+        ["git", "-C", folder, *arguments], check=True, stdout=subprocess.PIPE, text=True, errors="replace"
     ).stdout.strip()

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import pytest
 
-from pgrecall.code.ranking.files import fitted_weights
+from pgrecall.code.ranking.model import fitted_models
 from pgrecall.config import VARIABLES, variable_for
 from pgrecall.indexer.commands.root import cli
 
@@ -40,7 +40,9 @@ def test_every_setting_is_documented():
 
 
 def test_every_ranking_signal_is_documented():
-    assert [name for name in fitted_weights()["issue"] if f"`{name}`" not in page("ranking")] == []
+    model = fitted_models()["issue"]
+    signals = [*model.files, *model.passages, *model.reread]
+    assert [name for name in signals if f"`{name}`" not in page("ranking")] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -31,6 +31,14 @@ _EXAMPLE_FOLDER = re.compile(
     r"|extern|external|deprecated|legacy)(?:$|[._-])",
     re.IGNORECASE,
 )
+_CONFIG_AS_CODE = re.compile(
+    r"(?:^|/)(?:[\w.-]+\.config\.[cm]?[jt]s|\.\w+rc\.[cm]?js|[\w.-]+\.(?:gemspec|podspec|gradle(?:\.kts)?|sbt)"
+    r"|setup\.py|noxfile\.py|mix\.exs|Gemfile|Rakefile|Package\.swift|build\.zig|requirements[\w.-]*\.txt)$"
+)
+_MANIFEST = re.compile(
+    r"(?:^|/)(?:(?:package|composer|deno)\.json|(?:pyproject|Cargo)\.toml|setup\.(?:py|cfg)|go\.mod|pom\.xml|mix\.exs"
+    r"|Gemfile|Package\.swift|pubspec\.yaml|[\w.-]+\.(?:gemspec|cabal|csproj|sbt|gradle(?:\.kts)?))$"
+)
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "mod", "init"})
 _SEPARATOR = re.compile(r"[./\\]|::")
 
@@ -54,13 +62,15 @@ class Paths:
         self.folder_of, self.module_of = np.array(folder_of, np.intp), np.array(module_of, np.intp)
 
         in_folder = np.array([_folder_roles(folder) for folder in self.folders], bool).reshape(-1, 2)[self.folder_of]
-        categories = np.array([category_of(language) for language in snapshot.languages], str)
+        categories = np.array([category_of(language) for language in snapshot.languages], "U6")
+        categories[np.array([bool(_CONFIG_AS_CODE.search(path)) for path in snapshot.paths], bool)] = "config"
         self.roles: dict[str, NDArray[np.bool_]] = {
             "test": in_folder[:, 0] | np.array(is_test_file, bool),
             "example": in_folder[:, 1],
             "docs": categories == "docs",
             "config": categories == "config",
         }
+        self.is_manifest = np.array([bool(_MANIFEST.search(path)) for path in snapshot.paths], bool)
         self.is_aside: NDArray[np.bool_] = np.any([*self.roles.values()], axis=0)
         """True of every file but the project's own source."""
 

@@ -3,10 +3,12 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pgrecall.base.text import framing, one_line, printable
+from pgrecall.base.text import framing, one_line, printable, shorten
 
 NO_MATCH = "No matches."
 MOST_HITS = 100
+_LONGEST_BESIDE = 120
+"""Of a line that is shown beside its heading."""
 LONGEST_QUERY = 100_000
 """Characters. Of a longer query, the start and the end are used."""
 
@@ -59,11 +61,20 @@ def numbered(number: int, line: str) -> str:
 
 
 def render_hits(results: Results) -> str:
-    blocks = []
+    """After the first, a hit of one line shares it with its heading."""
+    lines: list[str] = []
+    follows_code = False
     for hit in results.hits:
-        lines = (numbered(number, line) for number, line in enumerate(hit.text.split("\n"), hit.start_line))
-        blocks.append("\n".join([heading(hit, results.several), *lines]))
-    return "\n\n".join(blocks) or NO_MATCH
+        if lines and hit.start_line == hit.end_line:
+            lines += [""] * follows_code + [
+                f"{heading(hit, results.several)} | {printable(shorten(hit.text.strip(), _LONGEST_BESIDE))}"
+            ]
+            follows_code = False
+        else:
+            lines += [""] * bool(lines) + [heading(hit, results.several)]
+            lines += (numbered(number, line) for number, line in enumerate(hit.text.split("\n"), hit.start_line))
+            follows_code = True
+    return "\n".join(lines) or NO_MATCH
 
 
 def render_reply(results: Results) -> str:

@@ -5,17 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from pgrecall.base.text import budget_for, framing, plural, total_cost
 from pgrecall.code.exact.names import bare_name, name_first
 from pgrecall.code.fields import window_of
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import indexed_file
 from pgrecall.code.ranking.doubts import judge, staleness, unshown_phrases
-from pgrecall.code.ranking.files import LIKENESS, POOL, Scope, fitted_weights, gather, rank
+from pgrecall.code.ranking.files import POOL, Scope, gather, rank
 from pgrecall.code.ranking.hits import cut_hits
+from pgrecall.code.ranking.model import Model, fitted_models, likeness
 from pgrecall.code.ranking.passages import Wanted, fetch_excerpts
 from pgrecall.code.ranking.query import parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
+from pgrecall.code.ranking.ranker import FILES_READ, choose, read_files
 from pgrecall.code.replica import read_from_replica
 from pgrecall.code.results import LONGEST_QUERY, Hit, Results, SearchRequest
 from pgrecall.code.snapshot import snapshot_of
@@ -25,7 +29,6 @@ from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, InputError, NotFound
 from pgrecall.gate import outgoing_query
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.search.scoring import Weights
 from pgrecall.search.spelling import exact_spelling_first
 
 GUESSES = 3
@@ -48,13 +51,13 @@ def search_code(
     checkouts: Sequence[Checkout],
     request: SearchRequest,
     notes: Sequence[str] = (),
-    weights: Mapping[str, Weights] | None = None,
+    models: Mapping[str, Model] | None = None,
 ) -> Results:
     if not checkouts:
         raise NotFound("No project is indexed yet. Run `pgrecall index` in a repository.")
 
     def search(source: Database) -> Results:
-        results = _search(source, settings, checkouts, request, notes, weights)
+        results = _search(source, settings, checkouts, request, notes, models)
         name = not request.like and bare_name(outgoing_query(settings, request.query))
         return name_first(source, checkouts, request, name, results) if name else results
 
@@ -73,7 +76,7 @@ def _search(
     checkouts: Sequence[Checkout],
     request: SearchRequest,
     notes: Sequence[str],
-    weights: Mapping[str, Weights] | None,
+    models: Mapping[str, Model] | None,
 ) -> Results:
     checkouts = list({checkout.id: checkout for checkout in checkouts}.values())
     several, budget = len(checkouts) > 1, budget_for(request.max_tokens)
@@ -89,28 +92,29 @@ def _search(
     if len(request.query) > LONGEST_QUERY:
         notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
 
-    chosen = LIKENESS if example else (weights or fitted_weights())[query.kind]
+    model = likeness() if example else (models or fitted_models())[query.kind]
     with QueryVectors(settings, query.text if query.terms else "", example.checkout if example else None) as vectors:
         scopes = build_scopes(db, checkouts, request, vectors, example)
-        pools = [gather(db, scope, query, chosen, max(POOL, 2 * request.limit)) for scope in scopes]
+        pools = [gather(db, scope, query, model.files, max(POOL, 2 * request.limit)) for scope in scopes]
     notes += vectors.notes
     if not scopes and (request.include or request.languages):
         notes.append("No indexed file passes the path and language filters.")
-    ranked = rank(pools, chosen)
+    ranked = rank(pools, model.files)
     confidence = judge(query, ranked[: request.limit], notes)
     limit = min(request.limit, GUESSES) if confidence == 0 else request.limit
-    notes = list(dict.fromkeys([*notes, *staleness(ranked[:limit])]))
-
-    room = budget - total_cost(framing(searched, notes, budget)) - _ROOM_FOR_LATE_NOTES
     hits: list[Hit] = []
-    if ranked:
-        hits, left_out = cut_hits(db, ranked, query, limit, room, max(confidence, 0.05), several)
+    leaders = ranked[: max(FILES_READ, limit)]
+    if reading := read_files(db, leaders, query):
+        choices = choose(reading, np.array([leader.score for leader in leaders]), model, query, limit)
+        notes += staleness([leaders[at] for at in dict.fromkeys(reading.source_of[c.passage] for c in choices)])
+        room = budget - total_cost(framing(searched, notes, budget)) - _ROOM_FOR_LATE_NOTES
+        hits, left_out = cut_hits(reading, choices, query, room, max(confidence, 0.05), several)
         hits = [hits[place] for place in exact_spelling_first(query.text, [hit.text for hit in hits])]
         if unshown := unshown_phrases(query, pools, hits):
             notes += unshown
         elif left_out:
             notes.append(f"{plural(left_out, 'more hit')} did not fit; raise the token limit.")
-    return Results(hits, notes, searched, several, budget)
+    return Results(hits, list(dict.fromkeys(notes)), searched, several, budget)
 
 
 def build_scopes(

@@ -12,7 +12,7 @@ Signals: TypeAlias = dict[str, Floats]
 Weights: TypeAlias = Mapping[str, float]
 
 
-def idf(matching: Floats | Integers, total: int) -> Floats:
+def idf(matching: Floats | Integers, total: int | Integers) -> Floats:
     rarity: Floats = np.log1p((total - matching + 0.5) / (matching + 0.5))
     return rarity
 
@@ -26,7 +26,7 @@ def saturate(counts: Floats | Integers, relative_lengths: Floats | float, k1: fl
 def fuse(signals: Signals, weights: Weights, size: int) -> Floats:
     score = np.zeros(size)
     for name, values in signals.items():
-        score += weights[name] * values
+        score += weights.get(name, 0) * values
     return score
 
 
@@ -35,6 +35,15 @@ def shares(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(initial=-np.inf))
     result: Floats = odds / odds.sum()
     return result
+
+
+def to_shares(values: Floats, total: float | None = None) -> Floats:
+    return values / ((float(values.sum()) if total is None else total) or 1)
+
+
+def relative(values: Floats) -> Floats:
+    """Against the highest."""
+    return values / (float(values.max(initial=0)) or 1)
 
 
 def best_first(scores: Floats, count: int) -> "np.typing.NDArray[np.intp]":

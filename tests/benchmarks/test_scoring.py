@@ -3,7 +3,7 @@ from math import log2
 import pytest
 
 from benchmarks.datasets import Target
-from benchmarks.scoring import Shown, has_every_file, ndcg, shows_a_line, within_budget
+from benchmarks.scoring import Shown, has_every_file, has_every_function, ndcg, shows_a_line, within_budget
 
 HITS = [Shown("a.py", 1, "x\ny"), Shown("b.py", 10, "x"), Shown("a.py", 50, "x\ny\nz")]
 
@@ -25,3 +25,9 @@ def test_file_accuracy_needs_every_file_among_the_first_distinct_ones():
 
 def test_lines_beyond_the_budget_are_not_shown():
     assert within_budget(HITS, len("a.py:1-1\n\n1 x\n"), None) == [Shown("a.py", 1, "x")]
+
+
+def test_function_accuracy_needs_every_function_and_a_long_hit_inside_its_own():
+    assert has_every_function(HITS, [Target("a.py", functions=((2, 9), (40, 50)))])
+    assert not has_every_function(HITS, [Target("a.py", functions=((2, 9), (20, 30)))])
+    assert not has_every_function([Shown("a.py", 1, "\n" * 90)], [Target("a.py", functions=((2, 99),))])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgrecall.code.ranking.files import fitted_weights
+from pgrecall.code.ranking.model import fitted_models
 from pgrecall.code.ranking.query import KINDS
 from pgrecall.code.results import SearchRequest, render_reply
 from pgrecall.code.search import search_code
@@ -274,7 +274,7 @@ def test_a_warm_search_takes_three_round_trips(index):
     assert index.db.round_trips - before == 3
 
 
-def test_every_weight_has_the_sign_that_its_name_implies():
+def test_source_comes_first_unless_the_query_asks_for_another_kind_of_file():
     for kind in KINDS:
-        negative = {name for name, weight in fitted_weights()[kind].items() if weight < 0}
-        assert {"test", "docs"} <= negative <= {"test", "docs", "example", "config"}
+        weights = fitted_models()[kind].files
+        assert all(weights[role] < 0 < weights[f"asks_for_{role}"] for role in ("test", "docs"))

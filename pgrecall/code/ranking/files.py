@@ -1,12 +1,10 @@
 """Ranking files. Keywords choose a pool, the nearest vectors add to it, and similarities finish the score."""
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,16 +20,16 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 POOL = 20
 NEAREST_WINDOWS = 20
-MEANING = ("similarity", "mean_similarity")
+MEANING: dict[str, Callable[[dict[int, float]], float]] = {
+    "similarity": lambda windows: max(windows.values()),
+    "top_similarity": lambda windows: fmean(sorted(windows.values())[-3:]),
+    "first_similarity": lambda windows: windows[min(windows)],
+}
+"""The signals that come from a file's similarities by window."""
 STRONG_MODEL_WEIGHT = 2.5
 """The weights were fitted to the local model. A provider's model reads whole windows, and is trusted this much more."""
-ASKED_FOR = {"test": 9.0, "docs": 3.0, "config": 2.0, "example": 1.0}
-"""A role that the query asks for loses its penalty and gains this. Set by hand: no labelled target has one."""
-LIKENESS: Weights = defaultdict(float, window=8, file=2, best_name=1, similarity=2, test=-1.5, docs=-3, config=-2)
-"""For "code like this": resemblance counts, and defining what the code uses does not. Set by hand."""
 LOCAL_SIMILARITY_FLOOR = 0.3
 """Below this, the local model's similarity is chance, and a file with no keyword match is no hit."""
 _SMALLEST_SPREAD = 0.04
@@ -78,12 +76,6 @@ class Candidate:
         return int(self.pool.files[self.position])
 
 
-@cache
-def fitted_weights() -> Mapping[str, Weights]:
-    weights: Mapping[str, Weights] = json.loads(WEIGHTS_FILE.read_text())
-    return weights
-
-
 def gather(db: Database, scope: Scope, query: Query, weights: Weights, size: int) -> Pool:
     checkout, snapshot = scope.checkout, scope.snapshot
     terms = wanted_terms(query) + wanted_phrase_terms(query.phrases)
@@ -100,9 +92,9 @@ def gather(db: Database, scope: Scope, query: Query, weights: Weights, size: int
             evidence.focus[windows] += 10
 
     signals = evidence.signals | snapshot.derived(measure_priors, lambda: measure_priors(snapshot, postings))
-    signals |= _role_signals(snapshot, query)
+    signals |= _role_signals(snapshot, query, evidence)
     peaks = {name: float(signals[name].max(where=allowed, initial=0)) for name in RELATIVE & signals.keys()}
-    scores = fuse(signals, {name: _weight(weights, name) / (peaks.get(name) or 1) for name in signals}, len(allowed))
+    scores = fuse(signals, {name: weights.get(name, 0) / (peaks.get(name) or 1) for name in signals}, len(allowed))
     matched = allowed & (bool(phrase_counts) | (evidence.coverage + signals["file_name_whole"] > 0))
     files = best_first(np.where(matched, scores, -np.inf), size).tolist()
     by_file = _similarities(db, scope, allowed, files)
@@ -133,21 +125,25 @@ def rank(pools: Sequence[Pool], weights: Weights) -> list[Candidate]:
         pools = [pool for pool in pools if pool.has_phrases]
     candidates = []
     for pool, signals in zip(pools, final_signals(pools), strict=True):
-        scores = fuse(signals, {name: _weight(weights, name) for name in signals}, len(pool.files))
+        scores = fuse(signals, weights, len(pool.files))
         candidates += [Candidate(pool, position, score) for position, score in enumerate(scores.tolist())]
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
-def _weight(weights: Weights, name: str) -> float:
-    return 1.0 if name == "asked_for" else weights[name]
-
-
-def _role_signals(snapshot: Snapshot, query: Query) -> Signals:
-    roles = paths_of(snapshot).roles
-    bonus = np.zeros(len(snapshot.paths))
-    for role in query.asks_for:
-        bonus = np.maximum(bonus, ASKED_FOR[role] * roles[role])
-    return {role: (is_role & (bonus == 0)).astype(float) for role, is_role in roles.items()} | {"asked_for": bonus}
+def _role_signals(snapshot: Snapshot, query: Query, evidence: Evidence) -> Signals:
+    """Config, docs and tests define few names and nothing imports them, so they need evidence of their own."""
+    paths = paths_of(snapshot)
+    signals = {role: is_role.astype(float) for role, is_role in paths.roles.items()}
+    for role in ("test", "docs", "config"):
+        signals[f"asks_for_{role}"] = signals[role] * (role in query.asks_for)
+        signals[f"hints_at_{role}"] = signals[role] * (role in query.hints_at - query.asks_for)
+    # No labelled question asks for an example, so this has no weight of its own.
+    signals["example"] *= "example" not in query.asks_for
+    return signals | {
+        "hints_at_manifest": paths.is_manifest * float("manifest" in query.hints_at),
+        "coverage": evidence.coverage,
+        "aside_coverage": evidence.coverage * paths.is_aside,
+    }
 
 
 def _similarities(
@@ -181,24 +177,17 @@ def _similarities(
 
 def _meanings(peers: Sequence[Pool]) -> dict[Pool, Signals]:
     """Similarities as distances from their mean, in units of their spread, since each model has its own scale."""
-    everyone = [windows.values() for peer in peers for windows in peer.similarities[:POOL] if windows]
+    everyone = [windows for peer in peers for windows in peer.similarities[:POOL] if windows]
     if not everyone:
         return {}
     model = peers[0].scope.checkout.model
     trust = 1 if model and model.provider == "local" else STRONG_MODEL_WEIGHT
-    best = np.array([max(values) for values in everyone])
+    best = np.array([max(windows.values()) for windows in everyone])
     scale = trust / max(float(best.std()), _SMALLEST_SPREAD) / 3
-    best_centre = float(best.mean())
-    mean_centre = float(np.mean([sum(values) / len(values) for values in everyone]))
 
-    def centred(values: list[float]) -> Floats:
-        return np.array([value * scale for value in values], float)
+    def centred(measure: Callable[[dict[int, float]], float], pool: Pool) -> Floats:
+        """A file whose vectors are pending is taken to be average."""
+        centre = fmean(map(measure, everyone))
+        return np.array([scale * (measure(windows) - centre) if windows else 0 for windows in pool.similarities], float)
 
-    # A file whose vectors are pending is taken to be average.
-    return {
-        pool: {
-            "similarity": centred([max(w.values()) - best_centre if w else 0 for w in pool.similarities]),
-            "mean_similarity": centred([sum(w.values()) / len(w) - mean_centre if w else 0 for w in pool.similarities]),
-        }
-        for pool in peers
-    }
+    return {pool: {name: centred(measure, pool) for name, measure in MEANING.items()} for pool in peers}

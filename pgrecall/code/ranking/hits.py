@@ -1,166 +1,160 @@
-"""From ranked files to hits that together fit a budget. Likelier hits get more lines, and no line appears twice."""
+"""From chosen passages to hits that together fit a budget. The likely ones show their code, and the rest a line."""
 
 import heapq
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from math import ceil, exp
-
-import numpy as np
+from itertools import accumulate
+from math import sqrt
 
 from pgrecall.base.text import cost, shorten
-from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE, window_of
-from pgrecall.code.paths import paths_of
-from pgrecall.code.ranking.files import Candidate
-from pgrecall.code.ranking.passages import Matcher, Passage, Reader, Wanted, fetch_excerpts
+from pgrecall.code.ranking.passage_signals import Reading, Source
+from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import Query
+from pgrecall.code.ranking.ranker import Choice
 from pgrecall.code.results import Hit, heading, numbered
-from pgrecall.code.symbols import shown_name
-from pgrecall.db.database import Database
-from pgrecall.search.scoring import best_first, shares
+from pgrecall.code.symbols import TYPE_KINDS, shown_name
+from pgrecall.search.terms import word_terms, words
 
 LONGEST_LINE = 200
-ISSUE_FILE_SHARE = 0.7
-"""For an issue, this share of the hits are different files; the rest are more places in the likeliest of them."""
-_LEADING_FILES = 3
-_PASSAGE_SHARPNESS = 2.0
+USUAL_BUDGET = 6_000
+"""A larger one shows more hits' code, and more of it."""
+LIKELY = {"symbol": 0.2, "question": 0.15, "report": 0.08, "issue": 0.02}
+"""A hit that is worth less than this share of the best one is a single line."""
+FEWEST_LINES, MOST_LINES = 6, 40
+SHORT_DEFINITION = 15
+"""Lines. It is shown whole, which costs less than a second call for the rest."""
+_LEAD_IN = 6
+"""A best line this close to its definition's first is shown together with it."""
+_COMMENT_SHARE, _ANY_CODE = 0.25, 0.05
+"""Code says more than the comments on it, which repeat its words, and any line of it says something."""
 
 
 @dataclass(eq=False)
 class _Draft:
-    candidate: Candidate
-    rank: int
-    reader: Reader
-    passage: Passage
-    chance: float
+    reading: Reading
+    query: Query
+    choice: Choice
+    is_likely: bool
     shown: dict[int, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.source: Source = self.reading.sources[self.reading.source_of[self.choice.passage]]
+        self.symbol, self._runs = self.reading.passages[self.choice.passage]
+        self._values = {
+            number: relevance * _COMMENT_SHARE if is_comment else relevance + _ANY_CODE
+            for number, (relevance, is_comment) in self.reading.lines_of(self.choice.passage).items()
+            if any(map(str.isalnum, self.source.lines[number]))
+        }
+        self._opening = self.symbol.start_line if self.symbol and self.symbol.start_line in self._values else None
+        self.order = self._line_order()
+
     def hit(self, score: float) -> Hit:
-        scope, symbol = self.candidate.pool.scope, self.passage.symbol
-        numbers = sorted(self.shown) or [self.passage.last]
+        symbol, source = self.symbol, self.source
+        numbers = sorted(self.shown) or [self._runs[-1][-1]]
         while len(numbers) > 1 and not self.shown[numbers[-1]].strip():
             numbers.pop()
         while len(numbers) > 1 and not self.shown[numbers[0]].strip():
             numbers.pop(0)
-        name = symbol and shown_name(symbol.name, symbol.kind, symbol.parent)
+        name = symbol and shorten(shown_name(symbol.name, symbol.kind, symbol.parent), 100)
         text = "\n".join(self.shown.get(number, "") for number in numbers)
-        path = scope.snapshot.paths[self.candidate.file]
-        return Hit(scope.checkout.project, path, numbers[0], numbers[-1], name and shorten(name, 100), score, text)
+        return Hit(source.project, source.path, numbers[0], numbers[-1], name, score, text)
+
+    def lines_earned(self) -> float:
+        if self.query.kind == "issue":
+            return MOST_LINES
+        length = self._runs[-1].stop - self._runs[0].start
+        is_short = self.symbol and length <= SHORT_DEFINITION
+        return max(min(FEWEST_LINES + 50 * self.choice.worth, MOST_LINES), length if is_short else 0)
 
     def line(self, number: int) -> str:
-        text = self.reader.lines[number]
+        text = self.source.lines[number]
         if len(text) <= LONGEST_LINE:
             return text
-        start = max(min(self.reader.matcher.first_match(text) - LONGEST_LINE // 4, len(text) - LONGEST_LINE + 1), 0)
+        start = max(min(self._first_match(text) - LONGEST_LINE // 4, len(text) - LONGEST_LINE + 1), 0)
         return shorten(("…" if start else "") + text[start:], LONGEST_LINE)
+
+    def _first_match(self, line: str) -> int:
+        for phrase in self.query.phrases:
+            if match := re.search(phrase_pattern(phrase), line, re.IGNORECASE):
+                return match.start()
+        weights = self.reading.term_weights
+        values = {word: sum(weights.get(term, 0) for term in word_terms(word)) for word in words(line)}
+        best = max(values, key=values.__getitem__, default="")
+        return max(line.find(best), 0) if values.get(best) else 0
+
+    def _line_order(self) -> Iterator[int]:
+        """Lines in the order in which they earn their place. At every point they form one unbroken range."""
+        symbol, lines = self.symbol, self.source.lines
+        top = bottom = anchor = self._anchor()
+        low, high = self._runs[0].start, self._runs[-1][-1]
+        if symbol and self._opening and symbol.kind in TYPE_KINDS:
+            high = symbol.end_line
+        yield anchor
+        while True:
+            up, down = top > low and top - 1 in lines, bottom < high and bottom + 1 in lines
+            if up and down and not (self._opening and anchor - _LEAD_IN <= self._opening < top):
+                # Towards more matches; failing that, two lines down for each one up.
+                pull = self._near(top - 1, range(0, -5, -1)) - self._near(bottom + 1, range(5))
+                up = pull > (_ANY_CODE if 2 * (anchor - top) >= bottom - anchor else -_ANY_CODE)
+            if up:
+                yield (top := top - 1)
+            elif down:
+                yield (bottom := bottom + 1)
+            else:
+                return
+
+    def _anchor(self) -> int:
+        at, values = self.choice.passage, self._values
+        has_phrase = self.reading.has_phrase[at]
+        is_by_name = self.reading.signals["named_alone"][at] or max(values.values(), default=0) <= _ANY_CODE
+        if self._opening and is_by_name and not has_phrase:
+            return self._opening
+        steps = range(-2, 3) if self.is_likely and not has_phrase else range(1)
+        return max(values, key=lambda line: self._near(line, steps), default=self._runs[0].start)
+
+    def _near(self, line: int, steps: range) -> float:
+        return sum([self._values.get(line + step, 0) / (1 + abs(step)) for step in steps])
 
 
 def cut_hits(
-    db: Database, ranked: Sequence[Candidate], query: Query, limit: int, budget: int, confidence: float, several: bool
+    reading: Reading, choices: Sequence[Choice], query: Query, budget: int, confidence: float, several: bool
 ) -> tuple[list[Hit], int]:
-    """The hits, and how many more were found than the budget could hold."""
-    chances = shares(np.array([candidate.score for candidate in ranked])).tolist()
-    files = ranked[: ceil(limit * ISSUE_FILE_SHARE) if query.kind == "issue" else limit]
-    spare = limit - len(files)
-    wanted = [_windows_to_read(candidate, rank, spare, query) for rank, candidate in enumerate(files)]
-    matchers = {pool: Matcher(query, pool.evidence.term_weights) for pool in {candidate.pool for candidate in files}}
-    firsts, others = [], []
-    for rank, (candidate, excerpt) in enumerate(zip(files, fetch_excerpts(db, wanted), strict=True)):
-        reader = Reader(excerpt, matchers[candidate.pool], _frame_lines(candidate, query))
-        passages = reader.passages(_closeness(candidate, wanted[rank].windows))
-        for place, passage in enumerate(passages[: spare + 1]):
-            chance = chances[rank] * exp(_PASSAGE_SHARPNESS * (passage.score - passages[0].score))
-            if place == 0:
-                firsts.append(_Draft(candidate, rank, reader, passage, chance))
-            elif passage.score > passages[0].score * 0.6 > 0.2:
-                others.append(_Draft(candidate, rank, reader, passage, chance))
-
-    drafts = firsts + sorted(others, key=lambda draft: -draft.chance)[:spare]
-    shown, left_out = _share_out(drafts, budget, several)
-    # Every file's best place comes before any file's second.
-    scores = np.minimum.accumulate([draft.chance * confidence for draft in shown]).tolist() if shown else []
-    return [draft.hit(float(f"{score:.3g}")) for draft, score in zip(shown, scores, strict=True)], left_out
-
-
-def _windows_to_read(candidate: Candidate, rank: int, spare: int, query: Query) -> Wanted:
-    pool = candidate.pool
-    snapshot = pool.scope.snapshot
-    slot = snapshot.slot_of_file[candidate.file]
-    first, count = int(snapshot.first_window[slot]), int(snapshot.window_counts[slot])
-    focus = pool.evidence.focus[first : first + count].copy()
-    for window, closeness in _scaled(pool.similarities[candidate.position]).items():
-        focus[window] += 0.25 * closeness
-    for line in _frame_lines(candidate, query)[:2]:
-        focus[window_of(line, count)] += 1
-    leading = rank < _LEADING_FILES
-    windows = best_first(focus, 1 + leading + min(spare, 6) * leading).tolist()
-    # A definition may begin near the end of its window.
-    if leading and windows[0] + 1 < count and windows[0] + 1 not in windows:
-        windows.append(windows[0] + 1)
-    return Wanted(pool.scope.checkout.project_id, snapshot.content_of(candidate.file), windows)
-
-
-def _scaled(similarities: dict[int, float]) -> dict[int, float]:
-    """From 0 to 1 within a file. The first window's vector may describe the whole file, so it points nowhere."""
-    low, high = min(similarities.values(), default=0), max(similarities.values(), default=0)
-    return {
-        window: (value - low) / (high - low) if window else 0.5 for window, value in similarities.items() if high > low
-    }
-
-
-def _closeness(candidate: Candidate, windows: Sequence[int]) -> dict[int, float]:
-    by_window = _scaled(candidate.pool.similarities[candidate.position])
-    by_line: dict[int, float] = {}
-    for window in sorted(by_window.keys() & windows):
-        start = window * WINDOW_STRIDE + 1
-        by_line |= dict.fromkeys(range(start, start + WINDOW_LINES), by_window[window])
-    return by_line
-
-
-def _frame_lines(candidate: Candidate, query: Query) -> list[int]:
-    snapshot = candidate.pool.scope.snapshot
-    name = snapshot.paths[candidate.file].rpartition("/")[2]
-    frames = [(path, line) for path, line in query.frames if line and re.split(r"[/\\]", path)[-1] == name]
-    return [line for path, line in frames if candidate.file in paths_of(snapshot).mentioned(path)[0]]
-
-
-def _share_out(drafts: Sequence[_Draft], budget: int, several: bool) -> tuple[list[_Draft], int]:
-    """Give each draft its heading and first line, then one line at a time to whichever deserves it most."""
-    taken: set[tuple[int, int]] = set()
-    shown: list[_Draft] = []
-    left_out = 0
-
-    orders = {draft: draft.reader.line_order(draft.passage) for draft in drafts}
+    """The hits, and how many more were chosen than the budget could hold. No line appears twice."""
+    generosity = max(budget / USUAL_BUDGET, 1)
+    least = LIKELY[query.kind] * max(choice.worth for choice in choices) / generosity**2
+    drafts = [_Draft(reading, query, choice, choice is choices[0] or choice.worth >= least) for choice in choices]
+    taken: set[tuple[object, int]] = set()
 
     def take(draft: _Draft, number: int | None, extra: int = 0) -> bool:
         nonlocal budget
-        if number is None or (draft.rank, number) in taken:
+        if number is None or (draft.source, number) in taken:
             return False
         text = draft.line(number)
         if (price := cost(numbered(number, text)) + 1 + extra) > budget:
             return False
         budget -= price
         draft.shown[number] = text
-        taken.add((draft.rank, number))
+        taken.add((draft.source, number))
         return True
 
-    for position, draft in enumerate(drafts):
-        if (draft.rank, anchor := next(orders[draft])) in taken:
-            continue
+    shown = []
+    for draft in drafts:
         # The heading's line numbers may each yet gain a digit.
-        if not take(draft, anchor, extra=cost(heading(draft.hit(0), several)) + len("00\n\n")):
-            left_out = len(drafts) - position
+        if not take(draft, next(draft.order), extra=cost(heading(draft.hit(0), several)) + len("00\n\n")):
             break
         shown.append(draft)
 
     def claim(position: int) -> tuple[float, int]:
-        return len(shown[position].shown) / (shown[position].chance ** 0.5 + 0.15), position
+        draft = shown[position]
+        return max(len(draft.shown), FEWEST_LINES) / sqrt(draft.choice.chance + 1e-9), position
 
-    queue = sorted(map(claim, range(len(shown))))
+    queue = sorted(claim(position) for position, draft in enumerate(shown) if draft.is_likely)
     while queue:
         _, position = heapq.heappop(queue)
-        # A long shot needs only enough lines to be recognised, however much room is left.
-        enough = len(shown[position].shown) >= 6 + 150 * shown[position].chance ** 0.5 + budget // 2_000
-        if not enough and take(shown[position], next(orders[shown[position]], None)):
+        draft = shown[position]
+        if len(draft.shown) < generosity * draft.lines_earned() and take(draft, next(draft.order, None)):
             heapq.heappush(queue, claim(position))
-    return shown, left_out
+    scores = accumulate((draft.choice.worth * confidence for draft in shown), min)
+    hits = [draft.hit(float(f"{score:.3g}")) for draft, score in zip(shown, scores, strict=True)]
+    return hits, len(drafts) - len(shown)

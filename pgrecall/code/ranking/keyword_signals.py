@@ -12,7 +12,7 @@ from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.path_signals import mention_signals, path_signals
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.snapshot import Matches, Postings, Snapshot
-from pgrecall.search.scoring import Floats, Integers, Signals, idf, saturate
+from pgrecall.search.scoring import Floats, Integers, Signals, idf, relative, saturate, to_shares
 from pgrecall.search.terms import term_id, whole_term, word_terms, words
 
 RELATIVE = frozenset(
@@ -60,6 +60,7 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
         "window": _highest(snapshot.slot_of_window, by_window, snapshot.slots),
         "windows": np.cbrt(np.bincount(snapshot.slot_of_window, by_window * by_window * by_window, snapshot.slots)),
         "file": body.files(weights),
+        "window_coverage": _highest(snapshot.slot_of_window, body.window_coverage(weights), snapshot.slots),
         "compounds": body.files(is_compound * 1.0, total=float(in_title @ body.rarity)),
         "names": names.all(weights),
         "best_name": by_name,
@@ -71,7 +72,7 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
         name_focus = names.best(in_title)[1]
         by_slot |= {"title_file": body.files(in_title), "title_names": names.all(in_title)}
         by_slot["title_coverage"] = body.coverage(in_title * body.rarity)
-        by_window = _relative(by_window) + _relative(body.windows(in_title)) / 2
+        by_window = relative(by_window) + relative(body.windows(in_title)) / 2
 
     paths = paths_of(snapshot)
     signals = {name: values[snapshot.slot_of_file] for name, values in by_slot.items()}
@@ -87,7 +88,7 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
             coverage[paths.module_of == module] += 2 / len(query.terms)
     return Evidence(
         signals,
-        _relative(by_window) + name_focus + definition_focus,
+        relative(by_window) + name_focus + definition_focus,
         np.minimum(coverage, 1),
         dict(zip(terms, ((weights + is_compound / 2) * body.window_rarity).tolist(), strict=True)),
         frozenset(term for term, count in zip(query.terms, body.files_with_term, strict=False) if not count),
@@ -111,15 +112,18 @@ class _Body:
         self._in_file = saturate(_sums(matches.value, starts), snapshot.content_sizes[self._slot], k1=4, b=0.6)
 
     def windows(self, weights: Floats) -> Floats:
-        share = _shares(weights * self.window_rarity)
+        share = to_shares(weights * self.window_rarity)
         return _total(self._window, share[self._matches.term] * self._in_window, self._snapshot.windows)
 
+    def window_coverage(self, weights: Floats) -> Floats:
+        return _total(self._window, to_shares(weights * self.window_rarity)[self._matches.term], self._snapshot.windows)
+
     def files(self, weights: Floats, total: float | None = None) -> Floats:
-        share = _shares(weights * self.rarity, total)
+        share = to_shares(weights * self.rarity, total)
         return _total(self._slot, share[self._term] * self._in_file, self._snapshot.slots)
 
     def coverage(self, importance: Floats) -> Floats:
-        return _total(self._slot, _shares(importance)[self._term], self._snapshot.slots)
+        return _total(self._slot, to_shares(importance)[self._term], self._snapshot.slots)
 
 
 class _Names:
@@ -138,13 +142,13 @@ class _Names:
         rarity = idf(np.bincount(term, minlength=len(weights)), snapshot.slots) * self._body.occurs
         counts = np.diff(starts, append=len(matches.term))
         strength = saturate(counts, snapshot.symbol_sizes[slot], b=0.5)
-        return _total(slot, _shares(weights * rarity)[term] * strength, snapshot.slots)
+        return _total(slot, to_shares(weights * rarity)[term] * strength, snapshot.slots)
 
     def best(self, weights: Floats) -> tuple[Floats, Floats]:
         """Per file and per window, the one name that best covers the query and is best covered by it."""
         matches, symbols = self._matches, len(self._first)
         slot, value = matches.slot[self._first], matches.value[self._first]
-        of_query = _total(self._symbol, _shares(weights * self._body.window_rarity)[matches.term], symbols)
+        of_query = _total(self._symbol, to_shares(weights * self._body.window_rarity)[matches.term], symbols)
         of_name = _total(self._symbol, (weights > 0)[matches.term] * 1.0, symbols) / np.maximum(
             value & fields.DETAIL_MASK, 1
         )
@@ -153,7 +157,7 @@ class _Names:
 
 
 def _doc_signals(snapshot: Snapshot, docs: Matches, importance: Floats) -> Signals:
-    share, starts = _shares(importance), docs.groups()
+    share, starts = to_shares(importance), docs.groups()
     slot = docs.slot[starts]
     strength = saturate(_sums(docs.value & fields.DETAIL_MASK, starts), snapshot.symbol_sizes[slot], b=0.5)
     leading = docs.where(docs.unit == fields.FILE_DESCRIPTION)
@@ -214,11 +218,3 @@ def _sums(values: Integers, starts: Integers) -> Floats:
 
 def _maxima(values: Floats, starts: Integers) -> Floats:
     return np.maximum.reduceat(values, starts) if len(starts) else np.zeros(0)
-
-
-def _shares(values: Floats, total: float | None = None) -> Floats:
-    return values / ((float(values.sum()) if total is None else total) or 1)
-
-
-def _relative(values: Floats) -> Floats:
-    return values / (float(values.max(initial=0)) or 1)

@@ -1,5 +1,7 @@
 """Signals from a file's place: the query's words in its path, mentions of it, its size, and how much it is used."""
 
+import re
+
 import numpy as np
 
 from pgrecall.code import fields
@@ -10,6 +12,7 @@ from pgrecall.search.scoring import Floats, Signals, idf
 from pgrecall.search.terms import stem, term_id
 
 _SHORTEST_PART = 3
+_CHANGELOG = re.compile(r"(?:^|/)(?:change|history|news|release[-_ ]?notes|releases/|whats_?new)", re.IGNORECASE)
 
 
 def path_signals(paths: Paths, query: Query, weights: dict[str, float]) -> Signals:
@@ -17,6 +20,7 @@ def path_signals(paths: Paths, query: Query, weights: dict[str, float]) -> Signa
     in_path, in_name, in_title = np.zeros(files), np.zeros(files), np.zeros(files)
     named_words, is_whole = np.zeros(len(paths.modules)), np.zeros(len(paths.modules))
     total = title_total = 0.0
+    early, order = np.zeros(files), 0
     for term, weight in weights.items():
         modules, folders = paths.modules_by_term.get(term, []), paths.folders_by_term.get(term, [])
         whole = paths.modules_by_whole_term.get(term, [])
@@ -32,6 +36,9 @@ def path_signals(paths: Paths, query: Query, weights: dict[str, float]) -> Signa
         total += weight * rarity
         in_path[placed] += weight * rarity
         in_name[named] += weight * rarity
+        # A query names its subject first, and then says what about it.
+        order += 1
+        early[named] = np.maximum(early[named], min(weight, 1) / order)
         if term in query.title_terms:
             title_total += rarity
             in_title[placed] += rarity
@@ -40,6 +47,7 @@ def path_signals(paths: Paths, query: Query, weights: dict[str, float]) -> Signa
     signals = {
         "path": in_path / (total or 1),
         "file_name_share": name_share,
+        "file_name_early": early * name_share,
         "file_name_fit": name_share * in_name / (total or 1),
         "file_name_whole": is_whole[paths.module_of],
         "file_name_partial": _partial_names(paths, query)[paths.module_of],
@@ -107,12 +115,20 @@ def measure_priors(snapshot: Snapshot, postings: Postings) -> Signals:
     _, package_of_folder = np.unique([folder.partition("/")[0] for folder in paths.folders], return_inverse=True)
     package = package_of_folder[paths.folder_of]
     source_files = np.bincount(package, ~paths.is_aside)
+    depths = [0 if not folder else 0.5 if folder[0] == "." else folder.count("/") + 1 for folder in paths.folders]
+    nearness_to_root = 1 / (1 + np.array(depths, float)[paths.folder_of])
 
     return {
         "popularity": popularity,
         # A repository's core is the top-level folder whose files are used most.
         "package_popularity": (np.bincount(package, popularity) / np.maximum(source_files, 1))[package],
         "size": np.log1p(snapshot.lines) / 5,
+        "aside_size": np.log1p(snapshot.lines) / 5 * paths.is_aside,
+        # The config and docs that speak for the whole project are at its root.
+        "root_config": paths.roles["config"] * nearness_to_root,
+        "root_docs": paths.roles["docs"] * nearness_to_root,
+        "depth": np.array(depths, float)[paths.folder_of] / 3,
+        "changelog": np.array([bool(_CHANGELOG.search(path)) for path in snapshot.paths]) * paths.roles["docs"] * 1.0,
     }
 
 

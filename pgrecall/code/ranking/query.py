@@ -10,8 +10,8 @@ from pgrecall.base.text import storable
 from pgrecall.code.results import LONGEST_QUERY
 from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, piece_terms, pieces, whole_term, word_terms, words
 
-Kind: TypeAlias = Literal["symbol", "question", "issue"]
-KINDS: tuple[Kind, ...] = ("symbol", "question", "issue")
+Kind: TypeAlias = Literal["symbol", "question", "report", "issue"]
+KINDS: tuple[Kind, ...] = ("symbol", "question", "report", "issue")
 MOST_TERMS = 150
 MOST_NAMES = 150
 MOST_PHRASES = 5
@@ -21,6 +21,9 @@ _REPEATS_SATURATE_AT = 4
 
 _SYMBOL = re.compile(r"`?[\w.:$#\\/>@-]+[?!]?(?:\(\))?`?")
 _HIDDEN_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
+_VERSION_LINE = re.compile(
+    r"(?<=\n)[ *-]{0,20}+[\w.-]{1,40}+(?: [\w-]{1,20}+(?= *:))?[ :=@|]{1,60}+(?:v?\d+\.\d.{0,120}|None *)(?:\n|$)"
+)
 # Only a quote at the edge of a word opens or closes a phrase, so that one can hold `Error("text")`.
 _PHRASE = re.compile(r'(?<!\S)["“]\s*+([^\n]+?)(?<!\\)["”](?=[,.?;:]?(?:\s|$))')
 _IDENTIFIER = re.compile(r"\b[^\W\d]\w*")
@@ -29,20 +32,36 @@ _QUALIFIED = re.compile(r"\b(\w++)(?:\.|::|#|->|\\)(?=([^\W\d]\w*))")
 _PATH = re.compile(r"(?<![\w-])[\w-]++(?:(?:[./\\]|::)[\w-]++)+")
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})", line (\d{1,9})')
 _OTHER_FRAME = re.compile(r"(?<![\w./\\-])([\w./\\-]{1,500}\.[A-Za-z]{1,6})(?::|:line |\(| on line )(\d{1,9})")
-# "Tests for x" asks for tests; "how the runner retries a test" is about code that deals with them.
+# "Tests for x" asks for tests; "how the runner retries a test" only hints at them, and may be about the runner.
 _ASKS_FOR = {
-    "test": re.compile(
-        r"\b(?:tests?|specs?|test ?cases?) (?:for|of|that|which|covering|about|on)\b|\btested\b"
-        r"|\b(?:unit|integration|e2e|regression)[ -]tests?\b|\btest (?:files?|cases?|coverage)\b"
-        r"|^tests\b|\btests\W*$|\btest_\w|(?-i:\bTest[A-Z_]|[a-z]Tests?\b)",
-        re.IGNORECASE,
-    ),
-    "docs": re.compile(r"\b(?:docs|documentation|documented|readme|changelog|release notes|guide|tutorial)\b", re.I),
-    "example": re.compile(r"\b(?:examples?|demos?|benchmarks?|tutorial|scripts?)\b", re.IGNORECASE),
-    "config": re.compile(
-        r"\b(?:ya?ml|toml|ci|dockerfile|docker-compose|github actions?|(?:config\w*|settings) files?)\b|\.json\b", re.I
-    ),
+    "test": r"\b(?:tests?|specs?|test ?cases?) (?:for|of|that|which|covering|about|on)\b|\btested\b"
+    r"|\b(?:unit|integration|e2e|regression|which|we|by a)[ -]tests?\b|\btest (?:files?|cases?|coverage)\b"
+    r"|^(?:tests?|specs?)\b|^(?!how\b).*\btests?\W*$|\btest_\w|(?-i:\bTest[A-Z_]|[a-z]Tests?\b)",
+    "docs": r"\b(?:docs|documentation|documented|readme|changelog|release notes|guide|tutorial|faq|manual)\b",
+    "example": r"\b(?:examples?|demos?|benchmarks?|tutorial|scripts?)\b",
+    "config": r"\b(?:ya?ml|toml|ci|docker\w*|makefile|github actions?|workflows?|\w*lint\w*)\b"
+    r"|\b(?:config\w*|settings) files?\b|(?-i:\.json)\b",
 }
+_HINTS_AT = {
+    "test": r"\b(?:tests?|specs?|should)\b",
+    "docs": r"\bhow (?:to|(?:do|can|should) (?:i|we|you|one|an?))\b|^who\b"
+    r"|\b(?:licen[cs]e|contribut\w+|polic(?:y|ies)|install\w*|releas\w+|overview|requirements|supported)\b",
+    "config": r"\b(?:versions?|dependencies|configured|enabled|disabled|turned o(?:n|ff)|publish\w*|releases?|coverage"
+    r"|formatter|we|our|(?:this|the) (?:repo\w*|project)|(?:make|build|npm) (?:targets?|scripts?|commands?))\b",
+    "manifest": r"\b(?:versions?|dependencies|depends? on|packages?|publish\w*)\b",
+}
+# A topic has no finite verb, and a question opens with its question word. A report has one, or a word of blame.
+_REPORTS = re.compile(
+    r"^why\b|^(?!(?:how|wh\w+|is|are|do|does|can)\b)(?!.*\b(?:that|which|how)\b).*"
+    r"(?:n['’]t\b|\b(?:is|are|was|were|has|gets?|does"
+    r"|not|no longer|cannot|never|still|instead|twice|wrong\w*|incorrect\w*|unexpected\w*|missing|broken|bug|regression"
+    r"|fix\w*|fail(?:s|ed|ing)?|crash\w*|hangs|leaks|breaks|raises|throws|panics|returns|ignore[sd])\b)",
+    re.IGNORECASE,
+)
+_ASKS_FOR_VALUE = re.compile(
+    r"\b(?:default|max(?:imum)?|min(?:imum)?|limit|how (?:many|much|long|often|big|large)|value of|version)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -77,6 +96,13 @@ class Query:
     phrases: tuple[str, ...]
     asks_for: frozenset[str]
     """The roles of file, such as "test", that are wanted although they usually rank low."""
+    hints_at: frozenset[str]
+    asks_for_value: bool
+
+    @property
+    def is_broad(self) -> bool:
+        """Several files may answer it, where a fault has one cause and a question of fact one answer."""
+        return self.kind in ("symbol", "question") and not (self.asks_for or self.hints_at or self.asks_for_value)
 
 
 def parse_query(given: str, kind: Kind | None = None) -> Query:
@@ -87,9 +113,13 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
     if kind is None:
         is_long = (len(text) > LONGEST_QUESTION or "\n" in text) and not is_quoted
         kind = "issue" if is_long else "symbol" if text.isascii() and _SYMBOL.fullmatch(text) else "question"
+    asks_for = _roles(_ASKS_FOR, text) if kind != "issue" else frozenset()
+    hints_at = _roles(_HINTS_AT, text) if kind == "question" else frozenset()
+    if kind == "question" and not (asks_for or hints_at or is_quoted) and _REPORTS.search(text):
+        kind = "report"
     if kind == "issue":
-        # Issue templates leave their instructions in HTML comments.
-        text = _HIDDEN_COMMENT.sub("", text).strip() or text
+        # Issue templates leave their instructions in HTML comments, and ask for the versions of everything installed.
+        text = _VERSION_LINE.sub("", _HIDDEN_COMMENT.sub("", text)).strip() or text
     title = text.partition("\n")[0][:_LONGEST_TITLE]
 
     every_word = words(text)
@@ -120,8 +150,14 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
         frames=_frames(text),
         # In a pasted issue, quotes are just string literals.
         phrases=quoted_phrases(text) if kind != "issue" else (),
-        asks_for=frozenset(role for role, sign in _ASKS_FOR.items() if kind != "issue" and sign.search(text)),
+        asks_for=asks_for,
+        hints_at=hints_at,
+        asks_for_value=kind == "question" and bool(_ASKS_FOR_VALUE.search(text)),
     )
+
+
+def _roles(signs: dict[str, str], text: str) -> frozenset[str]:
+    return frozenset(role for role, sign in signs.items() if re.search(sign, text, re.IGNORECASE))
 
 
 def _names(text: str, title_length: int, kind: Kind) -> tuple[Name, ...]:

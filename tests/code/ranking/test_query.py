@@ -6,6 +6,10 @@ from pgrecall.code.ranking.query import MOST_TERMS, parse_query
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
+        ("the total is wrong after a refund", "report"),
+        ("why does the upload hang", "report"),
+        ("where is the total computed", "question"),
+        ("function that returns the total", "question"),
         ("QuerySet.filter", "symbol"),
         ("Rack::Builder", "symbol"),
         ("save()", "symbol"),
@@ -49,6 +53,11 @@ def test_quotes_are_phrases_in_a_question_but_not_in_a_pasted_issue():
 )
 def test_which_queries_ask_for_files_that_usually_rank_low(text, roles):
     assert parse_query(text).asks_for == roles
+
+
+def test_an_issues_list_of_versions_is_ignored():
+    query = parse_query("Upload hangs\nnumpy: 1.26.4\n- pandas==2.2\nscipy : None\nIt began with 2.0 of boto.")
+    assert query.text == "Upload hangs\nIt began with 2.0 of boto."
 
 
 def test_an_issue_templates_instructions_are_ignored():

@@ -1,0 +1,86 @@
+"""Which lines of which definitions a reply shows, on a small invented project, by keyword alone."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from pgrecall.code.results import SearchRequest, render_reply
+from pgrecall.code.search import search_code
+from pgrecall.indexer.pipeline.binding import IndexChoice
+from pgrecall.indexer.pipeline.run import IndexRun
+from tests.support.repositories import write
+
+FILLER = "".join(f"    def step_{n}(self):\n        return self.state + {n}\n\n" for n in range(40))
+OPTIONS = "".join(f"option_{n} = {n}\n" for n in range(12))
+FILES = {
+    "kiln/oven.py": (
+        'class Oven:\n    """Fires pots. The door lock and the glaze temperature are set for each firing."""\n\n'
+        "    def lock_door(self):\n        if self.temperature > 60:\n            self.door.locked = True\n\n"
+        f"{FILLER}"
+        "    def unlock_door(self):\n        self.cool_down()\n        self.door.locked = False\n\n"
+        "    def cool_down(self):\n        self.fan.start()\n"
+    ),
+    "kiln/settings.py": (
+        "def resolve(options):\n"
+        + "".join(f"    options.check({n})\n" for n in range(60))
+        + "    options.soak_minutes = options.soak_minutes or 45\n    return options\n"
+    ),
+    "kiln/soak.py": 'def soak(oven, soak_minutes):\n    """Hold the heat."""\n    oven.wait(soak_minutes)\n',
+    "kiln/glaze.go": (
+        "package kiln\n\nfunc weigh() int {\n\treturn 1\n}\n\n"
+        "// Mix stirs cobalt into the slurry.\nfunc Mix() int {\n\treturn 2\n}\n"
+    ),
+    **{f"kiln/shelf_{n}.py": f"def stack_{n}(pots):\n    door = None\n    return sorted(pots)\n" for n in range(9)},
+    "kiln/typing_notes.py": "def cast(value):\n    return value  # pyright can't follow this\n",
+    "pyproject.toml": f"[project]\n{OPTIONS}\n[tool.pyright]\nstrict = true\n\n[tool.x]\n{OPTIONS}",
+    "package.json": json.dumps({f"key{n}": n for n in range(30)} | {"engines": {"node": "22.1"}}, indent=2),
+    "docs/firing.md": "# Firing\n\nLoad the shelves.\n\n## Cooling down\n\nWait a night before you open the oven.\n",
+    "tests/test_oven.py": "def test_fan_starts():\n    pass\n\n\ndef test_hot_door_stays_locked():\n    assert True\n",
+}
+
+
+@pytest.fixture(scope="module")
+def search(running, empty_database, tmp_path_factory):
+    empty_database()
+    settings = replace(running.settings, embedder="none")
+    with running.connect() as db:
+        run = IndexRun.start(db, settings, IndexChoice(write(tmp_path_factory.mktemp("pottery"), FILES)))
+        run.update_keywords()
+        yield lambda query, **options: search_code(db, settings, [run.checkout], SearchRequest(query, **options))
+
+
+@pytest.mark.parametrize(
+    ("query", "path", "line"),
+    [
+        ("where is pyright configured", "pyproject.toml", "[tool.pyright]\nstrict = true"),
+        ("which node version does this repo use", "package.json", '"node": "22.1"'),
+        ("what do the docs say about cooling down", "docs/firing.md", "Wait a night"),
+        ("test that a hot door stays locked", "tests/test_oven.py", "def test_hot_door_stays_locked"),
+        ("how the oven cools down", "kiln/oven.py", "self.fan.start()"),
+        ("stirring cobalt", "kiln/glaze.go", "// Mix stirs cobalt into the slurry.\nfunc Mix"),
+    ],
+)
+def test_the_first_hit_shows_the_answer_in_any_kind_of_file(search, query, path, line):
+    first = search(query).hits[0]
+    assert first.path == path and line in first.text and "option_" not in first.text
+
+
+def test_a_question_about_a_value_gets_the_line_that_sets_it(search):
+    assert any("or 45" in hit.text for hit in search("what is the default for soak minutes").hits[:2])
+
+
+def test_a_likely_file_gives_several_functions_before_its_class_docstring(search):
+    hits = search("The oven door stays locked\nAfter lock_door(), unlock_door() leaves the door locked.").hits
+    in_file = [hit for hit in hits[:3] if hit.path == "kiln/oven.py"][:2]
+    assert {hit.symbol for hit in in_file} == {"Oven.lock_door", "Oven.unlock_door"}
+    assert all(hit.text.count("\n") == 2 for hit in in_file)
+
+
+def test_unlikely_hits_take_one_line_each_unless_the_budget_is_raised(search):
+    results = search("unlock the oven door")
+    weak = [hit for hit in results.hits if "shelf" in hit.path]
+    assert results.hits[0].symbol == "Oven.unlock_door" and "self.cool_down()" in results.hits[0].text
+    assert len(weak) > 3 and all(hit.start_line == hit.end_line == 2 for hit in weak)
+    assert f"{weak[0].path}:2-2 {weak[0].symbol} | door = None" in render_reply(results).split("\n")
+    assert len(render_reply(search("unlock the oven door", max_tokens=20_000))) > len(render_reply(results))
