@@ -22,7 +22,7 @@ from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import changed_notes
-from pgrecall.search.terms import LONGEST_WORD, term_id, word_terms, words
+from pgrecall.search.terms import LONGEST_WORD, plain, term_id, word_terms, words
 
 FILES_READ = 30
 """Of those whose terms suggest the name. With no more than this, the reply can count every line."""
@@ -86,9 +86,14 @@ class _Name:
 
 
 def name_first(
-    db: Database, checkouts: Sequence[Checkout], request: SearchRequest, text: str, ranked: Results
+    db: Database,
+    checkouts: Sequence[Checkout],
+    request: SearchRequest,
+    text: str,
+    ranked: Results,
+    is_respelled: bool = False,
 ) -> Results:
-    """The hits of `ranked`, if no file holds the name."""
+    """`ranked` as it is, if no file holds the name, even with other accents."""
     name, places = _Name(text), {(hit.project, hit.path): None for hit in ranked.hits}
     ranks = {place: rank for rank, place in enumerate(places)}
     distinct = {checkout.id: checkout for checkout in checkouts}.values()
@@ -105,13 +110,11 @@ def name_first(
     if not files and not is_complete:
         files = _read(candidates[wanted:], name, wanted)
     if not files:
-        # It may have been typed without its accents, which its terms ignore.
-        places = {(file.texts.checkout.project, file.path): None for file in candidates if is_subject}
-        alike = [hit for hit in ranked.hits if (hit.project, hit.path) in places]
-        return replace(ranked, hits=_reordered([*titled, *alike, *ranked.hits], ranked.hits)) if alike else ranked
+        spelling = None if is_respelled else _with_other_accents(candidates[:FILES_READ], text)
+        return name_first(db, checkouts, request, spelling, ranked, is_respelled=True) if spelling else ranked
 
     # What the ranking left out is no longer what is missing.
-    notes = [note for note in ranked.notes if "did not fit" not in note]
+    notes = [note for note in ranked.notes if "did not fit" not in note and not note.startswith("Weak matches")]
     room = ranked.budget - total_cost(framing(ranked.searched, notes, ranked.budget)) - _ROOM_FOR_NOTES
     short = max(int(ranked.budget * SHARE_OF_BUDGET) - (ranked.budget - room), _SMALLEST_REPLY)
     reply = _Reply(
@@ -147,6 +150,17 @@ def _candidates(
     for file in np.flatnonzero(allowed_files(snapshot, request, checkout.folder) & (defines | (counts > 0))).tolist():
         rank = ranks.get((checkout.project, snapshot.paths[file]), len(ranks))
         yield _File(texts, file, bool(defines[file]), (rank, int(paths.is_aside[file]), -float(counts[file])))
+
+
+def _with_other_accents(candidates: Sequence[_File], text: str) -> str | None:
+    bare = plain(text.casefold())
+    for texts in dict.fromkeys(file.texts for file in candidates):
+        for _, read in texts.read([file.number for file in candidates if file.texts is texts], None):
+            if not (text.isascii() and read.data.isascii()):
+                others = (word for word in dict.fromkeys(words(read.data.decode())) if not (word + text).isascii())
+                if spelling := next((word for word in others if plain(word.casefold()) == bare), None):
+                    return spelling
+    return None
 
 
 def _read(candidates: Sequence[_File], name: _Name, wanted: int) -> list[_File]:

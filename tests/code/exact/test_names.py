@@ -49,7 +49,9 @@ def test_the_definition_leads_a_short_reply_that_counts_the_other_uses(cli):
 def test_a_word_typed_without_its_accents_leads_with_the_file_that_has_it(cli):
     write(cli.cwd, {"Tag.svelte": "<b>x</b>\n", "docs/n.md": "Set APP_PORT.\nConfiguración de la contraseña; Ёлка\n"})
     cli.run("index")
-    assert cli.paths("contrasena")[0] == cli.paths("елка")[0] == "docs/n.md"
+    for word in ("contrasena", "елка"):
+        hits, notes = shown(cli, word, "--limit", 1)
+        assert (hits[0][0], notes) == ("docs/n.md", "")
 
 
 def test_a_name_is_found_behind_any_number_of_files_with_its_other_spellings(cli):
