@@ -7,7 +7,6 @@ import os
 import random
 import shutil
 import time
-from contextlib import suppress
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -19,7 +18,7 @@ from pgrecall.projects.identity import locate
 
 from .changes import Changer, indexed
 from .django import DJANGO
-from .measuring import timed
+from .measuring import about, processes_at, timed
 from .product import BIN, Product, fresh_product
 from .workspace import Workspace, git
 
@@ -70,7 +69,7 @@ async def _with_server(product: Product, folder: Path, arguments: argparse.Names
         seconds = await _time_edits(client, folder, arguments.edits)
 
         await asyncio.sleep(5)
-        places = folder, EmbeddedServer(product.settings).data_dir
+        places = folder, product.home, EmbeddedServer(product.settings).data_dir
         before = _cpu_seconds(*places)
         await asyncio.sleep(arguments.idle)
         idle = (_cpu_seconds(*places) - before) / arguments.idle
@@ -119,10 +118,8 @@ async def _time_edits(client: Client, folder: Path, count: int) -> list[float]:
 def _cpu_seconds(*folders: Path) -> float:
     """Of the processes that work in these folders, and of their children that have ended."""
     ticks = 0
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError):
-            if Path(os.readlink(f"/proc/{pid}/cwd")) in folders:
-                ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    for pid in processes_at(folders):
+        ticks += sum(map(int, about(pid, "stat").rpartition(b")")[2].split()[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
 
 

@@ -59,6 +59,19 @@ def folder_of(pid: int) -> str | None:
     return None
 
 
+def processes_at(folders: Iterable[Path]) -> list[int]:
+    """Those that work in one of the folders, or have it as their HOME, as the service and its workers do."""
+    places = set(map(str, folders))
+    homes = {os.fsencode(f"HOME={place}") for place in places}
+    return [pid for pid in process_ids() if folder_of(pid) in places or homes & {*about(pid, "environ").split(b"\0")}]
+
+
+def about(pid: int, name: str) -> bytes:
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/{name}").read_bytes()
+    return b""
+
+
 def megabytes_of(pids: Iterable[int]) -> float:
     """Their total proportional set size."""
     total = 0
@@ -72,7 +85,7 @@ class PeakMemory:
     """The highest total proportional set size of the processes that work in some folders."""
 
     def __init__(self, *folders: Path) -> None:
-        self._folders = set(map(str, folders))
+        self._folders = folders
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch)
         self.megabytes = 0.0
@@ -87,5 +100,4 @@ class PeakMemory:
 
     def _watch(self) -> None:
         while not self._stop.wait(_SAMPLE_SECONDS):
-            working = [pid for pid in process_ids() if folder_of(pid) in self._folders]
-            self.megabytes = max(self.megabytes, megabytes_of(working))
+            self.megabytes = max(self.megabytes, megabytes_of(processes_at(self._folders)))

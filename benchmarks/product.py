@@ -57,7 +57,7 @@ class Product:
 
     def index_cold(self, folder: Path, query: str) -> ColdIndex:
         size_before = self._bytes()
-        with PeakMemory(folder, self.settings.data_dir, EmbeddedServer(self.settings).data_dir) as memory:
+        with PeakMemory(folder, self.home, EmbeddedServer(self.settings).data_dir) as memory:
             started = time.perf_counter()
             self.run(folder, "index", "--background", "--project", folder.name)
             if not json.loads(self.run(folder, "search", query, "--json")[1])["hits"]:

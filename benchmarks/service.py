@@ -21,7 +21,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Self
 
-from .measuring import environment_at, folder_of, megabytes_of, process_ids, timed
+from .measuring import about, environment_at, folder_of, megabytes_of, process_ids, processes_at, timed
 from .peer import Semble
 from .product import BIN
 from .workspace import Workspace, git
@@ -138,13 +138,11 @@ class Installation:
 
     def backends(self) -> list[int]:
         """Counted from outside, since a full server would refuse the question."""
-        return [pid for pid in self.postgres() if b"[local]" in _about(pid, "cmdline")]
+        return [pid for pid in self.postgres() if b"[local]" in about(pid, "cmdline")]
 
     def processes(self) -> list[int]:
         """The servers and all their helpers, detached ones too, but not Postgres."""
-        mark = os.fsencode(f"HOME={self.root / 'user'}")  # the service keeps no other variable of its starter's
-        postgres = self.postgres()
-        return [pid for pid in process_ids() if mark in _about(pid, "environ").split(b"\0") and pid not in postgres]
+        return list({*processes_at([self.root / "user"])} - {*self.postgres()})
 
     def end_helpers(self) -> None:
         """So that what one measurement started has no part in the next."""
@@ -153,12 +151,6 @@ class Installation:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.2)
-
-
-def _about(pid: int, name: str) -> bytes:
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/{name}").read_bytes()
-    return b""
 
 
 @contextmanager
