@@ -31,7 +31,9 @@ _PATCH_CONFIG = (
     *("core.quotePath=false", "core.bigFileThreshold=512k", "diff.suppressBlankEmpty=false"),
 )
 _STATUS = re.compile(r"\n?([A-Z])\d*")
-_TRAILER = re.compile(r"^(?:[A-Z][\w-]*-(?:[Bb]y|[Ii]d|[Oo]n|[Tt]o): .*|\(cherry picked from .*)\n?", re.MULTILINE)
+_TRAILER = re.compile(
+    r"^(?:(?:[A-Z][\w-]*-(?:[Ii]d|[Oo]n|[Tt]o)|[\w-]+-[Bb]y): .*|\(cherry picked from .*)\n?", re.MULTILINE
+)
 _PATCHED_FILE = re.compile(r"^--- (?:a/(.*?)|/dev/null)\t?\n\+\+\+ (?:b/(.*?)|/dev/null)\t?\n", re.MULTILINE)
 
 

@@ -20,6 +20,8 @@ from pgrecall.search.terms import STOP_WORDS, term_id, whole_term, word_terms, w
 MOST_COMMITS = 5_000
 SWEEPING = 40
 """Files. A commit that changes more says little about any one of them."""
+_SPREAD_FILES, _SPREAD_DEFINITIONS = 5, 30
+"""Changing that many definitions, in that many files, is sweeping too."""
 SHORT_SHA = 10
 SAID, DEFINED, FILE = "commit", "commit definition", "commit file"
 """The fields of a commit's terms: its message, the names of the definitions that it changed, and its paths."""
@@ -45,6 +47,12 @@ class StoredCommit:
     @property
     def body(self) -> str:
         return self.message.partition("\n\n")[2]
+
+    @property
+    def is_sweeping(self) -> bool:
+        """A reformatting or a mass rename passes through many definitions, and is about none of them."""
+        spread = len({each.rpartition(":")[0] for each in self.definitions})
+        return self.files > SWEEPING or (spread >= _SPREAD_FILES and len(self.definitions) >= _SPREAD_DEFINITIONS)
 
     def terms(self) -> list[int]:
         said = {term for word in words(self.message) if word.lower() not in STOP_WORDS for term in word_terms(word)}

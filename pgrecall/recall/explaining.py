@@ -11,7 +11,7 @@ from pgrecall.memory.recall import Recalled, folder_of, newer_first, recall
 from pgrecall.memory.records import memory_from_json
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
-from pgrecall.recall.commits import FILE, SWEEPING, StoredCommit
+from pgrecall.recall.commits import FILE, StoredCommit
 from pgrecall.recall.finding import Archive, commit_passage, explains, memory_passage, standing, with_amendment
 from pgrecall.recall.passages import Passage
 from pgrecall.recall.topics import Topic, Weights, names_in, terms_of, worth
@@ -66,10 +66,15 @@ def explanation(archive: Archive, subjects: Sequence[Subject]) -> tuple[list[Pas
     """With the weights of the subjects' own words, and how many commits are left out."""
     memories = citing(archive.context, archive.checkout, [subject.shown for subject in subjects])
     commits = {commit.sha: commit for subject in subjects for commit in _changing(archive, subject)}
-    latest_first = sorted(commits.values(), key=lambda commit: commit.at, reverse=True)
+    history = sorted(commits.values(), key=lambda commit: commit.at, reverse=True)
+    latest_first = [
+        commit
+        for commit in history
+        if not commit.is_sweeping or commit is history[-1] or any(_names(commit.message, each) for each in subjects)
+    ]
     # The latest made it what it is, and the first says what it was for.
-    ends = {commit.sha for commit in latest_first[:1] + latest_first[-1:] if commit.files <= SWEEPING}
-    telling = sorted(latest_first, key=lambda c: (c.sha not in ends, c.files > SWEEPING, not explains(c)))
+    ends = {commit.sha for commit in latest_first[:1] + latest_first[-1:] if not commit.is_sweeping}
+    telling = sorted(latest_first, key=lambda c: (c.sha not in ends, c.is_sweeping, not explains(c)))
     kept = {commit.sha for commit in telling[:MOST_COMMITS]}
     weights = {term: weight for subject in subjects for term, weight in subject.weights.items()}
     talks = {passage.id: passage for subject in subjects for passage in _talk_about(archive, subject)}

@@ -14,7 +14,7 @@ from pgrecall.memory.recall import Recalled, newer_first, recall
 from pgrecall.memory.scopes import scopes_of
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
-from pgrecall.recall.commits import DEFINED, SAID, SHORT_SHA, SWEEPING, CommitIndex, StoredCommit
+from pgrecall.recall.commits import DEFINED, SAID, SHORT_SHA, CommitIndex, StoredCommit
 from pgrecall.recall.conversations import Conversations
 from pgrecall.recall.passages import Line, Passage, written_lines
 from pgrecall.recall.topics import Topic, Weights, most_likeness, names_in, terms_of
@@ -23,7 +23,7 @@ from pgrecall.search.terms import whole_term, words
 
 ENOUGH = 1.4
 """The strength at which a passage is volunteered."""
-TIE = 1.0
+TIE = 1.25
 """What it adds that a passage is about a definition or a file that was named."""
 TRUST = {"memory": 1.3, "commit": 1.0, "session": 1.0}
 """A memory was saved on purpose."""
@@ -128,7 +128,7 @@ class Search:
 
     def _of_commit(self, commit: StoredCommit, depth: int) -> Passage:
         changed = {whole_term(name) for each in commit.definitions for name in words(each.rpartition(":")[2])[-1:]}
-        named = sorted(changed.intersection(self._changed)) if commit.files <= SWEEPING else []
+        named = [] if commit.is_sweeping else sorted(changed.intersection(self._changed))
         tie = max((self.weights[term] * self.topic.naming[term] for term in named), default=0)
         matched = [*terms_of(commit.message), *(term for term in named if self.topic.naming[term] == 1)]
         return replace(commit_passage(commit), matched=matched, tie=tie, depth=depth)

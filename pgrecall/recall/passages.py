@@ -17,7 +17,7 @@ from pgrecall.statements.relations import relate
 Source = Literal["memory", "session", "commit"]
 
 LONGEST_TURN = 6_000
-_LONGEST_SENTENCE, _SHORT_TURN, _LABEL = 420, 160, 30
+_LONGEST_SENTENCE, _SHORT_TURN, _SHORT_ANSWER, _LABEL = 420, 160, 60, 30
 _MOST_LINES, _SUBJECT_TERMS = 250, 16
 _OF_DECIDING = "amend amendment convention decision policy recap settled supersede understood"
 _ON_TOPIC = 2
@@ -25,6 +25,7 @@ _ON_TOPIC = 2
 _WORTH_ADDING = 0.15
 """Of the best sentence's worth. What is below this is left out, even if there is room."""
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_LISTED = re.compile(r"[-*+•]\s")
 _QUOTED = re.compile(r"^[ \t]*>.*", re.MULTILINE)
 _BLOCK_END = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+•|]|#+|\d{1,3}[.)])\s)")
 
@@ -54,7 +55,21 @@ _AMENDING = _cues(
 _OBJECTING = _cues(
     r"no|nope|not|neither|wrong|almost|careful|wait|stop|don['’]t|do not|(?:that|it)(?:['’]s| is) (?:not|wrong)"
 )
-_AGREEING = _cues(r"yes|yep|right|exactly|correct|agreed|perfect|good|that['’]s (?:it|right|the)|ship it|lgtm")
+_REPLACING = _cues(
+    r"(?:bump|raise|lower|increase|reduce|extend|shorten|cut|switch|change|move) (?:\S+ ){1,4}to",
+    r"now,? (?:rather than|instead of|not)|(?:rather than|instead of) (?:\S+ ){1,3}now",
+)
+_AGREEING = _cues(
+    r"yes|yep|yeah|yup|ok|okay|sure|fine|right|exactly|correct|agreed|approved|perfect|good|great|ship it|lgtm",
+    r"that['’]s (?:it|right|the)|that works|works for me|(?:sounds|looks) (?:good|right|fine)|makes sense|fair enough",
+    r"(?:let['’]s |please )?(?:do (?:it|that)|go (?:ahead|with|for))|option \w|the (?:first|second|former|latter)",
+    r"[a-d1-4](?=\W*$)",
+)
+_PROPOSING = _cues(r"suggest|recommend|propose|options?|shall I|should I|want me to|I['’]d|(?:I|we) (?:could|can)")
+_COMPLYING = _cues(
+    r"^(?:done|ok|okay|understood|got it|will do|right|set|kept|made|\w+ed)|now",
+    r"I(?:['’]ve| have|['’]ll| will) \w+|I (?:\w+ed|set|made|put)",
+)
 _PLANNING = _cues(r"I['’](?:ll|d|m going)|I will|let me|let['’]s|my apologies|I apologi[sz]e")
 
 
@@ -66,6 +81,8 @@ class Line:
     turn: int = 0
     credit: float = 1
     """How likely it is to be what was settled, from who said it, when and how."""
+    settles: bool = False
+    """Its turn decided something, whatever its words: see `_settles`."""
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -90,7 +107,7 @@ class Line:
     def amends(self) -> bool:
         """An agent says `no longer` of any bug that it has fixed."""
         is_change = _SUPERSEDING.search(self.text) or (self.speaker != "agent" and _AMENDING.search(self.text))
-        return not self.asks and bool(is_change)
+        return not self.asks and bool(is_change or (self.settles and _REPLACING.search(self.text)))
 
 
 @dataclass(frozen=True)
@@ -125,8 +142,11 @@ class Passage:
     @cached_property
     def is_firm(self) -> bool:
         """Whether a person has laid something down in it, or given a reason."""
-        says = (line.lays_down if self.source == "session" else line.rules for line in self.lines)
-        return self.source == "memory" or self.amends or any(says)
+        if self.source == "session":
+            return self.amends or any(line.lays_down or line.settles for line in self.lines)
+        # What a commit's body says in prose is a reason. A list only goes through the diff.
+        is_reasoned = any(line.text.endswith(".") and not _LISTED.match(line.text) for line in self.lines[1:])
+        return self.source == "memory" or self.amends or is_reasoned or any(line.rules for line in self.lines)
 
     @cached_property
     def amends(self) -> bool:
@@ -148,7 +168,7 @@ class Passage:
     @cached_property
     def subject(self) -> tuple[str, ...]:
         """The terms that it turns on, without those in which any decision is put."""
-        ruling = {term for line in self.lines if line.rules or line.lays_down for term in line.terms}
+        ruling = {term for line in self.lines if line.rules or line.lays_down or line.settles for term in line.terms}
         held = {term for term in self.terms if term in ruling or self.mentions[term] > 1}
         rare = {term for term in held if worth(term) == 1} - set(terms_of(_OF_DECIDING))
         return tuple(sorted(rare, key=lambda term: (-self.mentions[term] - (term in ruling), term))[:_SUBJECT_TERMS])
@@ -199,11 +219,26 @@ def spoken_lines(turns: Sequence[Turn]) -> list[Line]:
             credit *= 0.3 if _OBJECTING.match(answer) else 1.4 if is_last and _AGREEING.match(answer) else 1
         if said and (_SUMMING_UP.search(said[0]) or Line(said[0], turn.role).amends):
             credit *= 3 if _SUMMING_UP.search(said[0].partition(": ")[0][:_LABEL]) and ": " in said[0] else 1.5
+        settles = _settles(turns, place)
         for text in said:
-            is_plan = turn.role != "user" and _PLANNING.search(text)
-            lines.append(Line(text, turn.role, turn.number, credit * (0.5 if is_plan else 1)))
+            is_plan = turn.role != "user" and not settles and _PLANNING.search(text)
+            lines.append(Line(text, turn.role, turn.number, credit * (0.5 if is_plan else 1), settles))
     kept = set(sorted(lines, key=lambda line: -line.credit)[:_MOST_LINES])
     return [line for line in dict.fromkeys(lines) if line in kept]
+
+
+def _settles(turns: Sequence[Turn], place: int) -> bool:
+    """A proposal that the person accepted, or a reply of theirs with something new in it that the agent then obeyed."""
+    turn = turns[place]
+    if place + 1 == len(turns) or (following := turns[place + 1]).role == turn.role:
+        return False
+    if turn.role != "user":
+        is_accepted = _AGREEING.match(following.text) and len(following.text) <= _SHORT_ANSWER
+        return bool(is_accepted and "?" not in following.text and _PROPOSING.search(turn.text[-LONGEST_TURN:]))
+    if not place or turns[place - 1].role == "user" or "?" in turn.text or len(turn.text) > _LONGEST_SENTENCE:
+        return False
+    new = set(terms_of(turn.text)).difference(terms_of(turns[place - 1].text[:LONGEST_TURN]))
+    return any(worth(term) == 1 for term in new) and bool(_COMPLYING.search(next(sentences(following.text), "")))
 
 
 def excerpts(passages: Sequence[Passage], weights: Weights, budget: int, longest: int) -> list[Evidence]:
@@ -286,7 +321,7 @@ def _chosen(passage: Passage, lines: Sequence[Line], weights: Weights, shown: Se
     on_topic = _on_topic(passage, weights)
     promise = {
         line: line.credit
-        * (0.2 if line.asks else 2.5 if line.lays_down else 1.5 if line.rules else 1)
+        * (0.2 if line.asks else 2.5 if line.lays_down else 1.5 if line.rules or line.settles else 1)
         * (0.2 + 0.8 * on_topic[line.turn])
         / (cost(line.text) + 60) ** 0.6
         for line in lines

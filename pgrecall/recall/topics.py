@@ -14,7 +14,7 @@ from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, UNSPACED, piece_term
 MOST_TERMS = 80
 LONGEST_TEXT = 4_000
 COMMON = 0.2
-"""What an everyday word is worth, against 1 for a word that only one conversation, commit or memory has."""
+"""What an everyday word is worth, against 1 for a word that hardly any conversation, commit or memory has."""
 _UNSEEN_DOCUMENTS = 100
 """Added to a collection's size, or a word would seem common in a small one for being there twice."""
 _USUAL_TERMS = 40
@@ -44,8 +44,8 @@ def worth(term: str) -> float:
 
 
 def rarity(holders: int, documents: int) -> float:
-    """Inverse document frequency, scaled so that a term which one document holds, or none, has 1."""
-    return 1 - log(max(holders, 1)) / log(documents + _UNSEEN_DOCUMENTS)
+    """Inverse document frequency, scaled so that a term which two documents hold, a rule and its amendment, has 1."""
+    return 1 - log(max(holders - 1, 1)) / log(documents + _UNSEEN_DOCUMENTS)
 
 
 def terms_of(text: str) -> list[str]:

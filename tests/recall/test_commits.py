@@ -16,7 +16,10 @@ def test_why_gives_what_changed_that_definition_and_no_other(shop):
 
     start = git(shop.folder, "rev-parse", "HEAD")[:10]
     invoice = change(
-        "100", "119", "Add VAT\n\nInvoices must show gross amounts.\n\nSigned-off-by: A <a@b.c>", "2026-02-01"
+        "100",
+        "119",
+        "Add VAT\n\nInvoices must show gross amounts.\n\nSigned-off-by: A <a@b.c>\nco-authored-by: B",
+        "2026-02-01",
     )
     quote = change("90", "80", "Discount quotes", "2026-02-02")
     fee = change("LATE_FEE = 5", "LATE_FEE = 7", "Raise the fee", "2026-02-03")
@@ -32,6 +35,16 @@ def test_why_gives_what_changed_that_definition_and_no_other(shop):
     assert shop.ids("why", "money.py") == shop.ids("why", "money.py:2") == [moved, added, fee, quote, invoice, start]
     assert "Closest: money.py" in shop.cli.error("why", "mony.py")
     assert "Closest: round_refund" in shop.cli.error("why", "round_refunds_")
+
+
+def test_a_commit_that_sweeps_through_many_definitions_explains_only_those_that_it_adds_or_names(shop):
+    def modules(hint):
+        return {f"m{m}.py": "".join(f"def step_{m}_{n}(x{hint}):\n    pass\n" for n in range(6)) for m in range(5)}
+
+    added = shop.commit("Add the steps", modules(""))
+    hinted = shop.commit("Annotate everything\n\nOnly step_0_0 was hard.", modules(": int"), "2026-02-02")
+    assert shop.ids("why", "step_1_1") == shop.ids("why", "m1.py") == [added]
+    assert shop.ids("why", "step_0_0") == [hinted, added] and shop.ids("recall", "Fix `step_1_1`") == []
 
 
 def test_why_joins_memories_and_conversations(shop):

@@ -63,6 +63,30 @@ def test_an_amendment_wins_though_it_shares_few_words_with_the_task(shop):
     assert shop.ids("recall", "the ledger export has semicolons or tabs?") == [new]
 
 
+def test_a_decision_needs_no_word_of_command(shop):
+    def told(prompt):
+        return [piece["text"] for piece in shop.evidence("recall", f"{prompt} Seen in Ghent.")]
+
+    offer = agent("I'd suggest 45 seconds for the turnstile, as the firmware gives up after that.")
+    shop.chat("accepted", user("Pick a timeout"), offer, user("Sounds good"), agent("It is in."))
+    reply = user("Our courier takes parcels up to 23 kilos.")
+    shop.chat("obeyed", user("Add a weight check"), agent("I chose 30."), reply, agent("Changed."), day="2026-03-02")
+    musing = agent("I'd suggest that the voucher barcode has 13 digits.")
+    shop.chat("unanswered", user("Guess"), musing, user("OK, but why?"), agent("A hunch."))
+    shop.commit("Print 2 copies\n\nThe notary files the duplicate.", {})
+    shop.commit("Tidy\n\n* Sort the gazette.\n* Wrap the almanac.", {})
+    assert "45 seconds" in told("Turnstile hangs, is it the firmware?")[0]
+    assert "23 kilos" in told("Parcels get refused by the courier.")[0]
+    assert "2 copies" in told("The notary is missing a duplicate.")[0]
+    assert told("Barcode is wrong on the voucher.") == told("Gazette is not in the almanac.") == []
+
+    change = user("They have bigger vans, so raise it to 31 kilos.")
+    asked = user("The courier wrote about parcels"), agent("On the 23 kilos?")
+    shop.chat("raised", *asked, change, agent("Done."), day="2026-04-01")
+    latest, *earlier = told("Parcels get refused by the courier.")
+    assert "31 kilos" in latest and "23 kilos" not in str(earlier)
+
+
 def test_other_languages_and_long_texts_are_recalled_within_the_budget(shop):
     shop.chat(
         "zh",
