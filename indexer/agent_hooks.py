@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
@@ -32,14 +32,16 @@ START_SECONDS, RECALL_SECONDS = 1.6, 0.8
 """Of the two seconds and the one that are promised, the rest is for starting Python."""
 SECOND_TRY_SHARE = 0.5
 """With no answer by then, the start context is read here too, against the index as it is."""
+WAITING_SHARE = 0.5
+"""Of a prompt's time, which may go to transcripts that are still being read."""
 STDIN_SECONDS, LARGEST_EVENT = 0.2, 32 << 20
-LONGEST_TEXT = 16_000
+LONGEST_TEXT, LOG_TAIL = 16_000, 2 << 20
 FOR_SUBAGENTS = (
     "pgrecall's search_code and find_symbol tools find code, definitions and callers in fewer calls than grep.\n"
     "Its recall tool gives what was decided earlier about a task, a file or a function."
 )
 _HEADINGS = {
-    "prompt": "From this project's past, on what was just asked.",
+    "prompt": "From this project's past, on what was asked.",
     "file": "Saved notes on that file.",
     "failure": "From this project's past, on that error.",
 }
@@ -118,23 +120,54 @@ def prompt(event: Event) -> str:
     """Add what bears on a prompt, if anything does. Always exits 0, within a second."""
     if not (text := event.get(str, "prompt")).strip():
         return ""
-    request = requests.RecallForPrompt(_ends(text), event.session)
-    return _added("UserPromptSubmit", _recalled(event, "prompt", request, event.folder))
+    fields = _asked(event, requests.RecallForPrompt(_ends(text), event.session), event.folder)
+    if event.session and not fields.get("is_whole"):
+        with suppress(OSError):  # there is no data folder, and none is made
+            event.journal.owe(text)
+    return _added("UserPromptSubmit", _unsaid(event, "prompt", fields))
 
 
 def tool(event: Event) -> str:
     """Add the memories that cite a file, or how an error was solved before. Always exits 0, within a second."""
     name = event.get(str, "hook_event_name") or "PostToolUse"
+    return _added(name, _about_tool(event, name) or _about_owed_prompt(event))
+
+
+def _about_tool(event: Event, name: str) -> str:
     if name == "PostToolUseFailure":
         if event.get(bool, "is_interrupt") or not (error := event.get(str, "error")).strip():
             return ""
         failure = requests.RecallForFailure(_ends(error), event.session)
-        return _added(name, _recalled(event, "failure", failure, event.folder))
+        return _unsaid(event, "failure", _asked(event, failure, event.folder))
     if not (given := event.get(str, "tool_input", "file_path") or event.get(str, "tool_input", "notebook_path")):
         return ""
     file = Path(os.path.realpath(os.path.join(event.folder, given)))
     request = requests.RecallForFile(file.name, *_lines_of(event), event.journal.memories())
-    return _added(name, _recalled(event, "file", request, str(file.parent)))
+    return _unsaid(event, "file", _asked(event, request, str(file.parent)))
+
+
+def _about_owed_prompt(event: Event) -> str:
+    """A cold start must not cost a conversation its first prompt. After the first read is still before the edit."""
+    if not (event.seconds_left(RECALL_SECONDS) and (text := event.journal.take_owed(_logged_prompts(event)))):
+        return ""
+    return _unsaid(event, "prompt", _asked(event, requests.RecallForPrompt(_ends(text), event.session), event.folder))
+
+
+def _logged_prompts(event: Event) -> Iterator[str]:
+    """Of the end of Claude Code's log, latest first."""
+    if not os.path.isfile(path := event.get(str, "transcript_path")):
+        return
+    with open(path, "rb") as log:
+        log.seek(max(os.path.getsize(path) - LOG_TAIL, 0))
+        lines = log.read().splitlines()
+    for line in reversed(lines):
+        with suppress(ValueError):
+            record = Event(json.loads(line), event.began)
+            if record.get(str, "type") == "user":
+                yield record.get(str, "message", "content")
+                yield from (
+                    Event(part, event.began).get(str, "text") for part in record.get(list, "message", "content")
+                )
 
 
 def subagent_start(event: Event) -> str:
@@ -142,14 +175,21 @@ def subagent_start(event: Event) -> str:
     return _added("SubagentStart", FOR_SUBAGENTS)
 
 
-def _recalled(event: Event, occasion: str, request: Request, folder: str) -> str:
-    """Marked as said here and not by the service, whose answer may come after this process has given up."""
-    call = Call(request, folder, environment(), event.env_file, "hook", as_json=True, deadline=event.began)
+def _asked(event: Event, request: Request, folder: str) -> dict[str, Any]:
+    """Empty if no answer comes in time."""
+    deadline = time.monotonic() + event.seconds_left(RECALL_SECONDS, WAITING_SHARE)
+    call = Call(request, folder, environment(), event.env_file, "hook", as_json=True, deadline=deadline)
     answers = SimpleQueue[dict[str, Any]]()
     _attempt(answers, partial(_evidence, call))
-    fields, journal = answers.get(timeout=event.seconds_left(RECALL_SECONDS)), event.journal
-    about = {"occasion": occasion, "project": fields["project"]}
-    new = [piece["shown"] for piece in fields["evidence"] if journal.claim(piece, **about)]
+    with suppress(Empty):
+        return answers.get(timeout=event.seconds_left(RECALL_SECONDS))
+    return {}
+
+
+def _unsaid(event: Event, occasion: str, fields: dict[str, Any]) -> str:
+    """Marked as said here and not by the service, whose answer may come after this process has given up."""
+    about, journal = {"occasion": occasion, "project": fields.get("project")}, event.journal
+    new = [piece["shown"] for piece in fields.get("evidence", ()) if journal.claim(piece, **about)]
     # The tag keeps it from being indexed again with the transcript.
     lines = ["<pgrecall-context>", f"{_HEADINGS[occasion]} {_CAUTION}", *new, "</pgrecall-context>"]
     return "\n".join(lines) if new else ""
@@ -183,7 +223,7 @@ def _evidence(call: Call) -> dict[str, Any]:
     with suppress(Exception):  # `pgrecall recall` meets the same cause, and reports it
         if fields := ask(call, SILENT, partial(perform_here, call, SILENT)).fields:
             return fields
-    return {"project": None, "evidence": []}
+    return {}
 
 
 def _start_context(call: Call, through_service: bool) -> str:

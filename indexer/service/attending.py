@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
 
 from pgrecall.base.environment import acting_for
+from pgrecall.base.locks import is_recent
 from pgrecall.config import Settings
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Call, Request
-from pgrecall.sessions.consent import is_nested, refusal
+from pgrecall.sessions.consent import is_nested, refusal, sync_marker
 
 from .client import ask_service
 from .protocol import Attend, SyncTranscripts
@@ -68,11 +68,8 @@ class Attendant(threading.Thread):
 
 def due_poll(call: Call, settings: Settings, may_start: bool = False) -> Call | None:
     """The time of one file tells every process on the machine when any last polled for that database."""
-    database = sha256(str(settings.database_url).encode()).hexdigest()[:12]
-    marker = settings.data_dir / "service" / f"{database}.polled"
-    with suppress(FileNotFoundError):
-        if 0 <= time.time() - marker.stat().st_mtime < settings.poll_interval_seconds:
-            return None
+    if is_recent(marker := sync_marker(settings, "polled"), settings.poll_interval_seconds):
+        return None
     with acting_for(call.environ):
         is_off = not settings.poll_interval_seconds or "sessions" in settings.hidden_toolsets
         if is_off or refusal(settings) or is_nested():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,16 @@ from pgrecall.sessions.consent import is_nested
 from ..pipeline import binding
 from ..pipeline.garbage import collect_unused
 from ..pipeline.run import IndexRun, is_embedding
-from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, ReadFacts, SyncTranscripts
+from .protocol import (
+    Declined,
+    Declining,
+    EmbedCode,
+    EmbedMemories,
+    IndexKeywords,
+    ReadCommits,
+    ReadFacts,
+    SyncTranscripts,
+)
 from .worker import start_detached_worker
 
 if TYPE_CHECKING:
@@ -76,6 +86,11 @@ class LocalUpdater:
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
+        if context.source == "hook":  # its process may end before a long sync does, and then a worker goes on
+            with suppress(Declined, Busy):
+                (sync := transcript_sync(replace(context, progress=Declining()), wait=0)).catch_up()
+                return sync.summary
+            self._detach(context, SyncTranscripts(ask_agents=False), context.cwd)
         sync = transcript_sync(context, context.seconds_left() or _OTHER_SYNC_SECONDS)
         sync.everything() if ask_agents else sync.catch_up()
         return sync.summary

@@ -5,9 +5,12 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from hashlib import sha256
+from pathlib import Path
 
 from pgrecall.base.environment import as_started
+from pgrecall.base.locks import Busy, is_locked, is_recent, locked
 from pgrecall.base.processes import collect_garbage_rarely, exit_with_parent, limit_blas_threads, module_command
 from pgrecall.base.progress import Progress
 from pgrecall.errors import PgrecallError
@@ -18,6 +21,8 @@ from .protocol import BEAT_SECONDS, Channel, Declined, EmbedCode, ReadCommits, R
 
 _MODULE = f"{__package__}.worker"
 _DETACHED = "--detached"
+_STARTING_SECONDS = 20
+"""After which a worker that has not begun is taken for dead."""
 
 
 def perform_in_worker(call: Call, progress: Progress) -> Answer:
@@ -36,7 +41,19 @@ def perform_in_worker(call: Call, progress: Progress) -> Answer:
 
 
 def start_detached_worker(call: Call) -> None:
-    nowhere, command = subprocess.DEVNULL, module_command(_MODULE, _DETACHED)
+    """Not if any process has started one for the same work, which has yet to begin it or will see it through."""
+    settings = call.settings()
+    work = sha256(ascii((call.request, settings.database_url, settings.embedder)).encode()).hexdigest()[:16]
+    post = settings.data_dir / "locks" / f"{work}.worker"
+    with suppress(Busy), locked(post.with_suffix(".starter"), wait=0):
+        starting = post.with_suffix(".starting")
+        if not (is_recent(starting, _STARTING_SECONDS) or is_locked(post)):
+            starting.touch()
+            _start_detached(call, post)
+
+
+def _start_detached(call: Call, post: Path) -> None:
+    nowhere, command = subprocess.DEVNULL, module_command(_MODULE, _DETACHED, str(post))
     worker = subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
@@ -74,9 +91,16 @@ def _work() -> None:
     threading.Thread(target=_beat, args=(channel,), daemon=True).start()
 
     def carry_out(call: Call) -> Answer:
-        if isinstance(call.request, EmbedCode | ReadCommits | ReadFacts) and hasattr(os, "nice"):
-            os.nice(10)
-        return perform_here(call, channel)
+        is_long = isinstance(call.request, EmbedCode | ReadCommits | ReadFacts)
+        with ExitStack() as holding:
+            if _DETACHED in sys.argv:
+                post = Path(sys.argv[-1])
+                if is_long:
+                    holding.enter_context(locked(post))
+                post.with_suffix(".starting").unlink(missing_ok=True)
+            if is_long and hasattr(os, "nice"):
+                os.nice(10)
+            return perform_here(call, channel)
 
     with as_started():
         channel.serve(line, carry_out)

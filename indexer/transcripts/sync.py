@@ -1,7 +1,7 @@
 """Bringing the stored history up to date with every agent's. A source that has gone keeps its sessions."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
 from pgrecall.base.locks import FOREVER, locked
@@ -12,7 +12,7 @@ from pgrecall.db.database import Database
 from pgrecall.errors import SettingError
 from pgrecall.projects.checkouts import machine_id
 from pgrecall.search.terms import TERMS_VERSION
-from pgrecall.sessions.consent import is_nested, refusal
+from pgrecall.sessions.consent import is_nested, refusal, sync_marker
 from pgrecall.sessions.scope import attach_projects
 
 from .agents import FoundAgent, discover
@@ -70,6 +70,9 @@ class Sync:
             self._read("native", found)
         record_agents(self.db, self.settings, found, "native")
         attach_projects(self.db, self.settings)  # now, since a worktree may be gone by the time anyone asks
+        with suppress(OSError):  # without it, a prompt's hook only looks again
+            (marker := sync_marker(self.settings, "synced")).parent.mkdir(mode=0o700, exist_ok=True)
+            marker.touch()
 
     def _ask_agents(self, only: set[str] | None = None) -> None:
         """The agents that are started and asked through ACP, which takes far longer."""

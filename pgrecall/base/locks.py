@@ -3,6 +3,7 @@
 A lock is not reentrant: its holder must not ask for it again.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,14 @@ def locked(
         yield waited
     finally:
         lock.release()
+
+
+def is_recent(marker: Path, seconds: float) -> bool:
+    """Whether any process has touched it within that time."""
+    try:
+        return 0 <= time.time() - marker.stat().st_mtime < seconds
+    except FileNotFoundError:
+        return False
 
 
 def is_locked(path: Path) -> bool:

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -39,8 +39,7 @@ class Journal:
         first, *others = files = [self.folder / f"{source}-{part}" for part in parts]
         if any(map(os.path.exists, files)):
             return False
-        self.folder.parent.mkdir(mode=0o700, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self._make()
         try:
             with first.open("x") as file:
                 json.dump({"source": source, "id": known_as, "at": time.time(), **about}, file)
@@ -49,6 +48,23 @@ class Journal:
         for other in others:
             other.touch()
         return True
+
+    def owe(self, prompt: str) -> None:
+        """Its hook had no whole answer in time. Only a digest is kept, by which the client's own log gives it back."""
+        self._make()
+        (self.folder / "owed").write_text(_digest(prompt.strip()))
+
+    def take_owed(self, prompts: Iterable[str]) -> str | None:
+        """The one of them that is owed an answer, once. They are not read unless one is."""
+        with suppress(OSError):
+            digest = (file := self.folder / "owed").read_text()
+            file.unlink()
+            return next((prompt for prompt in prompts if _digest(prompt.strip()) == digest), None)
+        return None
+
+    def _make(self) -> None:
+        self.folder.parent.mkdir(mode=0o700, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
 
     def turn_page(self) -> None:
         """After compaction, all may be said again. What was said stays for `lately`, until it is old."""
@@ -66,7 +82,7 @@ def lately(data_dir: Path, project: str | None, most: int) -> Sequence[dict[str,
     """The latest time that each was said, latest first."""
     entries = []
     for _, folder in sorted(_folders(data_dir), reverse=True)[:_LATEST_CONVERSATIONS]:
-        for file in folder.glob("*"):
+        for file in folder.glob("*-*"):
             with suppress(OSError, ValueError):  # an empty one only stands for a further turn
                 entries.append(json.loads(file.read_text()))
     entries.sort(key=lambda each: each["at"])

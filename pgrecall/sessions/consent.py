@@ -1,5 +1,9 @@
 """When a sync may run. Transcripts leave the machine only if the user has turned that on."""
 
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
 from pgrecall.base.environment import environment
 from pgrecall.config import Settings
 from pgrecall.gate import may_store_transcripts
@@ -15,6 +19,11 @@ def refusal(settings: Settings) -> str | None:
         "Transcripts are not synced, because PGRECALL_DATABASE_URL is set and they could leave this machine. "
         "To allow that, set PGRECALL_REMOTE_TRANSCRIPTS=true, or say yes in `pgrecall init`."
     )
+
+
+def sync_marker(settings: Settings, event: Literal["polled", "synced"]) -> Path:
+    """Its time is when a poll last began, or a sync last ended, for that database."""
+    return settings.data_dir / "service" / f"{sha256(str(settings.database_url).encode()).hexdigest()[:12]}.{event}"
 
 
 def is_nested() -> bool:

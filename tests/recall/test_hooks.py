@@ -5,6 +5,11 @@ import socket
 import subprocess
 import sys
 
+from pgrecall.base.locks import locked
+from pgrecall.indexer.service.protocol import ReadCommits
+from pgrecall.indexer.service.worker import start_detached_worker
+from pgrecall.ops.requests import Call
+from pgrecall.sessions.consent import sync_marker
 from tests.recall.conftest import BILLING
 from tests.recall.test_finding import DECIDED, TASK
 from tests.support.history import agent, call, result, user
@@ -37,6 +42,40 @@ def test_a_piece_is_said_once_to_each_agent_and_again_after_compaction(shop):
     assert 'on a prompt, session rule: "The kiosks in Switzerland' in shop.cli.run("status").stdout
     shop.cli.run("sessions", "forget", "rule", "--yes")
     assert shop.cli.json("status")["recalled"] == []
+
+
+def test_a_first_prompt_needs_no_sync_and_one_that_got_no_answer_in_time_gets_it_after_a_read(shop, tmp_path):
+    shop.chat("rule", *DECIDED)
+    shop.cli.run("index")
+    sync_marker(shop.cli.settings, "synced").unlink(missing_ok=True)
+    assert "5 rappen" in shop.hook("prompt", prompt=TASK, session_id="first", variables={"PGRECALL_WATCH": "false"})
+
+    records = [user("An earlier request"), user(TASK), call("Read"), result("Text"), [], "cut {"]
+    log = write(tmp_path, {"log.jsonl": "\n".join(map(json.dumps, records))[:-1]}) / "log.jsonl"
+    read = {"tool_input": {"file_path": "billing.py"}, "transcript_path": str(log)}
+    assert shop.hook("prompt", prompt=TASK, variables={"PGRECALL_MAX_TOKENS": "none at all"}) == ""
+    kept = [file.read_text() for file in shop.cli.settings.data_dir.glob("recalled/*/*")]
+    assert "kiosks" not in str(kept) and shop.hook("tool", **read, agent_id="a1") == ""
+    assert "5 rappen" in shop.hook("tool", **read)
+    assert shop.hook("tool", **read) == ""
+
+
+def test_a_burst_of_processes_starts_one_worker_for_the_same_work(shop, monkeypatch):
+    started = []
+    monkeypatch.setattr("pgrecall.indexer.service.worker._start_detached", lambda call, post: started.append(post))
+
+    def ask(checkout):
+        start_detached_worker(Call(ReadCommits(checkout), str(shop.folder), shop.cli.environ))
+
+    for checkout in (-1, -1, -2, -1, -2):
+        ask(checkout)
+    first, _ = started
+    with locked(first):  # as the worker does when it begins
+        first.with_suffix(".starting").unlink()
+        ask(-1)
+    assert len(started) == 2
+    ask(-1)
+    assert len(started) == 3
 
 
 def test_a_file_brings_the_memories_that_cite_it(shop, tmp_path):
