@@ -7,6 +7,7 @@ that put no spaces between words are cut into short overlapping runs of characte
 import re
 import threading
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import takewhile
@@ -38,6 +39,7 @@ _OPTIONAL_MARK = re.compile(
 # Letters that Unicode does not take apart, and those that Arabic and Persian keyboards give for one another.
 _PLAIN_LETTERS = str.maketrans("øłđðħıٱىیکة", "olddhiاييكه") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 _GAPS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else ord(" ") for code in range(256))
+_GAPS_IN_LINES = _GAPS[: ord("\n")] + b"\n" + _GAPS[ord("\n") + 1 :]
 # An acronym keeps a plural s (URLs), and gives up its last capital to the next word (HTTPServer).
 _ASCII_PIECE = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _local = threading.local()
@@ -56,6 +58,12 @@ def words(text: str) -> list[str]:
     """Identifiers, numbers and words, as written. A combining mark belongs to its word."""
     # Several times faster than a pattern.
     return with_plain_gaps(text).encode().translate(_GAPS).decode().split()
+
+
+def words_by_line(lines: Iterable[str]) -> list[list[str]]:
+    """As `words` of each, in half the time. There must be a line, and none may hold a line end."""
+    text = "\n".join([line if line.isascii() else with_plain_gaps(line) for line in lines])
+    return list(map(str.split, text.encode().translate(_GAPS_IN_LINES).decode().split("\n")))
 
 
 def with_plain_gaps(text: str) -> str:

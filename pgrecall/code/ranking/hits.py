@@ -60,6 +60,10 @@ class _Draft:
         text = "\n".join(self.shown.get(number, "") for number in numbers)
         return Hit(source.project, source.path, numbers[0], numbers[-1], name, score, text)
 
+    def encloses(self, other: "_Draft") -> bool:
+        is_inside = self._runs[0].start < other._runs[0].start < self._runs[-1].stop
+        return self.is_likely and self.source is other.source and is_inside
+
     def lines_earned(self) -> float:
         if self.query.kind == "issue":
             return MOST_LINES
@@ -124,6 +128,8 @@ def cut_hits(
     generosity = max(budget / USUAL_BUDGET, 1)
     least = LIKELY[query.kind] * max(choice.worth for choice in choices) / generosity**2
     drafts = [_Draft(reading, query, choice, choice is choices[0] or choice.worth >= least) for choice in choices]
+    # One line of a nested definition would cut short the hit around it.
+    drafts = [d for at, d in enumerate(drafts) if d.is_likely or not any(other.encloses(d) for other in drafts[:at])]
     taken: set[tuple[object, int]] = set()
 
     def take(draft: _Draft, number: int | None, extra: int = 0) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pgrecall.code.ranking.passages import COMMENT, Passage
 from pgrecall.code.symbols import TITLE_KINDS
 from pgrecall.search.scoring import Floats, Integers
-from pgrecall.search.terms import STOP_WORDS, word_terms, words
+from pgrecall.search.terms import STOP_WORDS, word_terms, words, words_by_line
 
 Flags = NDArray[np.bool_]
 terms_of = lru_cache(maxsize=100_000)(word_terms)
@@ -31,7 +31,7 @@ class PassageText:
         self.passage_of_row = np.repeat(np.arange(len(lines)), self.sizes)
         self.is_comment = np.fromiter(_comments(passages, lines), bool, len(self.lines))
 
-        by_line = list(map(words, self.lines))
+        by_line = words_by_line(self.lines)
         found = list(chain.from_iterable(by_line))
         self.vocabulary = {word: number for number, word in enumerate(dict.fromkeys(found))}
         # These three have an element for each word of the text.

@@ -58,6 +58,7 @@ _REPORTS = re.compile(
     r"|fix\w*|fail(?:s|ed|ing)?|crash\w*|hangs|leaks|breaks|raises|throws|panics|returns|ignore[sd])\b)",
     re.IGNORECASE,
 )
+_FIX = re.compile(r"^fix(?:e[sd])?(?:\(\w+\))?:? +(?=\w)", re.IGNORECASE)
 _ASKS_FOR_VALUE = re.compile(
     r"\b(?:default|max(?:imum)?|min(?:imum)?|limit|how (?:many|much|long|often|big|large)|value of|version)\b",
     re.IGNORECASE,
@@ -116,7 +117,7 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
     asks_for = _roles(_ASKS_FOR, text) if kind != "issue" else frozenset()
     hints_at = _roles(_HINTS_AT, text) if kind == "question" else frozenset()
     if kind == "question" and not (asks_for or hints_at or is_quoted) and _REPORTS.search(text):
-        kind = "report"
+        kind, text = "report", _FIX.sub("", text) or text
     if kind == "issue":
         # Issue templates leave their instructions in HTML comments, and ask for the versions of everything installed.
         text = _VERSION_LINE.sub("", _HIDDEN_COMMENT.sub("", text)).strip() or text

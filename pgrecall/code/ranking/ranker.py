@@ -20,7 +20,7 @@ from pgrecall.db.database import Database
 from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, shares
 
 FILES_READ = 12
-MORE_WINDOWS = {"symbol": 8, "question": 24, "report": 48, "issue": 120}
+MORE_WINDOWS = {"symbol": 4, "question": 12, "report": 48, "issue": 120}
 """Beyond the best one of each file."""
 NEW_FILE = {"symbol": 1.0, "question": 1.0, "report": 0.4, "issue": 0.4}
 """What a hit in the right file is worth, where the right passage is worth 1."""

@@ -26,6 +26,9 @@ FILES = {
         + "".join(f"    options.check({n})\n" for n in range(60))
         + "    options.soak_minutes = options.soak_minutes or 45\n    return options\n"
     ),
+    "kiln/vent.py": (
+        "def open_vent(flue):\n    def check(vent):\n        return vent\n\n    check(flue)\n    flue.damper = 1\n"
+    ),
     "kiln/soak.py": 'def soak(oven, soak_minutes):\n    """Hold the heat."""\n    oven.wait(soak_minutes)\n',
     "kiln/glaze.go": (
         "package kiln\n\nfunc weigh() int {\n\treturn 1\n}\n\n"
@@ -58,6 +61,7 @@ def search(running, empty_database, tmp_path_factory):
         ("what do the docs say about cooling down", "docs/firing.md", "Wait a night"),
         ("test that a hot door stays locked", "tests/test_oven.py", "def test_hot_door_stays_locked"),
         ("how the oven cools down", "kiln/oven.py", "self.fan.start()"),
+        ("fix: open_vent is stuck", "kiln/vent.py", "flue.damper = 1"),
         ("stirring cobalt", "kiln/glaze.go", "// Mix stirs cobalt into the slurry.\nfunc Mix"),
     ],
 )
