@@ -174,11 +174,18 @@ def checkouts_named(context: Context, given: Sequence[str], depth: Depth = Depth
     if "*" in names:
         listed = list_projects(context.db, context.settings, context.cwd)
         return [context.refreshed(target_for(checkout), depth) for checkout in listed]
-    if not any(names) and (parts := context.subprojects()):
-        places = shorten(", ".join(f"{part.shown('')}/" for part in parts), 150)
-        context.notes.append(f"Only {places} can be searched here. `pgrecall index` adds the rest.")
-        names = [part.project for part in parts]
-    return [context.current(name, depth) for name in dict.fromkeys(filter(None, names)) or [None]]
+    if not any(names):
+        return checkouts_here(context, None, depth)
+    return [context.current(name, depth) for name in dict.fromkeys(filter(None, names))]
+
+
+def checkouts_here(context: Context, project: str | None, depth: Depth) -> list[Checkout]:
+    """That project's, or this folder's, or those of the sub-projects that stand in for it."""
+    if project or not (parts := context.subprojects()):
+        return [context.current(project, depth)]
+    places = shorten(", ".join(f"{part.shown('')}/" for part in parts), 150)
+    context.notes.append(f"Only {places} can be searched here. `pgrecall index` adds the rest.")
+    return [context.current(name, depth) for name in dict.fromkeys(part.project for part in parts)]
 
 
 def shown_path(context: Context, project: str, path: str) -> str:

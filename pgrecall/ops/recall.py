@@ -19,7 +19,7 @@ from pgrecall.memory.recall import any_checkout, folder_of
 from pgrecall.memory.rendering import render_saved, saved_as_json
 from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.ops import requests
-from pgrecall.ops.code import base_folder
+from pgrecall.ops.code import base_folder, checkouts_here, shown_path
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.ops.sessions import synced
 from pgrecall.projects import git
@@ -59,8 +59,7 @@ def recall(context: Context, request: requests.Recall) -> Reply:
 
 
 def why(context: Context, request: requests.Explain) -> Reply:
-    checkout = context.current(request.project, Depth.KEYWORDS)
-    subjects = _subjects(context, checkout, request.target)
+    checkout, subjects = _first_holding(context, request)
     context = replace(context, named=checkout.project)
     with synced(context):
         archive = _archive(context, _own_conversation(), checkout)
@@ -170,6 +169,25 @@ def _archive(context: Context, current: str | None, checkout: Checkout | None = 
 
 def _own_conversation() -> str | None:
     return environment().get("CLAUDE_CODE_SESSION_ID")
+
+
+def _first_holding(context: Context, request: requests.Explain) -> tuple[Checkout, list[Subject]]:
+    """Of the sub-projects that stand in for this folder, if they do. A note names the others that have the target."""
+    found, failures = [], []
+    for checkout in checkouts_here(context, request.project, Depth.KEYWORDS):
+        try:
+            found.append((checkout, _subjects(context, checkout, request.target)))
+        except NotFound as error:
+            failures.append(error)
+    if not found:
+        place = context.cwd / request.target.partition(":")[0]
+        parts = context.subprojects() if len(failures) > 1 else []
+        raise next(
+            (e for e, part in zip(failures, parts, strict=False) if place.is_relative_to(part.folder)), failures[0]
+        )
+    if others := [shown_path(context, each.project, str(subjects[0])) for each, subjects in found[1:]]:
+        context.notes.append(f"This covers {found[0][0].project}. Ask by path for {shorten(', '.join(others), 200)}.")
+    return found[0]
 
 
 def _subjects(context: Context, checkout: Checkout, given: str) -> list[Subject]:

@@ -1,26 +1,29 @@
 """The operations that follow references: `symbol` and `impact`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from pgrecall.base.text import budget_for, inert_line, plural, total_cost
 from pgrecall.code.graph.files import has_facts
 from pgrecall.code.graph.loading import Graph
 from pgrecall.code.impact.changes import MOST_FILES, Change, changed_definitions, changed_files, clone_of
-from pgrecall.code.impact.reach import reach_of
+from pgrecall.code.impact.reach import Reach, reach_of
 from pgrecall.code.impact.text import render_impact
 from pgrecall.code.languages import language_of
 from pgrecall.code.lookup.report import SymbolReport, report_on
 from pgrecall.code.lookup.targets import look_up
 from pgrecall.code.lookup.text import Page, render_symbol
 from pgrecall.errors import InputError, NotFound, NotReady
-from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines
+from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
+from pgrecall.memory.recall import Recalled
 from pgrecall.memory.rendering import hit_as_json as memory_as_json
-from pgrecall.ops.code import base_folder, checkouts_named, current_graph
+from pgrecall.ops.code import base_folder, checkouts_here, checkouts_named, current_graph
 from pgrecall.ops.requests import FindImpact, FindSymbol
 from pgrecall.ops.running import Reply
+from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context, Depth
 
 BODY_BUDGETS = 4
@@ -101,24 +104,10 @@ def _symbols_as_json(reports: dict[str, SymbolReport], request: FindSymbol) -> d
 def impact(context: Context, request: FindImpact) -> Reply:
     if request.offset < 0 or request.depth < 0:
         raise InputError("`offset` starts at 0, and `depth` at 1.")
-    db, checkout = context.db, context.current(request.project, Depth.KEYWORDS)
-    context.notes += checkout.caveats
-    folder = clone_of(checkout, None if request.project else context.cwd)
-    files = changed_files(folder, revision := request.revision.strip(), request.staged)
-    graph = current_graph(context, checkout)
-    sources = [each for each in files if has_facts(each.path, language_of(each.path) or "text")]
-    if len(sources) > MOST_FILES:
-        context.notes.append(
-            f"Only {MOST_FILES} of the {len(sources):,} changed files were read. Give a smaller range."
-        )
-        unread = set(sources[MOST_FILES:])
-        files = [each for each in files if each not in unread]
-    if (updater := context.updater) is None:
-        raise NotReady("Nothing here can parse the earlier versions")
-    read = partial(updater.read_symbols, context)
-    changes = changed_definitions(db, checkout, graph.snapshot, folder, files, context.settings.encoding, read)
-    reach = reach_of(graph, changes)
-    memories = memories_citing(db, [checkout], _places(checkout.project, graph, changes), is_changing=True)
+    checkouts, revision = checkouts_here(context, request.project, Depth.KEYWORDS), request.revision.strip()
+    each_changes, each_reach, each_memories = zip(*(_impact_on(context, c, request) for c in checkouts), strict=True)
+    changes, reach = [*chain(*each_changes)], Reach.joined(each_reach)
+    memories = [*{hit.memory.id: hit for hit in chain(*each_memories)}.values()]
     what = revision or ("what is staged" if request.staged else "the uncommitted changes")
 
     def text(budget: int) -> str:
@@ -132,7 +121,7 @@ def impact(context: Context, request: FindImpact) -> Reply:
 
     def fields() -> dict[str, Any]:
         return {
-            "project": checkout.project,
+            "project": checkouts[0].project,
             "changed": [
                 {"path": c.path, "symbol": c.symbol, "state": c.state, "line": c.line} for c in changes if c.symbol
             ],
@@ -144,7 +133,32 @@ def impact(context: Context, request: FindImpact) -> Reply:
             "is_cut": reach.is_cut,
         }
 
-    return Reply(text, fields, checkout.label)
+    return Reply(text, fields, checkouts[0].label if len(checkouts) == 1 else plural(len(checkouts), "project"))
+
+
+def _impact_on(context: Context, checkout: Checkout, request: FindImpact) -> tuple[list[Change], Reach, list[Recalled]]:
+    """With the paths as the asker would open them."""
+    context.notes += checkout.caveats
+    folder = clone_of(checkout, None if request.project else context.cwd)
+    files = changed_files(folder, request.revision.strip(), request.staged)
+    db, graph = context.db, current_graph(context, checkout)
+    sources = [each for each in files if has_facts(each.path, language_of(each.path) or "text")]
+    if len(sources) > MOST_FILES:
+        context.notes.append(
+            f"Only {MOST_FILES} of the {len(sources):,} changed files were read. Give a smaller range."
+        )
+        unread = set(sources[MOST_FILES:])
+        files = [each for each in files if each not in unread]
+    if (updater := context.updater) is None:
+        raise NotReady("Nothing here can parse the earlier versions")
+    read = partial(updater.read_symbols, context)
+    changes = changed_definitions(db, checkout, graph.snapshot, folder, files, context.settings.encoding, read)
+    memories = memories_citing(db, [checkout], _places(checkout.project, graph, changes), is_changing=True)
+    reach = reach_of(graph, changes)
+    if relative := context.relative(checkout.project):
+        changes = [replace(each, path=relative.shown(each.path)) for each in changes]
+        reach = reach.with_paths(relative.shown)
+    return changes, reach, seen_from(context, memories)
 
 
 def _places(project: str, graph: Graph, changes: Sequence[Change]) -> list[Shown]:

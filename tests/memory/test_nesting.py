@@ -40,6 +40,19 @@ def test_the_root_sees_its_subprojects_with_paths_that_open_from_there(root):
     assert [project["name"] for project in root.json("list")["projects"]] == ["api", "shared"]
 
 
+def test_why_and_impact_use_the_subprojects_and_leave_the_root_unindexed(root):
+    root.run("memory", "save", "round_cents rounds to even")
+    for target in ("round_cents", "packages/shared/src/money.py", "packages/shared/src/money.py:2"):
+        assert "rounds to even" in root.run("why", target).stdout
+    edits = {path: text.replace("return", "return 1 +") for path, text in [*FILES.items()][:2]}
+    write(root.cwd, edits | {"apps/api/src/job.py": "from bill import refund_payment\n\nrefund_payment(None)\n"})
+    found = root.json("impact")
+    assert [each["path"] for each in found["changed"]] == [*edits]
+    assert {each["path"] for each in found["callers"]} == {"apps/api/src/job.py"}
+    assert found["memories"][0]["citations"][0]["path"] == "packages/shared/src/money.py"
+    assert [project["name"] for project in root.json("list")["projects"]] == ["api", "shared"]
+
+
 def test_a_subproject_sees_the_repository_and_finds_its_neighbours_when_it_asks(root, tmp_path):
     api = root.at(root.cwd / "apps/api")
     root.at(root.cwd / "packages/shared").run("memory", "save", "Rounding in round_cents is to even")

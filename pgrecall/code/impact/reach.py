@@ -1,7 +1,7 @@
 """What reaches some changed definitions: their callers, those callers' callers, and the tests among them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,19 @@ class Reach:
 
     def __len__(self) -> int:
         return len(self.callers) + len(self.tests)
+
+    def with_paths(self, shown: Callable[[str], str]) -> "Reach":
+        callers = [each._replace(path=shown(each.path)) for each in self.callers]
+        return replace(self, callers=callers, tests=[each._replace(path=shown(each.path)) for each in self.tests])
+
+    @staticmethod
+    def joined(parts: Sequence["Reach"]) -> "Reach":
+        """Of several projects, nearest first."""
+        if len(parts) == 1:
+            return parts[0]
+        callers = sorted((each for part in parts for each in part.callers), key=lambda each: each.depth)
+        tests = sorted((each for part in parts for each in part.tests), key=lambda each: each.depth)
+        return Reach(callers, tests, sum(part.unresolved for part in parts), any(part.is_cut for part in parts))
 
 
 def reach_of(graph: Graph, changes: Sequence[Change]) -> Reach:
