@@ -173,18 +173,20 @@ def _own_conversation() -> str | None:
 
 def _first_holding(context: Context, request: requests.Explain) -> tuple[Checkout, list[Subject]]:
     """Of the sub-projects that stand in for this folder, if they do. A note names the others that have the target."""
-    found, failures = [], []
+    found, failures = [], {}
     for checkout in checkouts_here(context, request.project, Depth.KEYWORDS):
         try:
             found.append((checkout, _subjects(context, checkout, request.target)))
         except NotFound as error:
-            failures.append(error)
+            failures[checkout.project] = error
     if not found:
         place = context.cwd / request.target.partition(":")[0]
-        parts = context.subprojects() if len(failures) > 1 else []
-        raise next(
-            (e for e, part in zip(failures, parts, strict=False) if place.is_relative_to(part.folder)), failures[0]
-        )
+        for project, failure in failures.items():
+            part = context.relative(project)
+            if len(failures) == 1 or (part and place.is_relative_to(part.folder)):
+                raise failure
+        asked, names = shorten(request.target, 100), shorten(", ".join(failures), 150)
+        raise NotFound(f"None of {names} has a file or definition {asked!r}. `pgrecall index` adds the rest.")
     if others := [shown_path(context, each.project, str(subjects[0])) for each, subjects in found[1:]]:
         context.notes.append(f"This covers {found[0][0].project}. Ask by path for {shorten(', '.join(others), 200)}.")
     return found[0]
