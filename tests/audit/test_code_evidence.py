@@ -41,22 +41,26 @@ def book_entry(entry):
     return [entry]
 '''
 CART = "export class Cart {\n  addItem(item) {\n    this.items.push(item)\n  }\n}\n"
+ON_SENT = "def on_sent():\n    pass\n"
 MAIL = "def send_receipt(order):\n    return mail(order.email, 'Thanks for your order')\n"
 
 
 @pytest.fixture
 def changed(shop):
     files = {"shop/billing.py": BILLING, "shop/mail.py": MAIL, "web/cart.js": CART, "tools/seed.sh": "echo seed\n"}
+    files["shop/hooks.py"] = ON_SENT.replace("sent", "paid") + ON_SENT
     shop.commit(files | {"shop/fax.py": "def send_fax():\n    pass\n"}, days_ago=90)
     shop.commit({"shop/fax.py": None}, days_ago=60)
     moved = {"shop/mail.py": None, "shop/notify/mail.py": MAIL, "shop/money.py": BILLING[BILLING.index("def round") :]}
     edits = {"web/cart.js": CART.replace("push", "unshift"), "CHANGES.md": "legacy_tax is gone\n"}
+    edits["shop/hooks.py"] = ON_SENT
     shop.commit({"shop/billing.py": LATER, "tools/seed.sh": None} | moved | edits, days_ago=10)
     return shop
 
 
 NOTES = {
     "`legacy_tax` in shop/billing.py adds a fifth.": ("delete", "subject_gone", "code_removed"),
+    "`on_paid` is a stub.": ("delete", "subject_gone", "code_removed"),
     "Run tools/seed.sh to fill the database.": ("delete", "subject_gone", "code_removed"),
     "`refund_payment` keeps a tenth.": ("review", "code_changed"),
     "`Cart.addItem` appends at the end.": ("review", "code_changed"),

@@ -58,8 +58,9 @@ class NameFates:
         edit, symbol = next(((edit, symbol) for edit, symbol in undone if symbol), (None, None))
         if not (edit and symbol) or mention.knows_of(edit):
             return None
-        name, after = symbol.qualified_name, self._versions[_after(edit)]
-        if renamed := after.renamed(name, self._versions[_before(edit)].text_digest(name)):
+        name, before, after = symbol.qualified_name, self._versions[_before(edit)], self._versions[_after(edit)]
+        # A lookalike that was there all along is not its new name.
+        if (renamed := after.renamed(name, before.text_digest(name))) and not before.definitions(renamed):
             return mention.fate("code_moved", place=f"{edit.new_path}:{renamed}")
         if not (users := self._users.get(mention.word)):
             return mention.gone(edit, is_certain=mention.is_distinctive)
