@@ -57,7 +57,9 @@ def clashes_between(one: Clause, other: Clause, rarity: Mapping[str, float]) -> 
     for denial in filter(None, denials):
         yield Clash(denial.signs | {"denial.mutual": all(denials)}, denial.disputed)
     turning = (one.own.content ^ other.own.content) & _UNFAVOURABLE
-    if turning and _is_unfavourable(one.own) != _is_unfavourable(other.own):
+    # Where both have a negation, counting them says nothing: "misses" in "does not catch what it misses" cancels none.
+    is_countable = not (one.whole.negations and other.whole.negations)
+    if turning and is_countable and _is_unfavourable(one.own) != _is_unfavourable(other.own):
         yield Clash({"polarity": 1, "both_negate": _both_negate(one, other)}, turning)
     # "Never hide it without the qualifier" is a requirement, which gives nothing a value.
     if ("given" in one.own.keys) != ("given" in other.own.keys):
@@ -88,13 +90,18 @@ def is_qualified(denial: Statement, claim: Statement) -> bool:
     if "instead" in theirs and (denial.content - denial.affirmed).intersection(claim.keys[theirs.index("instead") :]):
         return True
     for link in _ORDERING.intersection(ours, theirs):
-        (first, second), (other_first, other_second) = (
-            (s.content.intersection(s.keys[: texts.index(link)]), s.content.intersection(s.keys[texts.index(link) :]))
-            for s, texts in ((denial, ours), (claim, theirs))
-        )
+        (first, second), (other_first, other_second) = _around(denial, link), _around(claim, link)
         if first & other_second and second & other_first and not first & other_first - USING:
             return True
     return False
+
+
+def _around(statement: Statement, link: str) -> tuple[frozenset[str], frozenset[str]]:
+    """What is done, and what it is done before or after. "Before pushing, run the tests" has them the other way."""
+    keys, content = statement.keys, statement.content
+    if place := [word.text for word in statement.words].index(link):
+        return content.intersection(keys[:place]), content.intersection(keys[place:])
+    return content.intersection(keys[2:]), content.intersection(keys[:2])
 
 
 def _denial(denial: Clause, claim: Clause, rarity: Mapping[str, float]) -> Clash | None:
@@ -108,7 +115,7 @@ def _denial(denial: Clause, claim: Clause, rarity: Mapping[str, float]) -> Clash
         phrase = [words[p].key for p in places if words[p].is_content and words[p].key not in IDLE][:8]
         held = [key for key in phrase if key in claim.own.asserted and key not in claim.whole.denied]
         subject = [word.key for word in takewhile(lambda word: word.is_doubted, reversed(words[: places[0]]))]
-        if not (is_denied and held) or denial.own.asserted.issuperset(held):
+        if not (is_denied and held) or (denial.own.asserted | denial.whole.asserted).issuperset(held):
             continue
         if (
             not (claim.whole.denied - claim.own.asserted).intersection(
@@ -163,7 +170,7 @@ def _rivalry(one: Statement, ours: range, other: Statement, theirs: range) -> Si
     roles = [_role(words) for words in (before, other_before)]
     names = 2 if rivals else sum(any(word.is_name for word in run) for run in (new, old))
     names += names == 1 and not (before or other_before)  # a sentence's first capital may be a name's
-    is_slot = near and names and roles[0] == roles[1] is not None
+    is_slot = near and names and roles[0] == roles[1] is not None and not (one.negations and other.negations)
     return {"slot": 1, "slot.names": names / 2, **signs} if is_slot else None
 
 

@@ -83,7 +83,12 @@ _CEASING = word_set("stop stopped quit")
 _ASIDE = re.compile(
     r"\s(?:because|since|due to|so)\s|[.;!]\s|\n|\s[(—–-]|,\s(?!except|unless|only|if|when|for|in|on|and|or|not)", re.I
 )
-_NOT_WITHOUT = re.compile(r"\b(?:never|not|no|avoid)\b((?:(?! but | and |\.\s)[^,;:!?\n]){1,200}?) without\b", re.I)
+_LACKING = (
+    r"without|with no|(?:that|which) (?:ha(?:s|ve) no|lacks?)|(?:if|when) (?:there (?:is|are)|it has|they have) no"
+)
+_NOT_WITHOUT = re.compile(
+    rf"\b(?:never|not|no|avoid)\b((?:(?! but | and |\.\s)[^,;:!?\n]){{1,200}}?) (?:{_LACKING})\b", re.I
+)
 _WITHOUT_NOT = re.compile(r"^without\b([^,.;\n]{1,200})(?:,| →)(?: (?:we|you|do))* (?:never|not|no)\b([^,.;\n]*)", re.I)
 _NOT_FORGETTING = re.compile(r"\b(?:never|do not|dont|not) (?:ever )?(?:forget|neglect|omit) to\b", re.I)
 _OPENS_WITH_CONDITION = re.compile(r"\W*(?:if|when|unless|for|in|on|before|after|during|while|to)\b", re.I)
@@ -194,7 +199,7 @@ def _unpunctuated(code: re.Match[str]) -> str:
 
 def _as_requirements(text: str) -> str:
     """ "Never deploy without tests" bans nothing: it says "deploy given tests". Nor does "never forget to test"."""
-    if "without" in text.lower():
+    if any(cue in text.lower() for cue in ("without", " no ", " lack")):
         text = _NOT_WITHOUT.sub(r"\1 given", _WITHOUT_NOT.sub(r"\2 given \1", text))
     return _NOT_FORGETTING.sub("", text).lstrip()
 
