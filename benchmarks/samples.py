@@ -10,7 +10,7 @@ import numpy as np
 
 from pgrecall.code.ranking.files import POOL, Pool, final_signals, gather, rank
 from pgrecall.code.ranking.model import fitted_models
-from pgrecall.code.ranking.passage_signals import Reading
+from pgrecall.code.ranking.passage_signals import PassageTable
 from pgrecall.code.ranking.query import Query, parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
 from pgrecall.code.ranking.ranker import FILES_READ, passage_shares, read_files, reread_signals
@@ -66,7 +66,7 @@ class Recorder:
 class Read:
     case: Case
     query: Query
-    reading: Reading
+    reading: PassageTable
     first_pass: Floats
 
     def passage_samples(self) -> list[Sample]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from pgrecall.base.text import framing, one_line, printable, shorten
 
 NO_MATCH = "No matches."
-MOST_HITS = 100
 _LONGEST_BESIDE = 120
 """Of a line that is shown beside its heading."""
 LONGEST_QUERY = 100_000

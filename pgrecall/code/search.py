@@ -13,7 +13,7 @@ from pgrecall.code.fields import window_of
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import indexed_file
 from pgrecall.code.ranking.doubts import judge, staleness, unshown_phrases
-from pgrecall.code.ranking.files import POOL, Scope, gather, rank
+from pgrecall.code.ranking.files import POOL, SearchedCheckout, gather, rank
 from pgrecall.code.ranking.hits import cut_hits
 from pgrecall.code.ranking.model import Model, fitted_models, likeness
 from pgrecall.code.ranking.passages import Wanted, fetch_excerpts
@@ -119,7 +119,7 @@ def _search(
 
 def build_scopes(
     db: Database, checkouts: Sequence[Checkout], request: SearchRequest, vectors: QueryVectors, example: Example | None
-) -> list[Scope]:
+) -> list[SearchedCheckout]:
     scopes = []
     for checkout in checkouts:
         snapshot = snapshot_of(db, checkout)
@@ -128,7 +128,7 @@ def build_scopes(
             allowed[example.file] = False
         if allowed.any():
             known = example.vector if example and checkout.model_id == example.checkout.model_id else None
-            scopes.append(Scope(checkout, snapshot, allowed, vectors.start(checkout, known)))
+            scopes.append(SearchedCheckout(checkout, snapshot, allowed, vectors.start(checkout, known)))
     return scopes
 
 

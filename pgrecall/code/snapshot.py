@@ -105,7 +105,7 @@ def snapshot_of(db: Database, checkout: Checkout) -> Snapshot:
 
 
 @dataclass(frozen=True)
-class Matches:
+class TermEntries:
     """Parallel arrays, one element an entry. The entries of a term in one slot are adjacent."""
 
     term: Integers
@@ -121,8 +121,8 @@ class Matches:
         changes = (self.slot[1:] != self.slot[:-1]) | (self.term[1:] != self.term[:-1])
         return np.flatnonzero(np.concatenate([[True], changes]))
 
-    def where(self, chosen: "np.typing.NDArray[np.bool_]") -> "Matches":
-        return Matches(self.term[chosen], self.slot[chosen], self.unit[chosen], self.value[chosen])
+    def where(self, chosen: "np.typing.NDArray[np.bool_]") -> "TermEntries":
+        return TermEntries(self.term[chosen], self.slot[chosen], self.unit[chosen], self.value[chosen])
 
 
 class Postings:
@@ -136,7 +136,7 @@ class Postings:
         # Two people may each have indexed the same content in private.
         self._may_repeat = len(owners) > 1
 
-    def matches(self, field: str, terms: Sequence[str]) -> Matches:
+    def matches(self, field: str, terms: Sequence[str]) -> TermEntries:
         lists = [b"".join(self._parts.get(term_id(field, term), ())) for term in terms]
         if self._may_repeat:
             lists = list(map(without_repeats, lists))
@@ -144,6 +144,6 @@ class Postings:
         term = np.repeat(np.arange(len(lists)), [len(data) // ENTRY.itemsize for data in lists])
         slot = self._snapshot.slot_of_content.take(entries["document"], mode="clip")
         live = np.flatnonzero(slot >= 0)
-        return Matches(
+        return TermEntries(
             term[live], slot[live].astype(np.intp), entries["unit"][live].astype(np.intp), entries["value"][live]
         )

@@ -30,7 +30,7 @@ from pgrecall.recall.explaining import Subject, citing, explanation
 from pgrecall.recall.failures import solutions
 from pgrecall.recall.finding import Archive, bearing_on, memory_passage
 from pgrecall.recall.inbox import candidates, chosen
-from pgrecall.recall.passages import Evidence, Passage, excerpts
+from pgrecall.recall.passages import Evidence, PastText, excerpts
 from pgrecall.recall.rendering import HEADING_ROOM, evidence_as_json, render_piece
 from pgrecall.recall.topics import Weights
 from pgrecall.sessions.consent import is_nested, refusal, sync_marker
@@ -226,7 +226,7 @@ def _subjects(context: Context, checkout: Checkout, given: str) -> list[Subject]
     return [Subject(Shown(checkout.project, d.path, d.start_line, d.end_line), d.qualified_name) for d in places]
 
 
-def _fitted(passages: Sequence[Passage], weights: Weights, room: int, longest: int) -> list[Evidence]:
+def _fitted(passages: Sequence[PastText], weights: Weights, room: int, longest: int) -> list[Evidence]:
     """Too little room for all costs the last of them, rather than a sentence of each."""
     passages = passages[: max(room // (2 * HEADING_ROOM), 1)]
     pieces = excerpts(passages, weights, room - HEADING_ROOM * len(passages), longest)

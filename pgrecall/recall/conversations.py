@@ -10,7 +10,7 @@ import numpy as np
 from pgrecall.errors import NotFound
 from pgrecall.projects import git
 from pgrecall.projects.context import Context
-from pgrecall.recall.passages import LONGEST_TURN, Passage, spoken_lines
+from pgrecall.recall.passages import LONGEST_TURN, PastText, spoken_lines
 from pgrecall.recall.topics import Weights, terms_of, worth
 from pgrecall.search.scoring import Integers, best_first
 from pgrecall.sessions.browsing import sessions_by_id
@@ -33,7 +33,7 @@ class Episode:
     centre: int
     """The place among them of the turn that was found."""
 
-    def passage(self, subject: Iterable[str]) -> Passage:
+    def passage(self, subject: Iterable[str]) -> PastText:
         """From where the talk came to this, up to where it turns to something else."""
         terms = [terms_of(turn.text[:LONGEST_TURN]) for turn in self.turns]
         rare = [{term for term in each if worth(term) == 1} for each in terms]
@@ -41,7 +41,7 @@ class Episode:
         matched, known = [*chain(*terms[start:end])], {t for t in subject if worth(t) == 1}.union(*rare[start:end])
         turns = self.turns[start - _staying(rare[:start][::-1], known) : end + _staying(rare[end:], known)]
         when = turns[-1].at or self.session.updated_at
-        return Passage(
+        return PastText(
             "session", self.session.session_id, when, self.session.agent, spoken_lines(turns), matched, is_talk=True
         )
 

@@ -13,7 +13,7 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
 from pgrecall.recall.commits import FILE, StoredCommit
 from pgrecall.recall.finding import Archive, commit_passage, explains, memory_passage, standing, with_amendment
-from pgrecall.recall.passages import Passage
+from pgrecall.recall.passages import PastText
 from pgrecall.recall.topics import Topic, Weights, names_in, terms_of, worth
 from pgrecall.search.terms import pieces, whole_term, words
 from pgrecall.sessions.browsing import last_changes
@@ -62,7 +62,7 @@ def citing(context: Context, checkout: Checkout | None, shown: Sequence[Shown]) 
     return standing(newer_first([checked.get(hit.memory.id, hit) for hit in hits]))
 
 
-def explanation(archive: Archive, subjects: Sequence[Subject]) -> tuple[list[Passage], Weights, int]:
+def explanation(archive: Archive, subjects: Sequence[Subject]) -> tuple[list[PastText], Weights, int]:
     """With the weights of the subjects' own words, and how many commits are left out."""
     memories = citing(archive.context, archive.checkout, [subject.shown for subject in subjects])
     commits = {commit.sha: commit for subject in subjects for commit in _changing(archive, subject)}
@@ -103,7 +103,7 @@ def _changing(archive: Archive, subject: Subject) -> Iterator[StoredCommit]:
             return
 
 
-def _talk_about(archive: Archive, subject: Subject) -> Iterator[Passage]:
+def _talk_about(archive: Archive, subject: Subject) -> Iterator[PastText]:
     """Where it is named, and where the file was changed. An ordinary word names it only if written as code."""
     context, talks, word = archive.context, archive.conversations, subject.word
     if not len(talks):

@@ -10,7 +10,7 @@ import numpy as np
 from pgrecall.base.text import clip
 from pgrecall.recall.conversations import Conversations
 from pgrecall.recall.finding import Archive, bearing_on
-from pgrecall.recall.passages import Line, Passage, sentences
+from pgrecall.recall.passages import Line, PastText, sentences
 from pgrecall.recall.topics import Weights, terms_of, worth
 from pgrecall.sessions.records import SPOKEN, Turn
 
@@ -37,7 +37,7 @@ _GIVING_UP = re.compile(r"\b(?:still fail\w*|not sure|no idea|unable|(?:could|di
 _GUESSING = re.compile(r"\b(?:let me|maybe|might|I['’]ll (?:look|check|try)|I need to)\b", re.IGNORECASE)
 
 
-def solutions(archive: Archive, error: str) -> tuple[list[Passage], Weights]:
+def solutions(archive: Archive, error: str) -> tuple[list[PastText], Weights]:
     signatures = _signatures(error)
     noted = {
         (passage.source, passage.id): passage
@@ -66,12 +66,12 @@ def _particulars(line: str) -> set[str]:
     return {term for term in terms_of(re.sub(r"\b\w*(?:Error|Exception)\b", "", line)) if worth(term) == 1}
 
 
-def _is_about(passage: Passage, signature: str) -> bool:
+def _is_about(passage: PastText, signature: str) -> bool:
     rare = _particulars(signature)
     return 2 * len(rare & passage.terms) >= len(rare)
 
 
-def _solved(talks: Conversations, signatures: Sequence[str]) -> list[Passage]:
+def _solved(talks: Conversations, signatures: Sequence[str]) -> list[PastText]:
     """The latest conversation in which the same line came up, and something was then said to have cured it."""
     wanted = [frozenset(terms_of(signature)) for signature in signatures]
     holding = talks.turns_holding(frozenset().union(*wanted))
@@ -87,7 +87,7 @@ def _solved(talks: Conversations, signatures: Sequence[str]) -> list[Passage]:
             lines = _cure(before, after)
             if session and any(worth(term) == 1 for line in lines for term in line.terms - terms):
                 when = before[-1].at or session.updated_at
-                return [Passage("session", session.session_id, when, session.agent, lines)]
+                return [PastText("session", session.session_id, when, session.agent, lines)]
     return []
 
 

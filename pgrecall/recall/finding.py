@@ -16,7 +16,7 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
 from pgrecall.recall.commits import DEFINED, SAID, SHORT_SHA, CommitIndex, StoredCommit
 from pgrecall.recall.conversations import Conversations
-from pgrecall.recall.passages import Line, Passage, written_lines
+from pgrecall.recall.passages import Line, PastText, written_lines
 from pgrecall.recall.topics import Topic, Weights, most_likeness, names_in, terms_of
 from pgrecall.search.scoring import Floats, Integers, best_first
 from pgrecall.search.terms import whole_term, words
@@ -88,11 +88,11 @@ class Search:
             ]
         )
 
-    def strength(self, passage: Passage) -> float:
+    def strength(self, passage: PastText) -> float:
         found = self.topic.likeness(self.weights, passage.matched) + TIE * passage.tie
         return found * TRUST[passage.source] * (1 if passage.is_firm else NO_RULE)
 
-    def memories(self) -> list[Passage]:
+    def memories(self) -> list[PastText]:
         documents, scores = self._archive.memories, np.zeros(self._archive.memories.size)
         for term, held in self._noted.items():
             scores[held] += self.weights[term]
@@ -101,14 +101,14 @@ class Search:
         strong = [(memory, 0.0) for memory in current if self.strength(self._of_memory(Recalled(memory))) >= ENOUGH]
         return [self._of_memory(hit) for hit in standing(newer_first(recall(self._archive.context, strong)))]
 
-    def commits(self) -> list[Passage]:
+    def commits(self) -> list[PastText]:
         scores = np.zeros(len(self._archive.commits))
         for term, places in (*self._said.items(), *self._changed.items()):
             scores[places] += self.weights[term]
         found = self._archive.commits.fetch(self._db, _best(scores))
         return [self._of_commit(commit, depth) for depth, commit in sorted(found.items()) if explains(commit)]
 
-    def conversations(self, after: datetime | None = None) -> list[Passage]:
+    def conversations(self, after: datetime | None = None) -> list[PastText]:
         talks = self._archive.conversations
         places = talks.best_places(self._spoken, self.weights, _EPISODES, after.timestamp() if after else 0)
         # Reading a conversation is most of the work, so those that could not reach the bar are not read.
@@ -118,7 +118,7 @@ class Search:
         hopeful = (passage for passage in passages if self.strength(replace(passage, tie=1)) >= ENOUGH)
         return [replace(passage, tie=self._spoken_tie(passage)) for passage in hopeful]
 
-    def _of_memory(self, hit: Recalled) -> Passage:
+    def _of_memory(self, hit: Recalled) -> PastText:
         memory = hit.memory
         cited = {whole_term(name) for each in memory.citations for name in words(each.symbol or "")[-1:]}
         files = [each.path for each in memory.citations if each.explicit and not each.symbol]
@@ -126,14 +126,14 @@ class Search:
         labels = " ".join((*memory.tags, *memory.entities, *map(str, memory.citations)))
         return replace(memory_passage(hit), matched=terms_of(f"{memory.content} {labels}"), tie=tie)
 
-    def _of_commit(self, commit: StoredCommit, depth: int) -> Passage:
+    def _of_commit(self, commit: StoredCommit, depth: int) -> PastText:
         changed = {whole_term(name) for each in commit.definitions for name in words(each.rpartition(":")[2])[-1:]}
         named = [] if commit.is_sweeping else sorted(changed.intersection(self._changed))
         tie = max((self.weights[term] * self.topic.naming[term] for term in named), default=0)
         matched = [*terms_of(commit.message), *(term for term in named if self.topic.naming[term] == 1)]
         return replace(commit_passage(commit), matched=matched, tie=tie, depth=depth)
 
-    def _spoken_tie(self, passage: Passage) -> float:
+    def _spoken_tie(self, passage: PastText) -> float:
         naming = self.topic.naming
         written = (*self.topic.names, *names_in("\n".join(line.text for line in passage.lines)))
         shared = {name: term for name in written if (term := whole_term(name)) in naming and term in passage.terms}
@@ -141,7 +141,7 @@ class Search:
         return next((tie for tie, name in ties[:_LOOKED_UP_NAMES] if self._archive.defines(name)), 0)
 
 
-def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> tuple[list[Passage], Weights]:
+def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> tuple[list[PastText], Weights]:
     if not (topic := Topic.of(text)).terms:
         return [], {}
     search = Search(archive, topic)
@@ -154,7 +154,7 @@ def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> 
     return with_amendment(archive, found[:MOST_PIECES]), search.weights
 
 
-def with_amendment(archive: Archive, found: list[Passage]) -> list[Passage]:
+def with_amendment(archive: Archive, found: list[PastText]) -> list[PastText]:
     """What changes a rule is put in the rule's words, which need not be the asker's."""
     if not found:
         return found
@@ -176,19 +176,19 @@ def standing(hits: Sequence[Recalled]) -> list[Recalled]:
     return [hit for hit in hits if not (hit.has_lapsed or hit.contradicted_by)]
 
 
-def memory_passage(hit: Recalled) -> Passage:
+def memory_passage(hit: Recalled) -> PastText:
     memory = hit.memory
     stale = [str(check) for check in hit.shown_checks if check.is_stale]
     detail = memory.category + (f", STALE: {stale[0]}" if stale else "")
     # Its author has kept it short, and any code in it is part of the point.
     is_short = cost(memory.content) <= 600
     lines = [Line(" ".join(memory.content.split()))] if is_short else written_lines(memory.content)
-    return Passage("memory", memory.id, memory.affirmed_at, detail, lines)
+    return PastText("memory", memory.id, memory.affirmed_at, detail, lines)
 
 
-def commit_passage(commit: StoredCommit) -> Passage:
+def commit_passage(commit: StoredCommit) -> PastText:
     subject = commit.subject if commit.subject.endswith((".", "!", "?")) or not commit.body else f"{commit.subject}."
-    return Passage("commit", commit.sha[:SHORT_SHA], commit.at, "", written_lines(f"{subject}\n\n{commit.body}"))
+    return PastText("commit", commit.sha[:SHORT_SHA], commit.at, "", written_lines(f"{subject}\n\n{commit.body}"))
 
 
 def explains(commit: StoredCommit) -> bool:
@@ -196,7 +196,7 @@ def explains(commit: StoredCommit) -> bool:
     return len(terms_of(commit.body)) >= _NEW_TERMS or Line(commit.subject).rules
 
 
-def _tells_more(passage: Passage, asked: frozenset[str]) -> bool:
+def _tells_more(passage: PastText, asked: frozenset[str]) -> bool:
     """The same request, made before, is no news."""
     return passage.source == "memory" or len(passage.terms - asked) >= (1 if passage.is_firm else _NEW_TERMS)
 

@@ -67,7 +67,7 @@ _REASON = re.compile(r"(?:because|otherwise|it (?:breaks|causes))\b", re.IGNOREC
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Offer:
     id: str
     content: str
     agent: str
@@ -76,10 +76,10 @@ class Candidate:
     when: datetime
 
 
-def candidates(context: Context) -> list[Candidate]:
+def candidates(context: Context) -> list[Offer]:
     """Latest first, each once, without those that were answered or that a memory says already."""
     db, recent = context.db, visible_sessions(context)[:LATEST_CONVERSATIONS]
-    sessions, found = sessions_by_id(db, context.settings, recent), dict[str, Candidate]()
+    sessions, found = sessions_by_id(db, context.settings, recent), dict[str, Offer]()
     # The name that it will have, so that an answer holds once the folder is a project.
     place = context.project() or default_name(git.find_root(context.cwd) or context.cwd)
     answered = {known for (known,) in db.rows("recall.inbox_answers")}
@@ -88,7 +88,7 @@ def candidates(context: Context) -> list[Candidate]:
             digest = sha256(f"{place} {restatement_digest(rule)}".encode()).hexdigest()[:SHORT_ID]
             if digest not in answered and (said_in := sessions.get(session)):
                 when = at or said_in.updated_at
-                found.setdefault(digest, Candidate(digest, rule, said_in.agent, said_in.session_id, number, when))
+                found.setdefault(digest, Offer(digest, rule, said_in.agent, said_in.session_id, number, when))
     offered = list(found.values())
     near = neighbours(db, scopes_of(context), [each.content for each in offered], context.now) if offered else []
     return [
@@ -98,7 +98,7 @@ def candidates(context: Context) -> list[Candidate]:
     ]
 
 
-def chosen(offered: Sequence[Candidate], ids: Sequence[str]) -> list[Candidate]:
+def chosen(offered: Sequence[Offer], ids: Sequence[str]) -> list[Offer]:
     found = {}
     for given in ids:
         wanted = given.strip().lower()

@@ -111,7 +111,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Passage:
+class PastText:
     source: Source
     id: str
     when: datetime
@@ -241,7 +241,7 @@ def _settles(turns: Sequence[Turn], place: int) -> bool:
     return any(worth(term) == 1 for term in new) and bool(_COMPLYING.search(next(sentences(following.text), "")))
 
 
-def excerpts(passages: Sequence[Passage], weights: Weights, budget: int, longest: int) -> list[Evidence]:
+def excerpts(passages: Sequence[PastText], weights: Weights, budget: int, longest: int) -> list[Evidence]:
     """Latest first. What a later passage has said is not said again, and what it has amended is left out."""
     ordered = sorted(passages, key=lambda passage: passage.moment, reverse=True)
     needs = [min(passage.size, longest) for passage in ordered]
@@ -267,12 +267,12 @@ def _mass(terms: frozenset[str]) -> float:
     return sum(map(worth, terms))
 
 
-def _is_amended(earlier: Passage, later: Passage) -> bool:
+def _is_amended(earlier: PastText, later: PastText) -> bool:
     shared = len(later.changing.intersection(earlier.subject))
     return shared >= max(0.3 * len(earlier.subject), 2)
 
 
-def _unamended(passage: Passage, amending: Sequence[Passage]) -> Sequence[Line]:
+def _unamended(passage: PastText, amending: Sequence[PastText]) -> Sequence[Line]:
     """The rules of those turns, or sentences of a commit, whose matter the amendments don't touch."""
     if not amending or passage.source == "memory":  # a memory is retired by superseding it, which can be undone
         return passage.lines
@@ -282,7 +282,7 @@ def _unamended(passage: Passage, amending: Sequence[Passage]) -> Sequence[Line]:
     return [line for line in passage.lines if line in subject or (line.turn not in touched and line.rules)]
 
 
-def _on_topic(passage: Passage, weights: Weights) -> dict[int, float]:
+def _on_topic(passage: PastText, weights: Weights) -> dict[int, float]:
     """From 0 to 1, by turn. An answer need not repeat the words of its question."""
     held: dict[int, set[str]] = {}
     for line in passage.lines:
@@ -300,7 +300,7 @@ def _is_contradicted(line: Line, shown: Sequence[Line]) -> bool:
     return any(relation and relation.is_conflict for relation in relations)
 
 
-def _salience(passage: Passage, weights: Weights) -> dict[str, float]:
+def _salience(passage: PastText, weights: Weights) -> dict[str, float]:
     """A number is often the very rule. The asker knows their own words, and an agent has many of its own."""
     typed = {term for line in passage.lines if line.speaker != "agent" for term in line.terms}
     return {
@@ -311,7 +311,7 @@ def _salience(passage: Passage, weights: Weights) -> dict[str, float]:
     }
 
 
-def _chosen(passage: Passage, lines: Sequence[Line], weights: Weights, shown: Sequence[Line], room: int) -> list[Line]:
+def _chosen(passage: PastText, lines: Sequence[Line], weights: Weights, shown: Sequence[Line], room: int) -> list[Line]:
     """Greedily, by what each adds for its length."""
     said = set().union(*(line.terms for line in shown))
     if not passage.is_talk and sum(cost(line.text) + 1 for line in lines) <= room:
@@ -355,7 +355,7 @@ def _chosen(passage: Passage, lines: Sequence[Line], weights: Weights, shown: Se
     return [line for line in lines if line in chosen - overruled]
 
 
-def _joined(passage: Passage, chosen: Sequence[Line]) -> str:
+def _joined(passage: PastText, chosen: Sequence[Line]) -> str:
     """A line for each turn, with … wherever sentences are left out between two."""
     places = {line: place for place, line in enumerate(passage.lines)}
     text, last = "", None

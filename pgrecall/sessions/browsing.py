@@ -26,7 +26,7 @@ class SessionList:
 
 
 @dataclass(frozen=True)
-class Page:
+class TurnPage:
     session: Session
     turns: list[Turn]
     total: int
@@ -66,7 +66,7 @@ def find_session(db: Database, settings: Settings, given: str, agent: str | None
 
 def read_page(
     db: Database, session: Session, offset: int = 0, limit: int | None = None, roles: Sequence[str] = ()
-) -> Page:
+) -> TurnPage:
     """`offset` is a turn's number, whichever roles are wanted, so that a hit's place can be passed as it is."""
     keys = {"session": session.id, "roles": list(roles) or None, "offset": min(offset, _LARGEST_NUMBER)}
     rows, ((total, from_offset),), children = db.batch(
@@ -76,7 +76,7 @@ def read_page(
             ("sessions.children", {"agent": session.agent, "parent": session.session_id}),
         ]
     )
-    return Page(session, [Turn(*row) for row in rows], total, from_offset - len(rows), [id for (id,) in children])
+    return TurnPage(session, [Turn(*row) for row in rows], total, from_offset - len(rows), [id for (id,) in children])
 
 
 def start_of_tail(db: Database, session: Session, count: int, roles: Sequence[str] = ()) -> int:
@@ -86,13 +86,13 @@ def start_of_tail(db: Database, session: Session, count: int, roles: Sequence[st
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     session: Session
     turn: int
     at: datetime
 
 
-def last_changes(db: Database, settings: Settings, checkout: Checkout, path: str) -> list[Change]:
+def last_changes(db: Database, settings: Settings, checkout: Checkout, path: str) -> list[FileChange]:
     """In this checkout, or in any other worktree or clone of its project. Latest first."""
     rows = db.rows(
         "sessions.changes",
@@ -103,10 +103,10 @@ def last_changes(db: Database, settings: Settings, checkout: Checkout, path: str
         limit=MOST_CHANGES,
     )
     sessions = sessions_by_id(db, settings, [row[0] for row in rows]) if rows else {}
-    return [Change(sessions[id], turn, datetime.fromtimestamp(at, UTC)) for id, turn, at in rows if id in sessions]
+    return [FileChange(sessions[id], turn, datetime.fromtimestamp(at, UTC)) for id, turn, at in rows if id in sessions]
 
 
-def render_changes(changes: list[Change], budget: int) -> list[str]:
+def render_changes(changes: list[FileChange], budget: int) -> list[str]:
     """As many as fit. Each line names what `get_session` takes."""
     lines = ["Last changed in these conversations (titles are quoted history):"]
     for change in changes:
@@ -118,7 +118,7 @@ def render_changes(changes: list[Change], budget: int) -> list[str]:
     return lines if len(lines) > 1 else []
 
 
-def change_as_json(change: Change) -> dict[str, object]:
+def change_as_json(change: FileChange) -> dict[str, object]:
     session = change.session
     about = {"agent": session.agent, "session_id": session.session_id, "title": session.title}
     return about | {"turn": change.turn, "time": change.at.isoformat()}

@@ -17,7 +17,7 @@ from pgrecall.base.text import (
     shorten,
     total_cost,
 )
-from pgrecall.sessions.browsing import Page, SessionList
+from pgrecall.sessions.browsing import SessionList, TurnPage
 from pgrecall.sessions.digest import Digest, digest_lines
 from pgrecall.sessions.records import Session, Turn
 from pgrecall.sessions.search import TurnHit, excerpt
@@ -63,7 +63,7 @@ def render_listing(listing: SessionList, budget: int) -> str:
     return "\n".join([*lines, _footer(listing.total, end if end < listing.total else None)])
 
 
-def render_page(page: Page, budget: int) -> str:
+def render_page(page: TurnPage, budget: int) -> str:
     """Long turns are cut to an even share, and what still doesn't fit is left for the next page."""
     children = [f"  subagents: {inert_line(shorten(', '.join(page.subagents), 200))}"] if page.subagents else []
     lines = [clip("\n".join([heading(page.session), *_resume(page.session), *children]), budget // 3)]
@@ -141,7 +141,7 @@ def listing_as_json(listing: SessionList) -> dict[str, object]:
     return {"sessions": list(map(session_as_json, listing.sessions)), "total": listing.total, "has_more": has_more}
 
 
-def page_as_json(page: Page) -> dict[str, object]:
+def page_as_json(page: TurnPage) -> dict[str, object]:
     turns = {"turns": list(map(turn_as_json, page.turns)), "total": page.total, "has_more": page.remaining > 0}
     return session_as_json(page.session) | turns | {"subagents": page.subagents}
 

@@ -22,7 +22,7 @@ _HOLD_ONLY_LOCALS = CALLABLE | VALUES | {"type", *TITLE_KINDS}
 
 
 @dataclass(slots=True)
-class _Block:
+class _Indented:
     """A line, with the lines that are indented under it."""
 
     indent: int
@@ -60,7 +60,7 @@ def _definitions(text: bytes, code: bytes, dialect: LanguagePatterns) -> Iterato
     """Each definition's end is filled in when its block closes, so exhaust this before using any."""
     rules = [(kind, re.compile(pattern.encode())) for kind, pattern in dialect.definitions]
     continuation, containers = re.compile(dialect.continuation.encode()), re.compile(dialect.containers.encode())
-    blocks: list[_Block] = []
+    blocks: list[_Indented] = []
     end = 0
 
     def close(indent: int) -> None:
@@ -86,7 +86,7 @@ def _definitions(text: bytes, code: bytes, dialect: LanguagePatterns) -> Iterato
                     holds = definition.kind not in _HOLD_ONLY_LOCALS
                 else:
                     holds = bool((containers if at_top else _RETURNED_TYPE).match(code, start, limit))
-                blocks.append(_Block(indent, definition, holds))
+                blocks.append(_Indented(indent, definition, holds))
         end = line.end()
     close(0)
 

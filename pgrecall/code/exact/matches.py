@@ -9,7 +9,7 @@ from itertools import compress, islice
 import numpy as np
 
 from pgrecall.base.text import budget_for, clip, cost, one_line, plural, printable, shorten, total_cost
-from pgrecall.code.exact.patterns import Line, Pattern
+from pgrecall.code.exact.patterns import MatchingLine, Pattern
 from pgrecall.code.exact.texts import LONGEST_LINE, Texts, around_match, innermost
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.languages import language_of
@@ -72,7 +72,7 @@ class _Room:
     def is_left(self) -> bool:
         return self.lines > 0 and self.budget > 0
 
-    def take(self, path: str, lines: Iterable[Line]) -> list[Line]:
+    def take(self, path: str, lines: Iterable[MatchingLine]) -> list[MatchingLine]:
         taken, self.budget = [], self.budget - len(path)
         for line in lines:
             taken.append(line)
@@ -101,7 +101,7 @@ def find_matches(
         files = np.flatnonzero(allowed_files(snapshot, request, checkout.folder)).tolist()
         searched, unindexed = searched + len(files), unindexed + _unindexed(db, texts, request)
         texts.stock(files)
-        lines: dict[int, list[Line]] = {}
+        lines: dict[int, list[MatchingLine]] = {}
         for file, text in texts.read(files, narrowing):
             redactions += text.redactions
             if not pattern.may_match(text):
@@ -134,7 +134,7 @@ def grep_hints(regex: str) -> list[str]:
     return [f"{escape[0][:2]} is a plain {escape[0][1]} here. Write a|b, (group), x{{2}} and \\b, as for grep -E."]
 
 
-def _with_symbols(texts: Texts, lines: dict[int, list[Line]]) -> list[Match]:
+def _with_symbols(texts: Texts, lines: dict[int, list[MatchingLine]]) -> list[Match]:
     outlines = texts.outlines({file: [number for number, *_ in found] for file, found in lines.items()})
     project, page = texts.checkout.project, []
     for file, found in lines.items():

@@ -13,7 +13,7 @@ import numpy as np
 from pgrecall.base.text import cost, framing, plural, shorten, total_cost
 from pgrecall.code import fields
 from pgrecall.code.exact.patterns import Pattern
-from pgrecall.code.exact.texts import Span, Texts, around_match, innermost
+from pgrecall.code.exact.texts import DefinitionLines, Texts, around_match, innermost
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import paths_of
 from pgrecall.code.results import Hit, Results, SearchRequest, render_hits
@@ -50,20 +50,20 @@ class _File:
     lines: list[str] = field(default_factory=list)
     holding: dict[int, int] = field(default_factory=dict)
     """The lines that hold the name, each with its column."""
-    spans: list[Span] = field(default_factory=list)
+    spans: list[DefinitionLines] = field(default_factory=list)
     shown: set[int] = field(default_factory=set)
 
     @property
     def path(self) -> str:
         return self.texts.snapshot.paths[self.number]
 
-    def hit(self, first: int, last: int, symbol: Span | None) -> Hit:
+    def hit(self, first: int, last: int, symbol: DefinitionLines | None) -> Hit:
         text = "\n".join(around_match(self.lines[n - 1], self.holding.get(n, 0))[0] for n in range(first, last + 1))
         name = symbol and shorten(symbol.shown_name, 100)
         return Hit(self.texts.checkout.project, self.path, first, last, name, 0, text)
 
 
-class _Name:
+class _BareName:
     def __init__(self, text: str) -> None:
         self.text = text
         *qualifiers, self.last = re.split(_SEPARATOR, text)
@@ -73,7 +73,7 @@ class _Name:
         self.is_plain_word = text.isalpha() and (len(text) == 1 or not any(map(str.isupper, text[1:])))
         self.whole = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)" if text[0] not in "$@" else rf"{re.escape(text)}\b")
 
-    def is_defined_by(self, span: Span) -> bool:
+    def is_defined_by(self, span: DefinitionLines) -> bool:
         if span.kind in TITLE_KINDS:
             return False
         return span.name == self.text or (span.name, (span.parent or "").rpartition(".")[2]) == (self.last, self.parent)
@@ -94,7 +94,7 @@ def name_first(
     is_respelled: bool = False,
 ) -> Results:
     """`ranked` as it is, if no file holds the name, even with other accents."""
-    name, places = _Name(text), {(hit.project, hit.path): None for hit in ranked.hits}
+    name, places = _BareName(text), {(hit.project, hit.path): None for hit in ranked.hits}
     ranks = {place: rank for rank, place in enumerate(places)}
     distinct = {checkout.id: checkout for checkout in checkouts}.values()
     candidates = [file for checkout in distinct for file in _candidates(db, checkout, request, name, ranks)]
@@ -117,7 +117,7 @@ def name_first(
     notes = [note for note in ranked.notes if "did not fit" not in note and not note.startswith("Weak matches")]
     room = ranked.budget - total_cost(framing(ranked.searched, notes, ranked.budget)) - _ROOM_FOR_NOTES
     short = max(int(ranked.budget * SHARE_OF_BUDGET) - (ranked.budget - room), _SMALLEST_REPLY)
-    reply = _Reply(
+    reply = _NameReply(
         ranked, files, request.limit, room if is_subject or request.limit > _USUAL_LIMIT else min(room, short)
     )
     definitions = _definitions(files, name)
@@ -136,7 +136,7 @@ def name_first(
 
 
 def _candidates(
-    db: Database, checkout: Checkout, request: SearchRequest, name: _Name, ranks: dict[tuple[str, str], int]
+    db: Database, checkout: Checkout, request: SearchRequest, name: _BareName, ranks: dict[tuple[str, str], int]
 ) -> Iterator[_File]:
     """The files that define it, or that have all its terms. Other spellings share those, so the text decides."""
     snapshot = snapshot_of(db, checkout)
@@ -163,7 +163,7 @@ def _with_other_accents(candidates: Sequence[_File], text: str) -> str | None:
     return None
 
 
-def _read(candidates: Sequence[_File], name: _Name, wanted: int) -> list[_File]:
+def _read(candidates: Sequence[_File], name: _BareName, wanted: int) -> list[_File]:
     """Those that do hold it, with their lines and outlines."""
     pattern, last_part, found = Pattern(name.text), Pattern(name.last), set()
     for texts in dict.fromkeys(file.texts for file in candidates):
@@ -182,9 +182,9 @@ def _read(candidates: Sequence[_File], name: _Name, wanted: int) -> list[_File]:
     return sorted((file for file in candidates if file in found), key=lambda file: file.order)
 
 
-def _definitions(files: Sequence[_File], name: _Name) -> list[tuple[_File, Span]]:
+def _definitions(files: Sequence[_File], name: _BareName) -> list[tuple[_File, DefinitionLines]]:
     """Of overloads, the longest is the implementation, and stands for them all."""
-    found: dict[tuple[_File, str | None], Span] = {}
+    found: dict[tuple[_File, str | None], DefinitionLines] = {}
     for file in files:
         for span in sorted(
             filter(name.is_defined_by, file.spans), key=lambda s: (s.start_line - s.end_line, -s.start_line)
@@ -195,7 +195,7 @@ def _definitions(files: Sequence[_File], name: _Name) -> list[tuple[_File, Span]
 
 
 @dataclass
-class _Reply:
+class _NameReply:
     ranked: Results
     files: Sequence[_File]
     limit: int
@@ -203,7 +203,7 @@ class _Reply:
     hits: list[Hit] = field(default_factory=list)
     _cut_at: int | None = None
 
-    def add_definitions(self, definitions: Sequence[tuple[_File, Span]], body_room: int) -> None:
+    def add_definitions(self, definitions: Sequence[tuple[_File, DefinitionLines]], body_room: int) -> None:
         """As much of the first as fits its share, and a line of each other one."""
         (file, span), *others = definitions
         last, body_room = span.start_line, min(body_room, self.room * 2 // 3)
@@ -237,7 +237,7 @@ class _Reply:
                     if (file.texts.checkout.project, file.path) == (hit.project, hit.path):
                         file.shown.update(range(hit.start_line, hit.end_line + 1))
 
-    def notes(self, name: _Name, is_complete: bool) -> list[str]:
+    def notes(self, name: _BareName, is_complete: bool) -> list[str]:
         notes = [f"The first definition goes on to line {self._cut_at}."] if self._cut_at else []
         unshown = [count for file in self.files if (count := len(file.holding.keys() - file.shown))]
         if unshown:
@@ -246,7 +246,7 @@ class _Reply:
         changed = (f.texts.changed([f.number]) for f in self.files if f.shown)
         return notes + changed_notes([path for paths in changed for path in paths])
 
-    def _add_lines(self, file: _File, first: int, anchor: int, last: int, symbol: Span | None) -> bool:
+    def _add_lines(self, file: _File, first: int, anchor: int, last: int, symbol: DefinitionLines | None) -> bool:
         """Of the range, what joins the anchor and is not yet shown; or failing room, the anchor alone."""
         if anchor in file.shown:
             return False

@@ -29,7 +29,7 @@ _LINE_ANCHORS = {r"\A": "^", r"\z": "$"}
 _NOT_LINEAR = re.compile(r"\(\?<?[=!]|\\[1-9]")
 
 
-class Line(NamedTuple):
+class MatchingLine(NamedTuple):
     number: int
     text: str
     column: int
@@ -98,13 +98,13 @@ class Pattern:
         # A match runs to its line's end, where an empty one may follow.
         return len(list(found) if self.needles else {match.span()[1] for match in found})
 
-    def lines(self, text: bytes) -> Iterator[Line]:
+    def lines(self, text: bytes) -> Iterator[MatchingLine]:
         number, counted = 1, 0
         for start in self._starts(self._folded(text) if self._is_plain else text):
             number, counted = number + text.count(b"\n", counted, start), start
             first, last = text.rfind(b"\n", 0, start) + 1, text.find(b"\n", start)
             line = text[first : last if last >= 0 else None]
-            yield Line(number, line.decode(), len(line[: start - first].decode(errors="ignore")))
+            yield MatchingLine(number, line.decode(), len(line[: start - first].decode(errors="ignore")))
 
     def _starts(self, text: bytes) -> Iterator[int]:
         search, position = self._engine.search, 0

@@ -31,7 +31,7 @@ _OVERLAP = WINDOW_LINES - WINDOW_STRIDE
 LONGEST_LINE = 200
 
 
-class Span(NamedTuple):
+class DefinitionLines(NamedTuple):
     """Where a definition lies."""
 
     name: str
@@ -90,7 +90,7 @@ class Texts:
                 if found := text or fetched.get(hashes[file]):
                     yield file, found
 
-    def outlines(self, lines: Mapping[int, Sequence[int]]) -> dict[int, list[Span]]:
+    def outlines(self, lines: Mapping[int, Sequence[int]]) -> dict[int, list[DefinitionLines]]:
         """For each file, at least the definitions around its given lines."""
         ranges: dict[int, list[int]] = defaultdict(list)
         for file, numbers in lines.items():
@@ -100,7 +100,7 @@ class Texts:
         if ranges:
             project = self.checkout.project_id
             for content, *span in self._db.rows("exact.outlines", project=project, contents=[*ranges], **bounds):
-                spans[content].append(Span(*span))
+                spans[content].append(DefinitionLines(*span))
         return {file: spans[self.snapshot.content_of(file)] for file in lines}
 
     def changed(self, files: Iterable[int]) -> list[str]:
@@ -156,7 +156,7 @@ def joined_windows(windows: Sequence[bytes]) -> bytes:
     return b"\n".join([*windows[:1], *(window.split(b"\n", _OVERLAP)[_OVERLAP] for window in windows[1:])])
 
 
-def innermost(spans: Sequence[Span], line: int) -> Span | None:
+def innermost(spans: Sequence[DefinitionLines], line: int) -> DefinitionLines | None:
     around = (span for span in spans if span.start_line <= line <= span.end_line)
     return min(around, key=lambda span: (-span.start_line, span.end_line), default=None)
 

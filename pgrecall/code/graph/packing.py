@@ -113,7 +113,7 @@ class _Records(dict[int, T], Generic[T]):
         return [*map(self._make, orjson.loads(self._data))]
 
 
-class _Table(dict[T, list[int]], Generic[T]):
+class _ListTable(dict[T, list[int]], Generic[T]):
     """Likewise. What it lacks is an empty list."""
 
     def __init__(self, data: bytes) -> None:
@@ -148,10 +148,10 @@ class Facts:
         self._callers = {(line, expression): number for line, expression, number in callers}
         self.declarations = _Records(lists[0], lists[1], Declaration._make)
         self.expressions: _Records[Any] = _Records(lists[2], lists[3], tuple)
-        self.uses: _Table[str] = _Table(uses)
-        self.members: _Table[tuple[int, str]] = _Table(members)
-        self.parts: _Table[str] = _Table(parts)
-        self._named: _Table[str] = _Table(named)
+        self.uses: _ListTable[str] = _ListTable(uses)
+        self.members: _ListTable[tuple[int, str]] = _ListTable(members)
+        self.parts: _ListTable[str] = _ListTable(parts)
+        self._named: _ListTable[str] = _ListTable(named)
 
     def uses_of(self, name: str) -> Iterator[Use]:
         flat = self.uses[name]

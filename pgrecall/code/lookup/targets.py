@@ -16,7 +16,7 @@ from pgrecall.code.graph.loading import Graph
 from pgrecall.code.graph.values import Entity
 from pgrecall.code.languages import language_of
 from pgrecall.code.paths import indexed_file, paths_of
-from pgrecall.code.snapshot import Matches, Postings, Snapshot
+from pgrecall.code.snapshot import Postings, Snapshot, TermEntries
 from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import InputError, NotFound
@@ -244,7 +244,7 @@ def _found(graph: Graph, file: int, symbol: int, row: Row) -> Found:
     return Found(definition, file, None if number is None else (file, number))
 
 
-def _stored(db: Database, checkout: Checkout, graph: Graph, matches: Matches) -> list[Found]:
+def _stored(db: Database, checkout: Checkout, graph: Graph, matches: TermEntries) -> list[Found]:
     """In up to MOST_FILES files, with the project's own source first."""
     snapshot, side = graph.snapshot, paths_of(graph.snapshot).is_aside
     holding = np.flatnonzero(np.isin(snapshot.slot_of_file, matches.slot))
@@ -262,7 +262,7 @@ def _stored(db: Database, checkout: Checkout, graph: Graph, matches: Matches) ->
     return sorted(found, key=order)
 
 
-def _similar(db: Database, checkout: Checkout, graph: Graph, sharing: Matches, name: str) -> list[str]:
+def _similar(db: Database, checkout: Checkout, graph: Graph, sharing: TermEntries, name: str) -> list[str]:
     _, first, shared = np.unique(sharing.slot << 16 | sharing.unit, return_index=True, return_counts=True)
     extra_words = sharing.value[first] & fields.DETAIL_MASK
     best = first[np.lexsort((extra_words, -shared))[:MOST_FILES]]

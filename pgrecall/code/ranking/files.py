@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.code.paths import paths_of
-from pgrecall.code.ranking.keyword_signals import RELATIVE, Evidence, wanted_terms, weigh_evidence
+from pgrecall.code.ranking.keyword_signals import RELATIVE, KeywordEvidence, wanted_terms, weigh_evidence
 from pgrecall.code.ranking.path_signals import measure_priors, prior_terms
 from pgrecall.code.ranking.phrases import find_phrases, wanted_phrase_terms
 from pgrecall.code.ranking.query import Query
@@ -38,7 +38,7 @@ _FEW_FILES = 100
 
 
 @dataclass(frozen=True)
-class Scope:
+class SearchedCheckout:
     """One checkout's part in a search."""
 
     checkout: Checkout
@@ -49,8 +49,8 @@ class Scope:
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    scope: Scope
-    evidence: Evidence
+    scope: SearchedCheckout
+    evidence: KeywordEvidence
     files: NDArray[np.intp]
     signals: Signals
     """For `files`, before the relative ones are scaled."""
@@ -76,7 +76,7 @@ class Candidate:
         return int(self.pool.files[self.position])
 
 
-def gather(db: Database, scope: Scope, query: Query, weights: Weights, size: int) -> Pool:
+def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights, size: int) -> Pool:
     checkout, snapshot = scope.checkout, scope.snapshot
     terms = wanted_terms(query) + wanted_phrase_terms(query.phrases)
     terms += [] if snapshot.has_derived(measure_priors) else prior_terms(snapshot)
@@ -130,7 +130,7 @@ def rank(pools: Sequence[Pool], weights: Weights) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
-def _role_signals(snapshot: Snapshot, query: Query, evidence: Evidence) -> Signals:
+def _role_signals(snapshot: Snapshot, query: Query, evidence: KeywordEvidence) -> Signals:
     """Config, docs and tests define few names and nothing imports them, so they need evidence of their own."""
     paths = paths_of(snapshot)
     signals = {role: is_role.astype(float) for role, is_role in paths.roles.items()}
@@ -147,7 +147,7 @@ def _role_signals(snapshot: Snapshot, query: Query, evidence: Evidence) -> Signa
 
 
 def _similarities(
-    db: Database, scope: Scope, allowed: NDArray[np.bool_], files: list[int]
+    db: Database, scope: SearchedCheckout, allowed: NDArray[np.bool_], files: list[int]
 ) -> dict[int, dict[int, float]]:
     """By file and window: all the windows of `files`, then the checkout's nearest windows in other files."""
     checkout, snapshot, vector = scope.checkout, scope.snapshot, scope.vector.result()

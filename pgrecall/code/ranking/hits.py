@@ -8,7 +8,7 @@ from itertools import accumulate
 from math import sqrt
 
 from pgrecall.base.text import cost, shorten
-from pgrecall.code.ranking.passage_signals import Reading, Source
+from pgrecall.code.ranking.passage_signals import PassageTable, ReadFile
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.ranking.ranker import Choice
@@ -32,14 +32,14 @@ _COMMENT_SHARE, _ANY_CODE = 0.25, 0.05
 
 @dataclass(eq=False)
 class _Draft:
-    reading: Reading
+    reading: PassageTable
     query: Query
     choice: Choice
     is_likely: bool
     shown: dict[int, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.source: Source = self.reading.sources[self.reading.source_of[self.choice.passage]]
+        self.source: ReadFile = self.reading.sources[self.reading.source_of[self.choice.passage]]
         self.symbol, self._runs = self.reading.passages[self.choice.passage]
         self._values = {
             number: relevance * _COMMENT_SHARE if is_comment else relevance + _ANY_CODE
@@ -122,7 +122,7 @@ class _Draft:
 
 
 def cut_hits(
-    reading: Reading, choices: Sequence[Choice], query: Query, budget: int, confidence: float, several: bool
+    reading: PassageTable, choices: Sequence[Choice], query: Query, budget: int, confidence: float, several: bool
 ) -> tuple[list[Hit], int]:
     """The hits, and how many more were chosen than the budget could hold. No line appears twice."""
     generosity = max(budget / USUAL_BUDGET, 1)

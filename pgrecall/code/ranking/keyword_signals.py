@@ -11,7 +11,7 @@ from pgrecall.code import fields
 from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.path_signals import mention_signals, path_signals
 from pgrecall.code.ranking.query import Query
-from pgrecall.code.snapshot import Matches, Postings, Snapshot
+from pgrecall.code.snapshot import Postings, Snapshot, TermEntries
 from pgrecall.search.scoring import Floats, Integers, Signals, idf, relative, saturate, to_shares
 from pgrecall.search.terms import term_id, whole_term, word_terms, words
 
@@ -26,7 +26,7 @@ _TEST_DEFINITION_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
-class Evidence:
+class KeywordEvidence:
     signals: Signals
     focus: Floats
     """For each window, how likely it is to hold the lines to show."""
@@ -43,7 +43,7 @@ def wanted_terms(query: Query) -> list[int]:
     return ids + [term_id(fields.DEFINITION, name) for name in names]
 
 
-def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project: str) -> Evidence:
+def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project: str) -> KeywordEvidence:
     terms = [*query.terms, *query.compounds]
     own_name = {term for word in words(project) for term in word_terms(word)} if len(query.terms) > 2 else set()
     weights = np.array([query.terms.get(t, 0) * (_PROJECT_NAME_WEIGHT if t in own_name else 1) for t in terms], float)
@@ -86,7 +86,7 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
     for compound in query.compounds:
         for module in paths.modules_by_whole_term.get(compound, ()):
             coverage[paths.module_of == module] += 2 / len(query.terms)
-    return Evidence(
+    return KeywordEvidence(
         signals,
         relative(by_window) + name_focus + definition_focus,
         np.minimum(coverage, 1),
@@ -98,7 +98,7 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
 class _Body:
     """BM25 over windows and over whole files."""
 
-    def __init__(self, snapshot: Snapshot, matches: Matches, terms: int) -> None:
+    def __init__(self, snapshot: Snapshot, matches: TermEntries, terms: int) -> None:
         self._snapshot, self._matches = snapshot, matches
         starts = matches.groups()
         self._term, self._slot = matches.term[starts], matches.slot[starts]
@@ -129,7 +129,7 @@ class _Body:
 class _Names:
     """The words of the names that a file defines."""
 
-    def __init__(self, snapshot: Snapshot, matches: Matches, body: _Body) -> None:
+    def __init__(self, snapshot: Snapshot, matches: TermEntries, body: _Body) -> None:
         self._snapshot, self._matches, self._body = snapshot, matches, body
         _, self._first, self._symbol = np.unique(
             matches.slot << 16 | matches.unit, return_index=True, return_inverse=True
@@ -156,7 +156,7 @@ class _Names:
         return _highest(slot, fit, self._snapshot.slots), _by_window(self._snapshot, slot, value, fit)
 
 
-def _doc_signals(snapshot: Snapshot, docs: Matches, importance: Floats) -> Signals:
+def _doc_signals(snapshot: Snapshot, docs: TermEntries, importance: Floats) -> Signals:
     share, starts = to_shares(importance), docs.groups()
     slot = docs.slot[starts]
     strength = saturate(_sums(docs.value & fields.DETAIL_MASK, starts), snapshot.symbol_sizes[slot], b=0.5)

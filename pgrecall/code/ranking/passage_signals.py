@@ -14,7 +14,7 @@ import numpy as np
 
 from pgrecall.code.fields import WINDOW_STRIDE
 from pgrecall.code.ranking.passage_text import Flags, PassageText, terms_of
-from pgrecall.code.ranking.passages import Passage
+from pgrecall.code.ranking.passages import CodePassage
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS
@@ -30,13 +30,13 @@ _CONSTRUCTORS = frozenset({"__init__", "__new__", "constructor", "initialize", "
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class ReadFile:
     """What was read of one file."""
 
     project: str
     path: str
     lines: dict[int, str]
-    passages: list[Passage]
+    passages: list[CodePassage]
     closeness: Mapping[int, float]
     """By window, how much nearer in meaning it is than the file's others."""
     frames: Sequence[int]
@@ -44,11 +44,11 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Reading:
+class PassageTable:
     """The passages of all the sources, in order."""
 
-    sources: Sequence[Source]
-    passages: list[Passage]
+    sources: Sequence[ReadFile]
+    passages: list[CodePassage]
     source_of: Integers
     signals: Signals
     has_phrase: Flags
@@ -67,7 +67,7 @@ class Reading:
         return dict(zip(numbers, values, strict=True))
 
 
-def weigh_passages(query: Query, term_weights: Mapping[str, float], sources: Sequence[Source]) -> Reading:
+def weigh_passages(query: Query, term_weights: Mapping[str, float], sources: Sequence[ReadFile]) -> PassageTable:
     """There must be a passage."""
     passages = [passage for source in sources for passage in source.passages]
     source_of = np.repeat(np.arange(len(sources)), [len(source.passages) for source in sources])
@@ -131,12 +131,12 @@ def weigh_passages(query: Query, term_weights: Mapping[str, float], sources: Seq
     relevance = line_title + relative(text.in_line @ whole) / 2 + 10 * phrase + by_row["frame"] + by_row["sets_value"]
     relevance += by_row["pasted_line"] / 2 + (by_row["word_pairs"] + by_row["word_triples"]) / 5
     has_phrase = text.best(phrase) > 0
-    return Reading(
+    return PassageTable(
         sources, passages, source_of, signals, has_phrase, term_weights, text.first_row, relevance, text.is_comment
     )
 
 
-def _names(passages: Sequence[Passage], lines: Sequence[list[str]]) -> tuple[list[str], list[str]]:
+def _names(passages: Sequence[CodePassage], lines: Sequence[list[str]]) -> tuple[list[str], list[str]]:
     """Each passage's name and its parent's. A class is the parent of its later parts; a block has its key's name."""
     names, parents = [], []
     for (symbol, runs), its_lines in zip(passages, lines, strict=True):
@@ -183,7 +183,7 @@ def _name_signals(query: Query, names: Sequence[str], parents: Sequence[str], of
     return signals | {"name_match": by_title * of_title}
 
 
-def _shape_signals(passages: Sequence[Passage], text: PassageText) -> Signals:
+def _shape_signals(passages: Sequence[CodePassage], text: PassageText) -> Signals:
     signals: Signals = {
         name: np.zeros(len(passages))
         for name in ("function", "type", "type_part", "value", "constructor", "private", "imports")
@@ -233,7 +233,7 @@ def _pasted_lines(query: Query, lines: Sequence[str]) -> Floats:
     return values
 
 
-def _frames(sources: Sequence[Source], rows: int) -> Floats:
+def _frames(sources: Sequence[ReadFile], rows: int) -> Floats:
     values, row = np.zeros(rows), 0
     for source in sources:
         outermost_first = list(enumerate(source.frames, 1))[::-1]

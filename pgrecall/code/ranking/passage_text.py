@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from pgrecall.code.ranking.passages import COMMENT, Passage
+from pgrecall.code.ranking.passages import COMMENT, CodePassage
 from pgrecall.code.symbols import TITLE_KINDS
 from pgrecall.search.scoring import Floats, Integers
 from pgrecall.search.terms import STOP_WORDS, word_terms, words, words_by_line
@@ -23,7 +23,7 @@ _MOST_QUERY_WORDS = 2_000
 class PassageText:
     """A row is a line. Each passage's rows are adjacent."""
 
-    def __init__(self, passages: Sequence[Passage], lines: Sequence[list[str]], terms: Mapping[str, int]) -> None:
+    def __init__(self, passages: Sequence[CodePassage], lines: Sequence[list[str]], terms: Mapping[str, int]) -> None:
         """`lines` are those of each passage, and `terms` gives each term its column."""
         self.sizes = np.array(list(map(len, lines)))
         self.lines = list(chain.from_iterable(lines))
@@ -92,7 +92,7 @@ class PassageText:
         return np.bincount(self.row[at], minlength=len(self.lines)).astype(float)
 
 
-def _comments(passages: Sequence[Passage], lines: Sequence[list[str]]) -> Iterator[bool]:
+def _comments(passages: Sequence[CodePassage], lines: Sequence[list[str]]) -> Iterator[bool]:
     """Whether each line is a comment or a part of a docstring."""
     previous, has_start, in_docstring = None, False, False
     for passage, its_lines in zip(passages, lines, strict=True):

@@ -65,14 +65,14 @@ def fetch_excerpts(db: Database, wanted: Sequence[Wanted]) -> list[Excerpt]:
     return [excerpts[item.project, item.content] for item in wanted]
 
 
-class Passage(NamedTuple):
+class CodePassage(NamedTuple):
     symbol: Span | None
     """The innermost definition around it."""
     runs: list[range]
     """Its lines, with the comments above a definition and without the definitions inside it."""
 
 
-def cut_passages(excerpt: Excerpt, names: Container[str]) -> list[Passage]:
+def cut_passages(excerpt: Excerpt, names: Container[str]) -> list[CodePassage]:
     """Each line of text is in one. A class's attributes are parts of the class, except those in `names`."""
     numbers = sorted(excerpt.lines)
     owners: list[Span | None] = [None] * len(numbers)
@@ -81,7 +81,7 @@ def cut_passages(excerpt: Excerpt, names: Container[str]) -> list[Passage]:
             start, end = bisect_left(numbers, _top(symbol, excerpt.lines)), bisect_right(numbers, symbol.end_line)
             owners[start:end] = [symbol] * (end - start)
 
-    passages: list[Passage] = []
+    passages: list[CodePassage] = []
     runs_of: dict[Span, list[range]] = {}
     start = 0
     # The second part of the key changes where two windows are not neighbours.
@@ -89,11 +89,11 @@ def cut_passages(excerpt: Excerpt, names: Container[str]) -> list[Passage]:
         length = len(list(group))
         run, start = range(numbers[start], numbers[start] + length), start + length
         if owner is None or owner.kind in TYPE_KINDS:
-            passages += [Passage(owner, [block]) for block in _blocks(run, excerpt.lines)]
+            passages += [CodePassage(owner, [block]) for block in _blocks(run, excerpt.lines)]
         elif owner in runs_of:
             runs_of[owner].append(run)
         elif length > 1 or excerpt.lines[run.start].strip():
-            passages.append(Passage(owner, runs_of.setdefault(owner, [run])))
+            passages.append(CodePassage(owner, runs_of.setdefault(owner, [run])))
     return passages
 
 

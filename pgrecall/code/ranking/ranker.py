@@ -13,7 +13,7 @@ from pgrecall.code.fields import window_of
 from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.files import Candidate
 from pgrecall.code.ranking.model import Model
-from pgrecall.code.ranking.passage_signals import Reading, Source, weigh_passages
+from pgrecall.code.ranking.passage_signals import PassageTable, ReadFile, weigh_passages
 from pgrecall.code.ranking.passages import Wanted, cut_passages, fetch_excerpts
 from pgrecall.code.ranking.query import Query
 from pgrecall.db.database import Database
@@ -30,7 +30,7 @@ REREAD = ("title_held", "word_pairs", "frame", "used_by_match", "used_by_named",
 """The passages' signals that also bear on their file's chance."""
 
 
-def read_files(db: Database, ranked: Sequence[Candidate], query: Query) -> Reading | None:
+def read_files(db: Database, ranked: Sequence[Candidate], query: Query) -> PassageTable | None:
     """In one round trip. None if there is nothing to read."""
     if not ranked:
         return None
@@ -46,7 +46,7 @@ def read_files(db: Database, ranked: Sequence[Candidate], query: Query) -> Readi
     for candidate, excerpt, near, lines in zip(ranked, fetch_excerpts(db, wanted), closeness, frames, strict=True):
         scope = candidate.pool.scope
         path, passages = scope.snapshot.paths[candidate.file], cut_passages(excerpt, names)
-        sources.append(Source(scope.checkout.project, path, excerpt.lines, passages, near, lines))
+        sources.append(ReadFile(scope.checkout.project, path, excerpt.lines, passages, near, lines))
     if not any(source.passages for source in sources):
         return None
     # One weight for a term in all projects, so that their passages compete fairly.
@@ -107,7 +107,7 @@ class Choice:
     """That, and for a file's first passage also the chance of the file: the right file is a part of the answer."""
 
 
-def passage_shares(reading: Reading, weights: Weights) -> Floats:
+def passage_shares(reading: PassageTable, weights: Weights) -> Floats:
     """Each passage's share of its file. Where some hold a quoted phrase, the others have none."""
     file_has_phrase = np.bincount(reading.source_of, reading.has_phrase)[reading.source_of] > 0
     odds = np.exp(fuse(reading.signals, weights, len(reading.passages))) * (reading.has_phrase | ~file_has_phrase)
@@ -115,13 +115,13 @@ def passage_shares(reading: Reading, weights: Weights) -> Floats:
     return share
 
 
-def reread_signals(reading: Reading, first_pass: Floats, share: Floats) -> Signals:
+def reread_signals(reading: PassageTable, first_pass: Floats, share: Floats) -> Signals:
     """For each file: its first score, and the signals of its passages, with the likelier counting most."""
     means = (np.bincount(reading.source_of, share * reading.signals[name], len(first_pass)) for name in REREAD)
     return {"first_pass": first_pass, **{name: mean.astype(float) for name, mean in zip(REREAD, means, strict=True)}}
 
 
-def choose(reading: Reading, first_pass: Floats, model: Model, query: Query, limit: int) -> list[Choice]:
+def choose(reading: PassageTable, first_pass: Floats, model: Model, query: Query, limit: int) -> list[Choice]:
     """Best first."""
     share, new_file = passage_shares(reading, model.passages), NEW_FILE[query.kind]
     of_file = shares(fuse(reread_signals(reading, first_pass, share), model.reread, len(first_pass)))[reading.source_of]
