@@ -191,8 +191,9 @@ def test_a_model_that_cannot_be_had_is_named_and_tried_again(shop, monkeypatch):
     def fail(*arguments):
         raise DownloadFailed("Can't download the model: no route.")
 
-    shop.note("weblate.md", "Translations are managed in Weblate.")
-    shop.note("again.md", "We use Weblate to manage translations.", days_ago=3)
+    # No other test has these sentences: one whose vector is cached needs no model.
+    shop.note("crowdin.md", "Glossaries are managed in Crowdin.")
+    shop.note("again.md", "We use Crowdin to manage glossaries.", days_ago=3)
     with monkeypatch.context() as patch:
         patch.setattr("pgrecall.providers.local.ensure_model", fail)
         report = shop.report(PGRECALL_EMBEDDER="local")
