@@ -78,6 +78,7 @@ def pooled(scratch_home, tmp_path_factory):
     with stand_in(_new_product(tmp_path_factory)) as product:
         product.connect().connection.close()
         yield product
+        end_services(product.settings.data_dir)
 
 
 @pytest.fixture(scope="session")

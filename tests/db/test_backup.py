@@ -24,6 +24,7 @@ from tests.support.databases import (
 from tests.support.product import BIN
 from tests.support.records import fill, indexed
 from tests.support.repositories import commit, write
+from tests.support.service import wait_for_background_work
 
 own_server = pytest.mark.own_server
 with_every_record = pytest.mark.parametrize("app", [fill], indirect=True)
@@ -170,6 +171,7 @@ def test_a_backup_is_of_one_moment(app, file):
         def advance(self, amount=1):
             if app.count("checkouts"):
                 app.run("memory", "save", "The logo is blue")
+                wait_for_background_work(app)
                 app.run("remove", "app")
 
     before = every_row(app)

@@ -99,7 +99,7 @@ def test_another_database_is_never_taken_for_a_replica(app, tmp_path):
 def test_one_logins_connection_to_the_replica_never_serves_another(app, standby):
     shared = app.using(PGRECALL_READ_DATABASE_URL=url_of(standby).replace("postgres@", ""))
     assert search(shared.using(PGUSER="postgres"), "walrus") == ("zoo.py", [])
-    assert 'role "stranger" does not exist' in search(shared.using(PGUSER="stranger"), "walrus")[1][0]
+    assert 'role "nemo" does not exist' in search(shared.using(PGUSER="nemo"), "walrus")[1][0]
     assert search(shared.using(PGUSER="postgres"), "walrus") == ("zoo.py", [])
 
 

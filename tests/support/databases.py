@@ -12,6 +12,7 @@ from urllib.parse import quote
 import psycopg
 
 from pgrecall.db.embedded.server import EmbeddedServer
+from tests.support.service import wait_for_background_work
 
 TEMPLATE = "migrated"
 MEMBERS = {}
@@ -64,6 +65,7 @@ def another_database(product, name, owner=None):
 
 def every_row(product):
     """Each table's rows as text, read without the backup's code, with its own name as an owner left out."""
+    wait_for_background_work(product)
     with product.connect() as db:
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'pgrecall' AND tablename <> 'migrations'"
         rows = "SELECT to_jsonb(t)::text FROM pgrecall.{} t"
