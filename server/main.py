@@ -11,6 +11,9 @@ from pgrecall import __version__
 from pgrecall.base.environment import as_started
 from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 
+_FOR_HTTP_ALONE = ("uvicorn", "python_multipart", "multipart")
+"""The SDK's libraries load these if they can. Over stdio they would only cost each open agent 4 MB."""
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="pgrecall-mcp", description="pgrecall's MCP server, on stdin and stdout.")
@@ -20,6 +23,8 @@ def main() -> None:
     arguments = parser.parse_args()
     limit_blas_threads()
     gc.disable()  # the SDK's import is most of the start-up, and makes no garbage
+    for name in _FOR_HTTP_ALONE:
+        sys.modules[name] = None  # type: ignore[assignment]
 
     from pgrecall.indexer.setup.plugin import has_server
     from pgrecall.ops.requests import Request

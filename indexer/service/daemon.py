@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
+from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads, return_free_memory
 from pgrecall.ops.requests import Answer, Call
 
 from .address import ServiceAddress
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .serving import Service
 
 IDLE_SECONDS = 180
+_QUIET_SECONDS, _TRIM_SECONDS = 1, 5
+"""Memory is given back in a pause between calls."""
 _FAREWELL_SECONDS = 2
 """For the calls that are under way when it ends. A client whose call is cut makes it again."""
 _SLOW_CLIENT_SECONDS = 10
@@ -40,10 +42,14 @@ class Daemon:
     def run(self) -> None:
         self._address.pid_file.write_text(str(os.getpid()))
         threading.Thread(target=self._accept, daemon=True).start()
+        next_trim = 0.0
         while self._is_wanted():
             self._beat()
             if self._service:
                 self._service.tidy()
+            if time.monotonic() - self._asked > _QUIET_SECONDS and time.monotonic() > next_trim:
+                next_trim = time.monotonic() + _TRIM_SECONDS
+                return_free_memory()
         self._retire()
         farewell = time.monotonic() + _FAREWELL_SECONDS
         while self._channels and time.monotonic() < farewell:

@@ -40,6 +40,14 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(200_000)
 
 
+def return_free_memory() -> None:
+    """glibc keeps what was freed, such as the buffers of loading a model, until it is asked."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def limit_blas_threads() -> None:
     """Call before numpy is imported. Our arrays are small, and idle BLAS threads spin."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # noqa: TID251 - the library reads the process's own
