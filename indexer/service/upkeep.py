@@ -259,11 +259,11 @@ class Upkeep:
                 with context.db.spared():
                     self._in_worker(replace(keeper.call, request=IndexKeywords(project=name)), progress)
                 checkout = _as_it_is_now(context, checkout)
-            if checkout is None:
+            if checkout is None or not (target := target_for(checkout)).folder:
                 raise Gone(f"{keeper.folder} is not indexed. Run `pgrecall index` there.")
             scanned_ns, earlier, keeper.watched = time.time_ns(), keeper.watched, None
             with self._parsing() as pool:
-                run = update_keywords(context, target_for(checkout), pool)
+                run = update_keywords(context, target, pool)
             keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
             keeper.checkout = run.checkout
             self._start_facts(keeper.settings, run.checkout)
