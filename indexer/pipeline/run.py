@@ -261,6 +261,3 @@ class IndexRun:
         from .garbage import collect_garbage
 
         collect_garbage(self._db, self.checkout.project_id, recipe_for(self.checkout))
-
-    def is_embedding_elsewhere(self) -> bool:
-        return is_embedding(self.settings, self.checkout)

@@ -4,7 +4,6 @@ import os
 import re
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -54,20 +53,6 @@ class LocalEmbedder:
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             rows.append(session.run(None, feed)[0][0].mean(axis=0))
         return np.array(rows, np.float32)
-
-
-def preload(cache_dir: Path) -> None:
-    """Start loading the model, if it is here, on another core."""
-    if not is_downloaded(cache_dir):
-        return
-    # On this thread: importing holds the GIL anyway, and two threads importing one package can see it half made.
-    _import_runtime()
-
-    def load() -> None:
-        with _loading, suppress(EmbedderUnavailable):
-            _load(model_folder(cache_dir))
-
-    threading.Thread(target=load).start()
 
 
 def _import_runtime() -> tuple[Any, Any]:
