@@ -87,9 +87,8 @@ class LocalUpdater:
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
         if context.source == "hook":  # its process may end before a long sync does, and then a worker goes on
-            with suppress(Declined, Busy):
-                (sync := transcript_sync(replace(context, progress=Declining()), wait=0)).catch_up()
-                return sync.summary
+            if summary := catch_up_if_brief(context):
+                return summary
             self._detach(context, SyncTranscripts(ask_agents=False), context.cwd)
         sync = transcript_sync(context, context.seconds_left() or _OTHER_SYNC_SECONDS)
         sync.everything() if ask_agents else sync.catch_up()
@@ -207,6 +206,15 @@ def transcript_sync(context: Context, wait: float) -> "Sync":
     from ..transcripts.sync import Sync
 
     return Sync(context.db, context.settings, context.progress, wait)
+
+
+def catch_up_if_brief(context: Context) -> str | None:
+    """The sync's summary, or None if there is much to read or another sync is under way."""
+    with suppress(Declined, Busy):
+        sync = transcript_sync(replace(context, progress=Declining()), wait=0)
+        sync.catch_up()
+        return sync.summary
+    return None
 
 
 def watch_lock(settings: Settings, checkout: Checkout) -> Path:

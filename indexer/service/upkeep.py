@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from pgrecall.base.environment import acting_for, environment, libpq_variables
-from pgrecall.base.locks import Busy
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
@@ -32,15 +31,15 @@ from ..pipeline.run import IndexRun, is_embedding
 from ..pipeline.scan import recipe_for
 from ..repo.parsers import ParserPool
 from .jobs import Job, Jobs
-from .protocol import Declined, Declining, EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, SyncTranscripts
+from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, SyncTranscripts
 from .updating import (
     FEW_WINDOWS,
     call_for,
+    catch_up_if_brief,
     is_worth_waiting_for,
     leaves_commits,
     refuse_if_nested,
     settings_at,
-    transcript_sync,
     update_keywords,
     watch_lock,
 )
@@ -159,11 +158,8 @@ class Upkeep:
         if context.source == "hook":  # it could not wait for a worker to start, and a large sync starts its own
             work = partial(self._in_thread, call, context.settings)
             return self.jobs.start(_sync_key(call), work).awaited_by(context).text
-        if not ask_agents:
-            with suppress(Declined, Busy):
-                sync = transcript_sync(replace(context, progress=Declining()), wait=0)
-                sync.catch_up()
-                return sync.summary
+        if not ask_agents and (summary := catch_up_if_brief(context)):
+            return summary
         return self.sync(call).awaited_by(context).text
 
     def read_commits(self, context: Context, checkout: Checkout) -> None:
