@@ -86,13 +86,13 @@ def start_of_tail(db: Database, session: Session, count: int, roles: Sequence[st
 
 
 @dataclass(frozen=True)
-class FileChange:
+class SessionEdit:
     session: Session
     turn: int
     at: datetime
 
 
-def last_changes(db: Database, settings: Settings, checkout: Checkout, path: str) -> list[FileChange]:
+def last_changes(db: Database, settings: Settings, checkout: Checkout, path: str) -> list[SessionEdit]:
     """In this checkout, or in any other worktree or clone of its project. Latest first."""
     rows = db.rows(
         "sessions.changes",
@@ -103,10 +103,10 @@ def last_changes(db: Database, settings: Settings, checkout: Checkout, path: str
         limit=MOST_CHANGES,
     )
     sessions = sessions_by_id(db, settings, [row[0] for row in rows]) if rows else {}
-    return [FileChange(sessions[id], turn, datetime.fromtimestamp(at, UTC)) for id, turn, at in rows if id in sessions]
+    return [SessionEdit(sessions[id], turn, datetime.fromtimestamp(at, UTC)) for id, turn, at in rows if id in sessions]
 
 
-def render_changes(changes: list[FileChange], budget: int) -> list[str]:
+def render_changes(changes: list[SessionEdit], budget: int) -> list[str]:
     """As many as fit. Each line names what `get_session` takes."""
     lines = ["Last changed in these conversations (titles are quoted history):"]
     for change in changes:
@@ -118,7 +118,7 @@ def render_changes(changes: list[FileChange], budget: int) -> list[str]:
     return lines if len(lines) > 1 else []
 
 
-def change_as_json(change: FileChange) -> dict[str, object]:
+def change_as_json(change: SessionEdit) -> dict[str, object]:
     session = change.session
     about = {"agent": session.agent, "session_id": session.session_id, "title": session.title}
     return about | {"turn": change.turn, "time": change.at.isoformat()}
