@@ -72,13 +72,18 @@ def _new_product(tmp_path_factory):
     return Product(home).using(PGRECALL_HOME=home, PGRECALL_EMBEDDER="none")
 
 
+def _end_all_services(product):
+    for data_dir in (product.settings.data_dir, *members_folder(product).glob("*")):
+        end_services(data_dir)
+
+
 @pytest.fixture(scope="session")
 def pooled(scratch_home, tmp_path_factory):
     """One stand-in for Supabase for the whole run."""
     with stand_in(_new_product(tmp_path_factory)) as product:
         product.connect().connection.close()
         yield product
-        end_services(product.settings.data_dir)
+        _end_all_services(product)
 
 
 @pytest.fixture(scope="session")
@@ -93,8 +98,7 @@ def running(scratch_home, tmp_path_factory, request):
     keep_as_template(product)
     yield product
     try:
-        for data_dir in (product.settings.data_dir, *members_folder(product).glob("*")):
-            end_services(data_dir)
+        _end_all_services(product)
     finally:
         EmbeddedServer(product.settings).stop()
 
