@@ -139,6 +139,9 @@ def variable_for(key: str) -> str:
     return key.upper() if key.upper() in _PROVIDER_KEYS else f"PGRECALL_{key.upper()}"
 
 
+_KEYS = {variable_for(key): key for key in VARIABLES}
+
+
 def load_settings(
     folder: Path | None = None, env_file: Path | None = None, environ: Mapping[str, str] | None = None
 ) -> Settings:
@@ -180,18 +183,19 @@ def load_settings(
             raise SettingError(f"{name}{f' in {file}' if file else ''} {error}.") from None
     if "embedder" not in values and "mistral_api_key" in values:
         values |= {"embedder": "mistral", "embedder_is_inferred": True}
-    values.setdefault("cache_dir", platformdirs.user_cache_path("pgrecall", appauthor=False))
+    if "cache_dir" not in values:
+        values["cache_dir"] = platformdirs.user_cache_path("pgrecall", appauthor=False)
     values["sources"] = tuple((key, given.file) for key, given in found.items())
     return Settings(data_folder(environ), env_file=env_file and env_file.absolute(), warnings=tuple(warnings), **values)
 
 
 def _project_files(folder: Path | None, config_dir: Path) -> list[Path]:
     for ancestor in (folder, *folder.parents) if folder else ():
-        if os.path.isdir(ancestor / ".pgrecall") and (ancestor / ".pgrecall").resolve() != config_dir.resolve():
+        if os.path.isdir(f"{ancestor}/.pgrecall") and (ancestor / ".pgrecall").resolve() != config_dir.resolve():
             paths = (ancestor / ".pgrecall" / name for name in ("config.toml", "config.local.toml"))
             # A link could make an error message quote a file outside the repository.
             return [path for path in paths if not path.is_symlink() and not path.parent.is_symlink()]
-        if os.path.exists(ancestor / ".git"):
+        if os.path.exists(f"{ancestor}/.git"):
             break
     return []
 
@@ -232,7 +236,6 @@ def _read_dotenv(path: Path, warnings: list[str]) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
     variables = {}
-    known = [variable_for(key) for key in VARIABLES]
     for binding in parse_stream(StringIO(_read_text(path))):
         if binding.error or (binding.key and binding.value is None):
             text = binding.original.string
@@ -240,13 +243,13 @@ def _read_dotenv(path: Path, warnings: list[str]) -> dict[str, str]:
             raise SettingError(f"Line {line} of {path} is not NAME=value. Fix or remove it.")
         if binding.key and binding.value is not None:
             variables[binding.key] = binding.value
-            if binding.key.upper().startswith(("PGRECALL_", *_PROVIDER_KEYS)) and binding.key not in known:
-                hint = did_you_mean(binding.key.upper(), known)
+            if binding.key.upper().startswith(("PGRECALL_", *_PROVIDER_KEYS)) and binding.key not in _KEYS:
+                hint = did_you_mean(binding.key.upper(), _KEYS)
                 warnings.append(f"Ignored {binding.key} in {path}: it is not a setting of this file.{hint}")
     return variables
 
 
 def _from_variables(variables: Mapping[str, str], file: Path | None) -> Iterator[tuple[str, _Given]]:
-    for key in VARIABLES:
-        if value := variables.get(variable_for(key), "").strip():
-            yield key, _Given(value, variable_for(key), file)
+    for variable, key in _KEYS.items():
+        if variable in variables and (value := variables[variable].strip()):
+            yield key, _Given(value, variable, file)

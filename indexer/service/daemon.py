@@ -27,6 +27,8 @@ _QUIET_SECONDS, _TRIM_SECONDS = 1, 5
 _FAREWELL_SECONDS = 2
 """For the calls that are under way when it ends. A client whose call is cut makes it again."""
 _SLOW_CLIENT_SECONDS = 10
+_CODE_TRUSTED_SECONDS = 1
+"""Less than an upgrade takes. Looking at every module would be much of a warm call."""
 
 
 class Daemon:
@@ -35,7 +37,7 @@ class Daemon:
         self._channels: set[Channel] = set()
         self._began, self._asked = time.time(), time.monotonic()
         self._socket_inode = address.socket_file.stat().st_ino
-        self._is_retired = False
+        self._is_retired, self._next_look_at_code = False, 0.0
         self._service: Service | None = None
         self._loading = threading.Lock()
 
@@ -112,8 +114,10 @@ class Daemon:
             if self._service:
                 self._service.close()
             return Answer()
-        if self.is_outdated():
-            self._retire()
+        if time.monotonic() > self._next_look_at_code:
+            self._next_look_at_code = time.monotonic() + _CODE_TRUSTED_SECONDS
+            if self.is_outdated():
+                self._retire()
         if self._is_retired:
             raise Unanswered
         with self._loading:  # only now, so that the beats begin before the imports do

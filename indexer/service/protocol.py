@@ -8,7 +8,6 @@ import json
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict
 
 from pgrecall import errors
 from pgrecall.base.progress import LatestProgress, Mirror, Progress, Step
@@ -144,7 +143,7 @@ class Channel(LatestProgress):
         except (ValueError, TypeError, KeyError):  # from a client that was started before an upgrade
             return self._send(declined=True)
         try:
-            self._send(answer=asdict(carry_out(call)))
+            self._send(answer=vars(carry_out(call)))
         except Unanswered:
             return None
         except Declined:

@@ -15,6 +15,7 @@ from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded.server import has_database
 from pgrecall.db.pools import Pools
+from pgrecall.db.read_ahead import Habits
 from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Answer, Call, RecallForPrompt, StartConversation
 from pgrecall.ops.running import Runner
@@ -45,7 +46,7 @@ class Service(Upkeep):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(Pools(POOL_SIZE, _POOL_IDLE_SECONDS))
         self._data_dir = data_dir
-        self._runner = Runner(self.pools.connect, self)
+        self._runner = Runner(self.pools.connect, self, habits=Habits())
         self._began = time.monotonic()
         self._watches: dict[tuple[Path, Hashable], _Watch] = {}
         self._appointing = threading.Lock()
@@ -97,7 +98,7 @@ class Service(Upkeep):
     def _prepare_recall(self, call: Call, settings: Settings) -> None:
         """The first prompt matters most, and its hook could not wait for the imports and the indexes to load."""
         rehearsal = replace(call, request=RecallForPrompt("rehearsal", ""))
-        runner = Runner(partial(self.pools.connect, may_start=False), self)
+        runner = replace(self._runner, connect=partial(self.pools.connect, may_start=False))
         self.jobs.start((RecallForPrompt, settings, call.cwd), partial(runner.perform, rehearsal, settings))
 
     def _located(self, call: Call, settings: Settings, may_start: bool) -> Target | None:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -31,6 +31,7 @@ from ..pipeline.run import IndexRun, is_embedding
 from ..pipeline.scan import recipe_for
 from ..repo.parsers import ParserPool
 from .jobs import Job, Jobs
+from .lookout import TRUST_SECONDS, Lookout
 from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, SyncTranscripts
 from .updating import (
     FEW_WINDOWS,
@@ -53,6 +54,8 @@ REMOTE_DELAY_SECONDS = 2
 GATHER_SECONDS = 0.5
 """So that a burst of saved memories is embedded together."""
 _WORKERS_OF_A_KIND = 2
+_MOST_NOTIFIED = 16
+"""Folders, besides those of watchers. Linux usually gives a user 128 queues, for all their programs."""
 _COLLECT_SECONDS, _PARSER_KEPT_SECONDS, _KEEPER_KEPT_SECONDS = 3600, 60, 1800
 
 
@@ -68,7 +71,7 @@ def asker_at(settings: Settings, folder: Path) -> Hashable:
 class Keeper:
     """What is remembered of one folder's index, for one `asker_at` it."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path, has_room: Callable[[], bool]) -> None:
         self.settings, self.folder = settings, folder
         self.call = call_for(Request(), settings, folder)
         """Of the latest of them."""
@@ -78,20 +81,11 @@ class Keeper:
         self.used = time.monotonic()
         self.next_collection = 0.0
         self.vector_failure: tuple[float, str] | None = None
-        self._checking, self._held_at = threading.Lock(), 0.0
+        self.lookout = Lookout(folder, has_room)
 
-    def is_current(self, checkout: Checkout | None) -> bool:
-        """From stamps alone. Calls that come together share a check, if it began after they came."""
-        asked, watched = time.monotonic(), self.watched
-        if not (checkout and watched and watched.describes(checkout)):
-            return False
-        with self._checking:
-            if self._held_at < asked:
-                began = time.monotonic()
-                if not watched.holds():
-                    return False
-                self._held_at = began
-            return True
+    def is_current(self, checkout: Checkout | None, trust_seconds: float = TRUST_SECONDS) -> bool:
+        watched = self.watched
+        return bool(checkout and watched and watched.describes(checkout) and self.lookout.holds(watched, trust_seconds))
 
 
 class Upkeep:
@@ -110,7 +104,7 @@ class Upkeep:
         keeper = self.keeper(settings_at(context, target.folder), target.folder, target.checkout)
         checkout = target.checkout
         if depth is Depth.THOROUGH or not keeper.is_current(checkout):
-            checkout = self.update(keeper).awaited_by(context).checkout
+            checkout = self.update(keeper, depth is Depth.THOROUGH).awaited_by(context).checkout
         assert checkout
         if depth is Depth.KEYWORDS:
             return checkout
@@ -176,14 +170,17 @@ class Upkeep:
         key = (asker, checkout and checkout.project_id)
         with self._lock:
             if key not in self._keepers:  # a first index starts before there is a project
-                self._keepers[key] = self._keepers.pop((asker, None), Keeper(settings, folder))
+                self._keepers[key] = self._keepers.pop((asker, None), Keeper(settings, folder, self._has_room))
             keeper = self._keepers[key]
             keeper.checkout, keeper.used = checkout, time.monotonic()
             keeper.call = replace(keeper.call, environ=dict(environment()))
             return keeper
 
-    def update(self, keeper: Keeper) -> Job[IndexRun]:
-        return self.jobs.start((keeper, "keywords"), partial(self._update, keeper))
+    def _has_room(self) -> bool:
+        return sum(bool(keeper.lookout.events) for keeper in [*self._keepers.values()]) < _MOST_NOTIFIED
+
+    def update(self, keeper: Keeper, is_thorough: bool = False) -> Job[IndexRun]:
+        return self.jobs.start((keeper, "keywords", is_thorough), partial(self._update, keeper, is_thorough))
 
     def embed(self, keeper: Keeper, checkout: Checkout, rest_after_failure: float) -> Job[None] | None:
         """None if there is nothing that may be done now."""
@@ -231,12 +228,18 @@ class Upkeep:
         """Let go of what has not been used for a while."""
         now = time.monotonic()
         with self._lock:
-            self._keepers = {key: k for key, k in self._keepers.items() if now - k.used < _KEEPER_KEPT_SECONDS}
+            for key, keeper in [*self._keepers.items()]:
+                if now - keeper.used > TRUST_SECONDS:
+                    keeper.lookout.close()
+                if now - keeper.used > _KEEPER_KEPT_SECONDS and not keeper.lookout.events:
+                    del self._keepers[key]
             if self._parsers and not self._parser_users and now - self._last_parsed > _PARSER_KEPT_SECONDS:
                 self._parsers.close()
                 self._parsers = None
 
     def close(self) -> None:
+        for keeper in [*self._keepers.values()]:
+            keeper.lookout.close()
         if self._parsers:
             self._parsers.close()
         self.pools.close()
@@ -246,9 +249,11 @@ class Upkeep:
         with acting_for(keeper.call.environ), self.pools.connect(keeper.settings, progress, may_start=False) as db:
             yield Context(db, keeper.settings, keeper.folder, progress=progress)
 
-    def _update(self, keeper: Keeper, progress: Progress) -> IndexRun:
+    def _update(self, keeper: Keeper, is_thorough: bool, progress: Progress) -> IndexRun:
         with keeper.updating, self._context(keeper, progress) as context:
             checkout = _as_it_is_now(context, keeper.checkout)
+            if checkout and not is_thorough and keeper.is_current(checkout):  # the job before it has done the work
+                return IndexRun(context.db, keeper.settings, checkout)
             if not (checkout and checkout.complete and checkout.recipe == recipe_for(checkout)):
                 # A whole index would delay others' reads, and leave the service holding its memory.
                 name = checkout.project if checkout else None

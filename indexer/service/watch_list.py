@@ -33,6 +33,10 @@ class _Tree:
     is_whole: bool
     """Otherwise a new file may go unseen, and only a scan can tell."""
 
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(self.folders)
+
 
 @dataclass(frozen=True)
 class WatchList:
@@ -53,14 +57,22 @@ class WatchList:
 
         return state(checkout) == state(self.checkout)
 
-    def holds(self) -> bool:
+    @cached_property
+    def stamps(self) -> dict[str, str]:
+        return self.others | self.indexed
+
+    def is_sufficient(self) -> bool:
+        """Whether nothing can have changed unless a stamp has."""
         absent = (path for path in (*self.tree.git_rules, *self.tree.git_indexes) if path not in self.others)
-        return self.tree.is_whole and not any(map(os.path.lexists, absent)) and self._check.all_unchanged()
+        return self.tree.is_whole and not any(os.access(path, os.F_OK, follow_symlinks=False) for path in absent)
+
+    def holds(self) -> bool:
+        return self.is_sufficient() and self._check.all_unchanged()
 
     @cached_property
     def _check(self) -> StampCheck:
         assert self.checkout.folder
-        return StampCheck(self.checkout.folder, self.others | self.indexed)
+        return StampCheck(self.checkout.folder, self.stamps)
 
 
 def watch_list(db: Database, checkout: Checkout, scanned_ns: int, earlier: WatchList | None = None) -> WatchList:

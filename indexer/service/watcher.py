@@ -6,7 +6,8 @@ if any differs it runs the same update as a search would.
 
 import threading
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import inf
 
 from pgrecall.base.environment import acting_for
@@ -16,7 +17,6 @@ from pgrecall.ops.requests import Call
 from pgrecall.projects.checkouts import Checkout
 
 from ..pipeline.run import IndexRun
-from .events import FolderEvents
 from .updating import watch_lock
 from .upkeep import RETRY_SECONDS, Gone, Keeper, Upkeep
 
@@ -26,6 +26,8 @@ POLL_SECONDS = 1.0
 IDLE_SHARE = 0.005
 """Of a core: the most that goes into polling, or into updates that keep finding nothing."""
 SHORTEST_CALM_SECONDS = 0.1
+SETTLING_SECONDS = 0.05
+"""For a save to end, which is several changes."""
 UNASKED_RETRY_SECONDS = 600
 """Between attempts at the vectors that an outage left pending, while nothing is edited."""
 
@@ -69,7 +71,6 @@ class Watcher:
         self._upkeep, self._call, self._checkout, self._folder = upkeep, call, checkout, checkout.folder
         self._observer, self._lock_file = observer, watch_lock(call.settings(), checkout)
         self._alarm = _Alarm()
-        self._events = FolderEvents(self._folder, self._hear, lambda: self._alarm.ring_within(self._calm_left()))
         self._keeper: Keeper | None = None
         self._mentioned: set[str] = set()
         self._calm_seconds = self._calm_until = 0.0
@@ -79,7 +80,7 @@ class Watcher:
         """Until stopped, or Gone. If the checkout has a watcher, it waits to take over."""
         while self._is_wanted:
             try:
-                with locked(self._lock_file, wait=0), closing(self._events):
+                with locked(self._lock_file, wait=0), self._listening():
                     self._observer.note(f"Watching {self._folder}. Press Ctrl-C to stop.")
                     while self._is_wanted:
                         self._look()
@@ -95,11 +96,26 @@ class Watcher:
         self._is_wanted = False
         self._alarm.ring_within(0)
 
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._turn_to(None)
+
+    def _turn_to(self, keeper: Keeper | None) -> None:
+        earlier, self._keeper = self._keeper, keeper
+        if earlier and earlier is not keeper:
+            earlier.lookout.listeners.discard(self)
+            earlier.lookout.close()
+        if keeper:
+            keeper.lookout.listeners.add(self)
+
     def _look(self) -> None:
         began, is_current, poll_seconds = time.monotonic(), False, 0.0
         try:
             keeper, work_began = self._keeper_now(), time.thread_time()
-            is_current = keeper.is_current(self._checkout)
+            is_current = keeper.is_current(self._checkout, NOTIFIED_POLL_SECONDS)
             poll_seconds = (time.thread_time() - work_began) / IDLE_SHARE
             if not is_current:
                 self._calm_down(began, found_changes=self._update(keeper))
@@ -115,9 +131,10 @@ class Watcher:
                 raise Gone(f"{self._folder} no longer exists.") from None
             self._mention(str(error))
             self._calm_down(began, found_changes=False)
-        if watched := self._keeper and self._keeper.watched:
-            self._events.follow(frozenset(watched.tree.folders))
-        if failure := self._events.failure:
+        if self._keeper and (watched := self._keeper.watched):
+            self._keeper.lookout.follow(watched)
+        events = self._keeper and self._keeper.lookout.events
+        if failure := events and events.failure:
             self._mention(
                 f"No file notifications ({failure}), so edits are found by polling. "
                 "On Linux, raise fs.inotify.max_user_watches and max_user_instances."
@@ -132,8 +149,8 @@ class Watcher:
         if self._keeper and (latest := self._keeper.checkout) and latest.id == self._checkout.id:
             self._checkout = latest  # a search may have done the update
         with acting_for(self._call.environ):
-            self._keeper = self._upkeep.keeper(settings, self._folder, self._checkout)
-        return self._keeper
+            self._turn_to(keeper := self._upkeep.keeper(settings, self._folder, self._checkout))
+        return keeper
 
     def _update(self, keeper: Keeper) -> bool:
         before, run = self._checkout, self._upkeep.update(keeper).result.result()
@@ -152,15 +169,18 @@ class Watcher:
         self._calm_seconds = min(max(0 if was_quiet else 2 * self._calm_seconds, SHORTEST_CALM_SECONDS), longest)
         self._calm_until = time.monotonic() + self._calm_seconds
 
-    def _hear(self, path: str, came_or_went: bool) -> None:
+    def hear(self, path: str, came_or_went: bool) -> None:
         watched = self._keeper and self._keeper.watched
         if not watched or path in watched.indexed:
-            self._alarm.ring_within(0 if watched else self._calm_left())
+            self._alarm.ring_within(SETTLING_SECONDS if watched else self._calm_left())
         elif came_or_went or path in watched.others:
             self._alarm.ring_within(self._calm_left())
 
+    def miss(self) -> None:
+        self._alarm.ring_within(self._calm_left())
+
     def _calm_left(self) -> float:
-        return max(self._calm_until - time.monotonic(), 0)
+        return max(self._calm_until - time.monotonic(), SETTLING_SECONDS)
 
     def _is_news(self, message: str) -> bool:
         is_news = message not in self._mentioned

@@ -48,18 +48,18 @@ def absolute_path(given: str | Path) -> Path:
 
 def existing_folder(path: str | Path) -> Path:
     try:
-        folder = Path(_from_working_folder(path)).resolve(strict=True)
+        folder = os.path.realpath(_from_working_folder(path), strict=True)
         os.scandir(folder).close()
     except NotADirectoryError:
         raise InputError(f"{path} is not a folder. Give the folder that holds the code.") from None
     except FileNotFoundError:
         raise NotFound(f"The folder {path} does not exist. Check the path.") from None
-    except (OSError, RuntimeError, ValueError) as error:
+    except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Can't open the folder {path}: {reason}. Check the path and its permissions.") from None
-    if not is_plain(str(folder)):
-        raise InputError(f"The path {str(folder)!r} has control characters or is not UTF-8. Rename the folder.")
-    return folder
+    if not is_plain(folder):
+        raise InputError(f"The path {folder!r} has control characters or is not UTF-8. Rename the folder.")
+    return Path(folder)
 
 
 def _from_working_folder(given: str | Path) -> str:
@@ -82,7 +82,7 @@ def is_for_libpq(name: str) -> bool:
 
 def libpq_variables() -> tuple[tuple[str, str], ...]:
     """They complete a database's URL, so two askers with one URL may still be two logins."""
-    return tuple(sorted(item for item in environment().items() if is_for_libpq(item[0])))
+    return tuple(sorted(item for item in environment().items() if item[0][:2] == "PG" and is_for_libpq(item[0])))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from pgrecall.db.queries import query_text
+from pgrecall.db.read_ahead import ReadAhead
 from pgrecall.errors import DatabaseError, DatabaseUnavailable
 
 Row: TypeAlias = tuple[Any, ...]
@@ -36,6 +37,7 @@ class Database:
         self.round_trips = 0
         self.waiting_since: float | None = None
         """When the query that is now unanswered was sent, on the monotonic clock."""
+        self.ahead: ReadAhead | None = None
         self._is_atomic = False
 
     def __enter__(self) -> Self:
@@ -47,16 +49,25 @@ class Database:
     @cached_property
     def writable(self) -> bool:
         """False for a read-only role, for which a reading command skips what it would record in passing."""
-        return bool(self.value("database.writable"))
+        return bool(self.steady("database.writable")[0][0])
 
     @cached_property
     def role(self) -> str:
-        return str(self.value("database.role"))
+        return str(self.steady("database.role")[0][0])
 
     def rows(self, query: str, /, **parameters: object) -> list[Row]:
         with self._round_trip():
             cursor = self._send(query, parameters)
             return cursor.fetchall() if cursor.description else []
+
+    def steady(self, query: str, /, **parameters: object) -> list[Row]:
+        """`rows`, for what call after call reads with the same parameters. It may be as it was when the call began."""
+        return self.ahead.rows(self.rows, query, parameters) if self.ahead else self.rows(query, **parameters)
+
+    def outdate(self) -> None:
+        """What was read ahead may no longer be true: this call has written, or has waited for another that does."""
+        if self.ahead:
+            self.ahead.outdate()
 
     def value(self, query: str, /, **parameters: object) -> Any:
         """The first column of the first row, or None when there is no row."""
@@ -98,8 +109,12 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.translated(), self.connection.transaction():
-            yield
+        self.outdate()
+        try:
+            with self.translated(), self.connection.transaction():
+                yield
+        finally:
+            self.outdate()
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
@@ -165,7 +180,8 @@ class Database:
         if "{vector}" in text:
             text = text.replace("{vector}", sql.Identifier(self.vector_schema).as_string())
         values = {name: _array_literal(value) for name, value in parameters.items()} if is_hot else parameters
-        return self.connection.execute(text, values or None, binary=True, prepare=is_hot)
+        is_steady = bool(self.ahead and self.ahead.sending(query))
+        return self.connection.execute(text, values or None, binary=True, prepare=is_hot or is_steady)
 
     @cached_property
     def _bound_by_policies(self) -> bool:

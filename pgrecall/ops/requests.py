@@ -6,7 +6,7 @@ A field holds what JSON can: text, a number, a switch, None, or a tuple of texts
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -81,7 +81,7 @@ class Call:
 
     def as_message(self) -> dict[str, Any]:
         fields = vars(self) | {"environ": dict(self.environ), "env_file": self.env_file and str(self.env_file)}
-        return fields | {"request": [type(self.request).__name__, asdict(self.request)]}
+        return fields | {"request": [type(self.request).__name__, vars(self.request)]}
 
     @classmethod
     def from_message(cls, message: Mapping[str, Any]) -> "Call":

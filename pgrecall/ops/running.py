@@ -3,7 +3,8 @@
 import json
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +15,7 @@ from pgrecall.config import Settings
 from pgrecall.db.connect import restart_if_programs_are_gone
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer, has_database
+from pgrecall.db.read_ahead import Habits
 from pgrecall.errors import DatabaseError, DatabaseUnavailable, NoDatabase, PgrecallError
 from pgrecall.ops.requests import Answer, Call, Request
 from pgrecall.projects.context import Context, Updater
@@ -45,6 +47,8 @@ class Runner:
     connect: Callable[[Settings, Progress], Database]
     updater: Updater | None
     confirm: Callable[[str], bool] | None = None
+    habits: Habits | None = None
+    """Of a process that serves many calls."""
 
     def perform(self, call: Call, settings: Settings, progress: Progress) -> Answer:
         if not (call.request.MAKES_DATABASE or has_database(settings)):
@@ -84,10 +88,12 @@ class Runner:
             progress.stage("")
             progress.follow(lambda: _slow_query(db))
             notes = [] if call.source == "cli" else [*settings.warnings]
-            context = Context(db, settings, existing_folder(call.cwd), call.request.project, call.source, self.updater)
-            context = replace(context, notes=notes, progress=progress, deadline=call.deadline, confirm=self.confirm)
+            asker = existing_folder(call.cwd), call.request.project, call.source, self.updater, notes
+            context = Context(db, settings, *asker, progress=progress, deadline=call.deadline, confirm=self.confirm)
             if not call.request.WRITES:
-                return _answer(call, context)
+                kind = settings.database_url, call.request.OPERATION
+                with self.habits.reading_ahead(db, kind, call.cwd) if self.habits else nullcontext():
+                    return _answer(call, context)
             try:
                 with db.atomic():
                     answer = _answer(call, context)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -79,13 +79,14 @@ class Checkout:
 
 def machine_id(data_dir: Path) -> str:
     """Random, because host names repeat across a team and change with the network. A restore may replace it."""
-    path = data_dir / "machine-id"
+    path = os.path.join(data_dir, "machine-id")
     try:
-        if not path.exists():
+        if not os.path.exists(path):
             with locked(data_dir / "machine-id.lock"):
-                if not path.exists():
-                    write_private(path, os.urandom(16).hex().encode())
-        return path.read_text().strip()
+                if not os.path.exists(path):
+                    write_private(Path(path), os.urandom(16).hex().encode())
+        with open(path, "rb", buffering=0) as file:
+            return file.read().decode().strip()
     except OSError as error:
         raise SettingError(
             f"Can't use the data folder {data_dir}: {error.strerror}. Set PGRECALL_HOME to a folder you can write to."
@@ -101,7 +102,8 @@ def find_checkouts(
     checkout_id: int | None = None,
     everything: bool = False,
 ) -> list[Checkout]:
-    rows = db.rows(
+    # One that is asked for by its id is being looked at again, for what others have done to it.
+    rows = (db.steady if checkout_id is None else db.rows)(
         "checkouts.find",
         machine=machine,
         folders=[str(folder) for folder in folders],
@@ -130,8 +132,9 @@ def _checkout(row: Row, this_machine: str) -> Checkout:
     )
     here = Path(folder) if machine == this_machine else None
     model = ModelSpec(provider, model_name, dimensions or None) if model_id else None
-    fields: Row = (checkout_id, project_id, project, generation, published, here, options, *state, model_id, model)
-    return replace(Checkout(*fields), machine=machine)
+    fields: Row = (checkout_id, project_id, project, generation, published, here, options, *state)
+    fields += (model_id, model, machine)
+    return Checkout(*fields)
 
 
 def project_as_json(checkout: Checkout) -> dict[str, object]:

@@ -48,8 +48,11 @@ class Commit:
 
 def find_root(folder: Path) -> Path | None:
     """The nearest folder at or above this one that holds a `.git`, with links resolved."""
-    folder = _real(folder)
-    return next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
+    path = os.path.realpath(folder)  # as text, since every call asks several times
+    while not os.access(f"{path}/.git", os.F_OK):
+        if path == (path := os.path.dirname(path)):
+            return None
+    return folder if path == str(folder) else Path(path)
 
 
 def common_dir(folder: Path) -> Path | None:

@@ -39,10 +39,13 @@ def relatives_at(db: Database, machine: str, folder: Path) -> list[NearbyProject
     """Without the project whose paths the asker uses. Most repositories have none, which takes one query to learn."""
     if not (root := git.find_root(folder)):
         return []
-    subfolders = [subfolder for (subfolder,) in db.rows("projects.subfolders")]
+    subfolders = [subfolder for (subfolder,) in db.steady("projects.subfolders")]
+    repositories = _with_submodules(_outermost(root))
+    if not (subfolders or repositories[1:]):
+        return []
     places = {
         place: repository
-        for repository in _with_submodules(_outermost(root))
+        for repository in repositories
         for place in (repository, *(repository / subfolder for subfolder in subfolders))
         if os.path.isdir(place) and git.find_root(place) == repository
     }
@@ -53,7 +56,7 @@ def relatives_at(db: Database, machine: str, folder: Path) -> list[NearbyProject
         known = _keys(machine, repository, config_stamp(repository))
         keys[place] = [key for key in (known.local(place), known.remote(place)) if key]
     names: dict[bytes, str] = dict(
-        db.rows("checkouts.projects_by_key", keys=[key for found in keys.values() for key in found])
+        db.steady("checkouts.projects_by_key", keys=[key for found in keys.values() for key in found])
     )
     members = {}
     for place in places:

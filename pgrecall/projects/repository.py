@@ -47,7 +47,7 @@ def repository_at(folder: Path, earlier: Repository | None = None) -> Repository
     if root is None:
         return Repository()
     # Inodes are reused, so times count too. `.git` changes with every commit, which matters only until the first.
-    unborn, born = _stamp(root / ".git"), _stamp(root / ".git" / "config")
+    unborn, born = _stamp(f"{root}/.git"), _stamp(f"{root}/.git/config")
     born = born or unborn  # in a linked work tree `.git` is a file
     if earlier.stamp and earlier.stamp == (born if earlier.roots else unborn):
         return earlier
@@ -65,7 +65,7 @@ def config_stamp(root: Path) -> str:
     return _stamp((git.common_dir(root) or root) / "config")
 
 
-def _stamp(path: Path) -> str:
+def _stamp(path: Path | str) -> str:
     try:
         status = os.stat(path)
     except OSError:

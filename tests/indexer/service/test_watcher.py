@@ -85,7 +85,9 @@ def test_the_command_follows_edits_with_their_vectors_until_interrupted(app, mis
         assert "Traceback" not in process.stderr.read()
 
 
-def test_notifications_follow_folders_that_come_go_and_come_back(app, monkeypatch):
+@pytest.mark.parametrize("is_by_folder", {False, events.CAN_PROVE})
+def test_notifications_follow_folders_that_come_go_and_come_back(app, monkeypatch, is_by_folder):
+    monkeypatch.setattr(events, "CAN_PROVE", is_by_folder)
     monkeypatch.setattr(watcher, "POLL_SECONDS", 1000)
     monkeypatch.setattr(watcher, "NOTIFIED_POLL_SECONDS", 1000)
     with watching(app) as recorder:
@@ -112,7 +114,7 @@ def test_it_polls_and_says_so_once_when_the_system_has_no_watches_left(app, monk
     def refuse(*paths, **options):
         raise OSError(errno.ENOSPC, "OS file watch limit reached")
 
-    monkeypatch.setattr(events.watchfiles, "watch", refuse)
+    monkeypatch.setattr("inotify_simple.INotify.add_watch" if events.CAN_PROVE else "watchfiles.watch", refuse)
     monkeypatch.setattr(watcher, "POLL_SECONDS", 0.05)
     with watching(app) as recorder:
         for word in ("bison", "camel"):
