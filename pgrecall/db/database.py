@@ -2,12 +2,18 @@
 
 It keeps no session state, so it is safe behind a transaction pooler. Only where there is no pooler are the search
 queries prepared.
+
+A query is one round trip. What needs no answer, such as BEGIN or a savepoint, travels with the next query, in a
+pipeline that has a single Sync: Supabase's transaction pooler can hang on several.
 """
 
+import logging
+import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import psycopg
@@ -21,6 +27,7 @@ from pgrecall.errors import DatabaseError, DatabaseUnavailable
 Row: TypeAlias = tuple[Any, ...]
 Request: TypeAlias = tuple[str, Mapping[str, object]]
 
+_HOT = ("search.", "database.recheck")
 _WAYS_OUT = {
     "42501": "This role is read-only or has no access here; docs/team.md lists the grants.",
     "53100": "Free some disk space, then run the command again.",
@@ -28,37 +35,70 @@ _WAYS_OUT = {
 }
 
 
+# After a failed query it would warn that the rest of the pipeline was skipped.
+logging.getLogger("psycopg").disabled = True
+
+
+@dataclass(frozen=True)
+class Rights:
+    role: str
+    writable: bool
+    is_bound_by_policies: bool
+
+
 class Database:
     def __init__(self, connection: psycopg.Connection[Row], label: str) -> None:
-        self.connection = connection
+        self._connection = connection
         self.label = label
         """Where the database is, without credentials."""
         self.vector_schema = "public"
+        self.rights: Rights | None = None
+        """They come with the check of the schema."""
         self.round_trips = 0
         self.waiting_since: float | None = None
         """When the query that is now unanswered was sent, on the monotonic clock."""
         self.ahead: ReadAhead | None = None
+        self._turn = threading.RLock()  # a lease is renewed from another thread
+        self._deferred: list[Request | str] = []
+        self._depth = self._savepoints = 0
         self._is_atomic = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.connection.close()
+        self._connection.close()
 
-    @cached_property
+    @property
+    def connection(self) -> psycopg.Connection[Row]:
+        """The driver's, in the transaction that the caller has begun."""
+        if self._deferred:
+            self._exchange([])
+        return self._connection
+
+    @property
     def writable(self) -> bool:
         """False for a read-only role, for which a reading command skips what it would record in passing."""
-        return bool(self.steady("database.writable")[0][0])
+        return self._known_rights().writable
 
-    @cached_property
+    @property
     def role(self) -> str:
-        return str(self.steady("database.role")[0][0])
+        return self._known_rights().role
+
+    def learn(self, server_pid: int, *rights: Any) -> None:
+        self.rights = Rights(*rights)
+        if server_pid == self._connection.info.backend_pid:  # a pooler makes up the pid that it tells its clients
+            self._connection.prepare_threshold = sys.maxsize  # so that only the queries that ask for it are prepared
 
     def rows(self, query: str, /, **parameters: object) -> list[Row]:
-        with self._round_trip():
-            cursor = self._send(query, parameters)
-            return cursor.fetchall() if cursor.description else []
+        return self._exchange([(query, parameters)])[0]
+
+    def defer(self, query: str, /, **parameters: object) -> None:
+        """For a write whose rows nobody reads. In a transaction it goes, and may fail, with what is sent next."""
+        self.outdate()
+        self._deferred.append((query, parameters))
+        if not self._depth:
+            self._exchange([])
 
     def steady(self, query: str, /, **parameters: object) -> list[Row]:
         """`rows`, for what call after call reads with the same parameters. It may be as it was when the call began."""
@@ -76,16 +116,13 @@ class Database:
 
     def execute(self, statement: str | sql.Composed) -> list[Row]:
         """For SQL that has been composed from a named query, or by one."""
-        with self._round_trip():
-            cursor = self.connection.execute(statement)
-            return cursor.fetchall() if cursor.description else []
+        connection = self.connection
+        with self._turn, self._round_trip():
+            return _rows_of(connection.execute(statement))
 
     def batch(self, requests: Sequence[Request]) -> list[list[Row]]:
         """The rows of several queries, in one round trip."""
-        with self._round_trip():
-            with self.connection.pipeline():
-                cursors = [self._send(query, parameters) for query, parameters in requests]
-            return [cursor.fetchall() for cursor in cursors]
+        return self._exchange(requests) if requests else []
 
     def copy(self, table: str, columns: Mapping[str, str], rows: Iterable[Row]) -> None:
         """Write with binary COPY, inside a transaction. `columns` maps each name to the type to send it as."""
@@ -95,7 +132,7 @@ class Database:
         def statement(query: str, table: sql.Identifier) -> sql.Composed:
             return sql.SQL(query_text(query)).format(table=table, columns=names)
 
-        staged = self._bound_by_policies
+        staged = self._known_rights().is_bound_by_policies
         with self.translated(), self.connection.cursor() as cursor:
             if staged:
                 cursor.execute(statement("database.create_staging", target))
@@ -109,29 +146,37 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Or within one, a savepoint."""
+        steps = [query_text(f"database.{name}") for name in ("begin", "commit", "rollback")]
+        if self._depth or self._status != TransactionStatus.IDLE:
+            self._savepoints += 1
+            names = ("savepoint", "release_savepoint", "rollback_to_savepoint")
+            steps = [query_text(f"database.{name}").format(number=self._savepoints) for name in names]
+        begin, end, undo = steps
         self.outdate()
+        self._deferred.append(begin)
+        self._depth += 1
         try:
-            with self.translated(), self.connection.transaction():
-                yield
+            yield
+            self._end(begin, end, may_wait=self._depth > 1)
+        except BaseException:
+            self._undo(begin, undo)
+            raise
         finally:
+            self._depth -= 1
             self.outdate()
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
         """One transaction around a whole operation, which only an `interlude` breaks."""
-        self.rows("database.begin")
-        self._is_atomic = True
-        try:
-            yield
-            if self.connection.info.transaction_status == TransactionStatus.INERROR:  # COMMIT would only roll back
+        with self.transaction():
+            self._is_atomic = True
+            try:
+                yield
+            finally:
+                self._is_atomic = False
+            if self._status == TransactionStatus.INERROR:  # COMMIT would only roll back
                 raise DatabaseError("Postgres refused a part of the request, so nothing was stored. Try again.")
-            self.rows("database.commit")
-        except BaseException:
-            with suppress(DatabaseError):
-                self.rows("database.rollback")
-            raise
-        finally:
-            self._is_atomic = False
 
     @contextmanager
     def interlude(self) -> Iterator[None]:
@@ -139,13 +184,14 @@ class Database:
         if not self._is_atomic:
             yield
             return
-        self.rows("database.commit")
-        self._is_atomic = False
+        begin, depth = query_text("database.begin"), self._depth
+        self._end(begin, query_text("database.commit"), may_wait=False)
+        self._is_atomic, self._depth = False, 0
         try:
             yield
         finally:
-            self._is_atomic = True
-            self.rows("database.begin")
+            self._is_atomic, self._depth = True, depth
+            self._deferred.append(begin)
 
     @contextmanager
     def spared(self) -> Iterator[None]:
@@ -168,24 +214,69 @@ class Database:
             yield
         except psycopg.Error as error:
             reason = (error.diag.message_primary or str(error)).strip().partition("\n")[0].rstrip(".")
-            if self.connection.broken or self.connection.closed:
+            if self._connection.broken or self._connection.closed:
                 raise DatabaseUnavailable(
                     f"Lost the connection to {self.label} ({reason}). Check that it is running, then try again."
                 ) from error
             way_out = _WAYS_OUT.get(error.sqlstate or "") or error.diag.message_hint or "Try again."
             raise DatabaseError(f"Postgres refused the request: {reason}. {way_out}") from error
 
-    def _send(self, query: str, parameters: Mapping[str, object]) -> psycopg.Cursor[Row]:
-        text, is_hot = query_text(query), query.startswith("search.")
+    @property
+    def _status(self) -> TransactionStatus:
+        return TransactionStatus(self._connection.pgconn.transaction_status)
+
+    def _known_rights(self) -> Rights:
+        if self.rights is None:
+            self.rights = Rights(*self.rows("database.rights")[0])
+        return self.rights
+
+    def _end(self, begin: str, end: str, may_wait: bool) -> None:
+        if self._deferred[-1:] == [begin]:  # nothing was done in it
+            self._deferred.pop()
+            return
+        self._deferred.append(end)
+        if not may_wait or self._status == TransactionStatus.INERROR:
+            self._exchange([])
+
+    def _undo(self, begin: str, undo: str) -> None:
+        if begin in self._deferred:
+            del self._deferred[self._deferred.index(begin) :]
+            return
+        self._deferred.clear()
+        if self._status != TransactionStatus.IDLE:
+            with suppress(DatabaseError):
+                self.execute(undo)
+
+    def _exchange(self, requests: Sequence[Request | str]) -> list[list[Row]]:
+        """One round trip, for what has been deferred and then these."""
+        with self._turn, self._round_trip():
+            deferred, self._deferred = self._deferred, []
+            everything = [*deferred, *requests]
+            # Outside a pipeline, the driver would wait for a statement to be prepared before it sent the values.
+            is_plain = len(everything) == 1 and not self._may_be_prepared(everything[0])
+            with nullcontext() if is_plain else self._connection.pipeline():
+                cursors = [self._send(request) for request in everything]
+            return [_rows_of(cursor) for cursor in cursors[len(deferred) :]]
+
+    def _may_be_prepared(self, request: Request | str) -> bool:
+        if isinstance(request, str) or self._connection.prepare_threshold is None:
+            return False
+        return bool(self.ahead) or request[0].startswith(_HOT)
+
+    def _send(self, request: Request | str) -> psycopg.Cursor[Row]:
+        if isinstance(request, str):
+            return self._connection.execute(request, prepare=False)
+        query, parameters = request
+        text, is_hot = query_text(query), query.startswith(_HOT)
         if "{vector}" in text:
             text = text.replace("{vector}", sql.Identifier(self.vector_schema).as_string())
         values = {name: _array_literal(value) for name, value in parameters.items()} if is_hot else parameters
         is_steady = bool(self.ahead and self.ahead.sending(query))
-        return self.connection.execute(text, values or None, binary=True, prepare=is_hot or is_steady)
+        return self._connection.execute(text, values or None, binary=True, prepare=is_hot or is_steady)
 
-    @cached_property
-    def _bound_by_policies(self) -> bool:
-        return bool(self.value("database.row_security_active"))
+
+def _rows_of(cursor: psycopg.Cursor[Row]) -> list[Row]:
+    return cursor.fetchall() if cursor.description else []
 
 
 def _array_literal(value: object) -> object:

@@ -1,7 +1,7 @@
 """The schema as one script. The program runs the same text that `pgrecall db schema` prints."""
 
-import sys
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 import psycopg
@@ -11,6 +11,7 @@ from pgrecall.db.queries import SQL_FOLDER, query_text
 from pgrecall.errors import DatabaseError
 
 
+@cache
 def migration_files() -> dict[int, Path]:
     """By version, in order."""
     return {int(path.name[:4]): path for path in sorted((SQL_FOLDER / "migrations").glob("[0-9][0-9][0-9][0-9]_*.sql"))}
@@ -37,7 +38,7 @@ def schema_steps(versions: Collection[int] | None = None) -> str:
 
 
 def applied_versions(database: Database) -> set[int]:
-    """The same round trip tells the connection where pgvector is, and whether it may prepare statements."""
+    """The same round trip tells the connection where pgvector is, its rights, and whether it may prepare statements."""
     with database.translated():
         try:
             state = database.connection.execute(query_text("database.schema_state")).fetchone()
@@ -45,10 +46,8 @@ def applied_versions(database: Database) -> set[int]:
             return set()
     if state is None:
         raise DatabaseError(f"pgvector has been dropped from {database.label}. Run `pgrecall db restore` on a backup.")
-    _, database.vector_schema, versions, server_pid = state
-    # A pooler makes up the pid that it tells its clients.
-    if server_pid == database.connection.info.backend_pid:
-        database.connection.prepare_threshold = sys.maxsize  # so that only the queries that ask for it are prepared
+    database.vector_schema, versions, *session = state
+    database.learn(*session)
     return set(versions)
 
 

@@ -1,15 +1,16 @@
 """Connections for a process that serves many calls: a small pool for each database and login."""
 
 import logging
+import selectors
 import threading
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any
 
-from psycopg import Connection
+from psycopg import Connection, sql
 from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
@@ -17,15 +18,18 @@ from pgrecall.base.environment import libpq_variables
 from pgrecall.base.progress import SILENT, LatestProgress, Mirror, Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import STOPPED, connect_as_is
-from pgrecall.db.database import Database, Row
+from pgrecall.db.database import Database, Request, Row
 from pgrecall.db.embedded.server import EmbeddedServer
-from pgrecall.db.migrations import migrate
-from pgrecall.errors import DatabaseUnavailable
+from pgrecall.db.migrations import latest_version, migrate, migration_files
+from pgrecall.errors import DatabaseError, DatabaseUnavailable
 
 MOST_POOLS = 32
 """A password that is a short-lived token makes a new login every few minutes. The one used longest ago is closed."""
+_IDLE = TransactionStatus.IDLE
 _LOOK_SECONDS = 0.2
 _STALLED_SECONDS = 1.0
+_SCHEMA_CHANGED = frozenset({"22P02", "42P01", "3F000"})
+"""How `database.recheck` fails: by its cast, or for want of a table or of the schema."""
 
 # A failure reaches whoever asked, in our own words and without the password.
 logging.getLogger("psycopg.pool").disabled = True
@@ -36,6 +40,8 @@ class _Connections:
 
     def __init__(self, settings: Settings, first: Database, size: int, idle_seconds: float) -> None:
         self.label = first.label
+        self.checked: tuple[str, str] | None = None
+        """pgvector's schema and the role, once the schema has been found up to date."""
         self._last_moved = time.monotonic()
         unused, asker = [first.connection], copy_context()
 
@@ -64,7 +70,11 @@ class _Connections:
             with suppress(PoolTimeout):
                 connection: Connection[Row] = self._pool.getconn(_STALLED_SECONDS)
                 self._last_moved = time.monotonic()
-                return connection
+                if not _was_hung_up_on(connection):
+                    return connection
+                connection.close()
+                self.put_back(connection)
+                raise PoolClosed
             # A queue that moves is only a busy moment.
             progress.stage("Waiting for the database" if time.monotonic() - self._last_moved > _STALLED_SECONDS else "")
 
@@ -77,19 +87,60 @@ class _Connections:
         self._pool.close(timeout=0)
 
 
+def _was_hung_up_on(connection: Connection[Row]) -> bool:
+    """We listen for nothing, so all that a server can have said to an idle connection is goodbye."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0))
+
+
 class _Borrowed(Database):
+    """Borrowing costs no round trip: the check for a schema that has changed meanwhile goes with the first query."""
+
     def __init__(self, pool: _Connections, progress: Progress) -> None:
         super().__init__(pool.take(progress), pool.label)
-        self._pool, self._progress, self._is_held = pool, progress, True
+        self._pool, self._progress, self._is_held, self._is_checked = pool, progress, True, False
+        self.vector_schema, self._role = pool.checked or ("", "")
 
     def __exit__(self, *_: object) -> None:
         if self._is_held:
             self._is_held = False
-            self._pool.put_back(self.connection)
+            self._pool.put_back(self._connection)
+
+    @property
+    def role(self) -> str:
+        return self._role
+
+    def check_schema(self) -> None:
+        self._is_checked, self._pool.checked = True, None
+        migrate(self)
+        self._role = super().role
+        self._pool.checked = self.vector_schema, self._role
+
+    def execute(self, statement: str | sql.Composed) -> list[Row]:
+        if not self._is_checked:
+            self._exchange([])
+        return super().execute(statement)
+
+    def _exchange(self, requests: Sequence[Request | str]) -> list[list[Row]]:
+        if self._is_checked:
+            return super()._exchange(requests)
+        self._is_checked, deferred, self._deferred = True, self._deferred, []
+        expected = {"count": len(migration_files()), "latest": latest_version(), "schema": self.vector_schema}
+        try:
+            (session,), *rows = super()._exchange([("database.recheck", expected), *deferred, *requests])
+        except DatabaseError as error:
+            if getattr(error.__cause__, "sqlstate", None) not in _SCHEMA_CHANGED or self._status != _IDLE:
+                raise
+            self.check_schema()
+            self._deferred = deferred
+            return super()._exchange(requests)
+        self.learn(*session)
+        return rows[len(deferred) :]
 
     @contextmanager
     def spared(self) -> Iterator[None]:
-        if self.connection.info.transaction_status != TransactionStatus.IDLE:
+        if self._status != _IDLE:
             yield
             return
         self.__exit__()
@@ -97,7 +148,7 @@ class _Borrowed(Database):
             yield
         finally:
             try:
-                self.connection, self._is_held = self._pool.take(self._progress), True
+                self._connection, self._is_held = self._pool.take(self._progress), True
             except PoolClosed:
                 raise DatabaseUnavailable(
                     f"Lost the connection to {self.label}. Check that it is running, then try again."
@@ -141,7 +192,8 @@ class Pools:
             except PoolClosed:
                 continue
             try:
-                migrate(db)  # it also finds a dead connection, and a schema that has changed since the last call
+                if not db.role:
+                    db.check_schema()
                 return db
             except BaseException as error:
                 db.__exit__()

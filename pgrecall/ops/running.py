@@ -97,7 +97,7 @@ class Runner:
             try:
                 with db.atomic():
                     answer = _answer(call, context)
-                    db.rows("receipts.record", key=call.key, answer=json.dumps(asdict(answer)))
+                    db.defer("receipts.record", key=call.key, answer=json.dumps(asdict(answer)))
                 return answer
             except PgrecallError:
                 # What it has run into may be itself, sent before by a client that heard no answer.

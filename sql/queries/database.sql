@@ -1,7 +1,21 @@
 -- name: schema_state
-SELECT (SELECT coalesce(max(version), 0) FROM pgrecall.migrations), nspname,
-    ARRAY(SELECT version FROM pgrecall.migrations), pg_backend_pid()
+-- It ends with the columns of `rights`, as does `recheck`.
+SELECT nspname, ARRAY(SELECT version FROM pgrecall.migrations), pg_backend_pid(), current_user::text,
+    has_table_privilege(to_regclass('pgrecall.projects'), 'INSERT')
+        AND NOT current_setting('transaction_read_only')::boolean,
+    row_security_active(to_regclass('pgrecall.files'))
 FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'vector';
+
+-- name: recheck
+-- It goes ahead of a pooled connection's first query. If the schema has changed the cast fails, and stops that query.
+SELECT (CASE
+        WHEN (SELECT count(*) = %(count)s AND max(version) = %(latest)s FROM pgrecall.migrations)
+            AND (SELECT extnamespace FROM pg_extension WHERE extname = 'vector') = to_regnamespace(quote_ident(%(schema)s))
+        THEN pg_backend_pid()::text ELSE 'pgrecall has to check its schema again'
+    END)::int,
+    current_user::text,
+    has_table_privilege('pgrecall.projects', 'INSERT') AND NOT current_setting('transaction_read_only')::boolean,
+    row_security_active('pgrecall.files');
 
 -- name: server_status
 SELECT current_setting('server_version'), (SELECT extversion FROM pg_extension WHERE extname = 'vector'), (
@@ -38,6 +52,15 @@ COMMIT;
 -- name: rollback
 ROLLBACK;
 
+-- name: savepoint
+SAVEPOINT step_{number};
+
+-- name: release_savepoint
+RELEASE step_{number};
+
+-- name: rollback_to_savepoint
+ROLLBACK TO step_{number}; RELEASE step_{number};
+
 -- name: lift_statement_timeout
 -- For index builds, migrations and backups, which outlast Supabase's two minutes. Lasts until the transaction ends.
 SET LOCAL statement_timeout = 0;
@@ -57,8 +80,11 @@ SELECT set_config('role', pg_get_userbyid(relowner), true) FROM pg_class
 WHERE oid = to_regclass('pgrecall.migrations') AND pg_get_userbyid(relowner) <> current_user
     AND pg_has_role(relowner, 'USAGE');
 
--- name: writable
-SELECT has_table_privilege('pgrecall.projects', 'INSERT') AND NOT current_setting('transaction_read_only')::boolean;
+-- name: rights
+SELECT current_user::text,
+    has_table_privilege(to_regclass('pgrecall.projects'), 'INSERT')
+        AND NOT current_setting('transaction_read_only')::boolean,
+    row_security_active(to_regclass('pgrecall.files'));
 
 -- name: access_level
 SELECT CASE
@@ -74,12 +100,6 @@ FROM pgrecall.checkouts c JOIN pgrecall.projects p ON p.id = c.project_id WHERE 
 
 -- name: is_standby
 SELECT pg_is_in_recovery();
-
--- name: role
-SELECT current_user::text;
-
--- name: row_security_active
-SELECT row_security_active('pgrecall.files');
 
 -- name: copy_in
 COPY {table} ({columns}) FROM STDIN (FORMAT binary);

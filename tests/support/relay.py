@@ -23,7 +23,7 @@ from tests.support.product import Product
 
 DISTANT = 0.05
 """Seconds for a round trip to a database in another region."""
-TERMINATE = b"X\0\0\0\4"
+_UNANSWERED = (b"X\0\0\0\4", b"H\0\0\0\4")  # Terminate, and a Flush after the Sync
 
 
 class Cut(OSError):
@@ -41,6 +41,8 @@ class Trip:
     connection: int
     started: float = field(default_factory=time.monotonic)
     statements: list = field(default_factory=list)
+    syncs: int = 0
+    """Supabase's transaction pooler can hang on more than one."""
 
     def __str__(self):
         return f"#{self.connection} " + " | ".join(" ".join(text.split())[:110] for text in self.statements)
@@ -57,7 +59,7 @@ class _Statements:
     def __init__(self):
         self._unread, self._prepared, self._has_started = bytearray(), {}, False
 
-    def read(self, data):
+    def read(self, data, trip):
         self._unread += data
         while len(self._unread) > 4:
             tag = 1 if self._has_started else 0
@@ -67,6 +69,7 @@ class _Statements:
             kind, body = bytes(self._unread[:tag]), bytes(self._unread[tag + 4 : end])
             del self._unread[:end]
             first, second, *_ = (part.decode(errors="replace") for part in [*body.split(b"\0", 2)[:2], b""])
+            trip.syncs += kind in (b"S", b"Q")
             if kind == b"":
                 self._has_started = body[:2] == b"\0\3"
                 yield "(log in)" if self._has_started else "(encryption or cancel request)"
@@ -142,10 +145,10 @@ class Relay:
                 if not data:
                     return
                 self.sent += data
-                if is_answered and data != TERMINATE:
+                if is_answered and data not in _UNANSWERED:
                     trip, is_answered = Trip(number), False
                     self.trips.append(trip)
-                trip.statements += statements.read(data)
+                trip.statements += statements.read(data, trip)
                 postgres.sendall(data)
             while answers and answers[0][0] <= time.monotonic():
                 _, answered, data = answers.popleft()
