@@ -23,7 +23,7 @@ _filters = together(
     click.option("--agent", "agents", metavar="A", multiple=True, help="Only this agent's sessions."),
     click.option("-p", "--project", "projects", metavar="NAME", multiple=True, help="Or a folder. Default: all."),
     click.option("--file", metavar="PATH", help="Only sessions that touched this file or folder."),
-    click.option("--since", metavar="WHEN", help="30m, 24h, 7d, 2w, or an ISO 8601 date or time."),
+    click.option("--since", metavar="WHEN", help="30m, 7d, 2 weeks ago, yesterday, or an ISO 8601 date or time."),
     click.option(
         "--no-subagents",
         "subagents",

@@ -1,5 +1,6 @@
 """From what a reader gives to what may be stored: redacted, cut to size, and with a digest for each turn."""
 
+import re
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
@@ -16,6 +17,7 @@ LONGEST_TITLE = 200
 _LONGEST_FOLDER = 600
 """It is part of a key, and so must fit in an index page in any script."""
 _OWN_OUTPUT = f"[{QUOTED}]"
+_OWN_HITS = re.compile(rf"{re.escape(_OWN_OUTPUT)}(?:\n\S+ \S+ \(\d{{4}}-.*(?:\n  #\d.*)+(?:\n  resume: .*)?)+\n?")
 
 
 @dataclass
@@ -47,7 +49,7 @@ def prepare(batch: Batch, source: bytes) -> Prepared:
     session, turns = batch.session, list(batch.turns)
     title, *texts = redact_each([session.title or "", *(turn.text for turn in turns)])
     for position, (turn, text) in enumerate(zip(turns, texts, strict=True)):
-        if len(text) > LONGEST_OTHER or text.startswith(_OWN_OUTPUT):
+        if len(text) > LONGEST_OTHER or _OWN_OUTPUT in text:
             texts[position] = _fitted(text, turn.role)
             turns[position] = turn._replace(text="")  # which may be most of the memory in use
     numbered = enumerate(zip(turns, texts, strict=True), batch.start)
@@ -64,6 +66,8 @@ def _digest(session: ReadSession, number: int, turn: ReadTurn, text: str) -> byt
 
 
 def _fitted(text: str, role: str) -> str:
+    if role == "tool":  # a shell may have run another program too, whose output stays
+        text = _OWN_HITS.sub("", text).strip() or "[…]"
     if text.startswith(_OWN_OUTPUT) and role not in SPOKEN:
         return "[…]"  # under a tool's name that the reader did not know for ours
     limit = LONGEST_SPOKEN if role in SPOKEN else LONGEST_OTHER

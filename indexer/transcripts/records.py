@@ -13,6 +13,13 @@ UNRANKED = -1
 """The rank of a source that is read in place of all others, and so neither yields to them nor keeps them out."""
 
 
+def is_stub(title: str, prompt: str, is_first_line: bool = False) -> bool:
+    """Whether a title is only the prompt's start and an ellipsis."""
+    start, known = "".join(title.rstrip(".… \n").split()), "".join(prompt.split())
+    is_start = known.startswith(start) or (is_first_line and start.startswith(known))
+    return title.rstrip().endswith(("...", "…")) and bool(known) and is_start
+
+
 @dataclass(frozen=True, slots=True)
 class Touch:
     path: str

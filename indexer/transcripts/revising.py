@@ -5,7 +5,7 @@ outline. Readers count only the others.
 """
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +19,7 @@ from pgrecall.sessions.index import TURN, Turns
 from pgrecall.sessions.records import ROLES, SPOKEN, Turn
 
 from .preparing import Prepared
+from .records import UNRANKED
 
 _ROLE_NUMBERS = {role: number for number, role in enumerate(ROLES)}
 _QUESTION_MARKS = ("?", "？")
@@ -32,6 +33,7 @@ class Stored:
     files: dict[str, list[int] | None]
     outline: bytes
     updated_at: datetime
+    title: str
 
     @property
     def turns(self) -> Turns:
@@ -102,7 +104,31 @@ def _dropped(db: Database, new: Prepared, old: Stored, first: int, same: int) ->
     stored, was_dropped = [Turn(*row) for row in rows], old.turns["dropped"]
     if new.rank > old.rank:  # a better store has the same tool traffic in other words
         stored = [turn for turn in stored if turn.role in SPOKEN or was_dropped[turn.number]]
-    return _missing_from(new.texts[same:], stored)
+    missing = _missing_from(new.texts[same:], stored)
+    return _not_reread(new, missing) if missing else []
+
+
+def _not_reread(new: Prepared, missing: Sequence[Turn]) -> list[Turn]:
+    """Without what an earlier reader made of a message that is still there, and is now parted or labelled otherwise."""
+    lines: dict[tuple[str, datetime | None], set[str]] = defaultdict(set)
+    calls = set()
+    for turn, text in zip(new.turns, new.texts, strict=True):
+        if turn.role in ("user", "context"):
+            lines[turn.role, turn.time] |= _lines_of(text)
+        elif turn.role == "tool" and new.rank == UNRANKED:
+            calls.add(text.partition(": ")[2])
+
+    def is_reread(turn: Turn) -> bool:
+        if turn.role not in ("user", "context"):
+            return turn.role == "tool" and (turn.text.partition(": ")[2] or None) in calls
+        own, context = _lines_of(turn.text), lines["context", turn.at]
+        return not own.isdisjoint(context) and own - context <= lines["user", turn.at]
+
+    return [turn for turn in missing if not is_reread(turn)]
+
+
+def _lines_of(text: str) -> set[str]:
+    return set(map(str.strip, text.split("\n"))) - {""}
 
 
 def _missing_from(texts: Sequence[str], stored: Sequence[Turn]) -> list[Turn]:

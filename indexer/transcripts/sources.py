@@ -24,7 +24,7 @@ from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 
 from .records import Batch, Damage, Status
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raising it voids every stamp and bookmark, so that all is read again."""
 MAX_DEPTH = 6
 """How many folders `**` stands for at most, which also ends a loop of links."""

@@ -17,7 +17,7 @@ from pgrecall.sessions.keywords import Keywords
 
 from .agents import resume_command
 from .preparing import Prepared
-from .records import UNRANKED
+from .records import UNRANKED, is_stub
 from .revising import Revision, Stored, revise
 
 _TURN_COLUMNS = {"session": "int4", "number": "int4", "role": "text", "at": "timestamptz", "text": "text"}
@@ -91,12 +91,15 @@ def _turn_rows(change: Revision, session: int) -> Iterator[Row]:
 def _session_row(change: Revision, now: datetime) -> dict[str, object]:
     session, is_same = change.new.session, change.same == len(change.new.turns)
     ended = session.ended or (change.old.updated_at if change.old and is_same else now)
+    # A reading that goes on from a bookmark has not seen the prompt that the stored title is.
+    old = change.old
+    adds_nothing = old and change.new.start and is_stub(session.title or "", old.title, is_first_line=True)
     return {
         "agent": session.agent,
         "session_id": session.id,
         "parent_id": session.parent_id,
         "is_subagent": session.is_subagent,
-        "title": session.title,
+        "title": "" if adds_nothing else session.title,
         "folder": session.folder or "",
         "branch": session.branch,
         "model": session.model,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +40,35 @@ def parse_size(value: object) -> int:
     return size
 
 
+_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_UNIT_SECONDS = {
+    name: seconds
+    for names, seconds in {
+        "s sec second": 1,
+        "m min minute": 60,
+        "h hr hour": 3_600,
+        "d day": 86_400,
+        "w wk week": 7 * 86_400,
+        "mo month": 30 * 86_400,
+        "y yr year": 365 * 86_400,
+    }.items()
+    for name in names.split()
+}
+_SPAN = r"(?:(\d+(?:\.\d+)?)[ .]?|an? |one |(?<=last )|(?<=past ))(?!ms)([a-z]+)"
+_SPAN_BACK, _SPAN_AHEAD = rf"(?:last |past )?{_SPAN}(?:[ .]ago)?", rf"(?:in )?{_SPAN}"
+
+
 def parse_time(text: str, now: datetime, ahead: bool = False) -> datetime:
-    """A span back from now, or `ahead` of it; or an ISO 8601 date or time, which without a zone is local."""
+    """A span back from now, or `ahead` of it; the start of a day by its name; or an ISO 8601 date or time.
+
+    Days, and times without a zone, are local."""
+    words = " ".join(text.lower().replace("_", " ").split())
+    span = re.fullmatch(_SPAN_AHEAD if ahead else _SPAN_BACK, words)
     try:
-        if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", text.lower()):
-            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[span[2]]
-            return now + timedelta(**{unit: float(span[1])}) * (1 if ahead else -1)
+        if words in _DAYS:
+            return datetime.combine(now.astimezone().date() + timedelta(_DAYS[words]), time()).astimezone()
+        if span and (seconds := _UNIT_SECONDS.get(span[2]) or _UNIT_SECONDS.get(span[2].removesuffix("s"))):
+            return now + timedelta(seconds=seconds * float(span[1] or 1)) * (1 if ahead else -1)
         return datetime.fromisoformat(text).astimezone()
     except (OverflowError, OSError) as error:
         raise ValueError(error) from None
@@ -172,7 +195,7 @@ def _table(value: object) -> dict[str, Any]:
 
 _AGENT_KEYS: dict[str, Callable[[object], Any]] = {
     "enabled": switch,
-    "backend": lambda value: one_of("auto", "native", "acp")(value),
+    "backend": lambda value: "native" if value == "filesystem" else one_of("auto", "native", "acp")(value),
     "launch_cmd": text,
     "launch_args": _arguments,
     "launch_env": lambda value: tuple((name, text(given)) for name, given in _table(value).items()),

@@ -48,7 +48,9 @@ def parse_since(given: str | None, now: datetime) -> datetime | None:
     try:
         return parse_time(text, now)
     except ValueError:
-        raise InputError(f"{text[:60]!r} is not a time. Use 30m, 24h, 7d, 2w or a date such as 2026-03-01.") from None
+        raise InputError(
+            f"{text[:60]!r} is not a time. Use 30m, 24h, 7d, 2 weeks ago, yesterday or a date such as 2026-03-01."
+        ) from None
 
 
 def parse_roles(given: Iterable[str]) -> tuple[str, ...]:

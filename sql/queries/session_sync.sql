@@ -72,7 +72,7 @@ SELECT agent, session_id FROM pgrecall.forgotten_sessions WHERE owner = current_
 -- name: stored_sessions
 SELECT w.*, s.* FROM unnest(%(agents)s::text[], %(ids)s::text[]) w (agent, session_id),
 LATERAL (
-    SELECT id, source, rank, files, outline, updated_at FROM pgrecall.sessions
+    SELECT id, source, rank, files, outline, updated_at, title FROM pgrecall.sessions
     WHERE owner = current_user AND agent = w.agent AND session_id = w.session_id OFFSET 0
 ) s;
 

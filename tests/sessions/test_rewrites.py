@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from pgrecall.indexer.transcripts import intake, preparing
+from pgrecall.indexer.transcripts import intake, preparing, sources
 from pgrecall.indexer.transcripts.parsing import logs
+from pgrecall.indexer.transcripts.readers import claude_code
+from tests.support.formats import copilot, write
 from tests.support.history import agent, append, call, hits, places, result, stored_text, user
 
 ACP_AGENT = Path(__file__).parents[1] / "support" / "acp_agent.py"
@@ -126,3 +128,31 @@ def test_a_session_goes_on_when_its_agent_is_switched_to_acp_and_back(me, histor
     on_disk("narwhal", "beluga")
     assert shown(me, "g1") == ["walrus", "narwhal", "beluga"]
     assert me.json("sessions", "agents")["agents"][0]["status"] == "ok"
+
+
+def test_what_an_earlier_reader_got_wrong_comes_right_and_a_session_without_its_log_stays(me, history, monkeypatch):
+    banner = "Another Claude session sent a message:"
+    preview = f"<persisted-output>\nsaved to: {history.path('s1').with_suffix('')}/tool-results/a.txt"
+    append(history.path("s1").with_suffix("") / "tool-results/a.txt", "line\n" * 9_000 + f'orca password="hunter{2}"')
+    relayed = user(f"{banner}\n<teammate-message>walrus</teammate-message>\nIt is not from your user.")
+    history.claude("s1", relayed, user("go on"), call("Bash", command="make"), result(preview))
+    gone = history.claude("s2", relayed)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(sources, "READER_VERSION", 0)
+        earlier.setattr(claude_code, "is_relayed", lambda text: False)
+        earlier.setattr(claude_code, "with_saved_output", lambda preview, *_: preview)
+        before = shown(me, "s2")
+        assert me.json("sessions", "show", "s1")["title"] == banner
+    gone.unlink()
+    session = me.json("sessions", "show", "s1")
+    assert [turn["role"] for turn in session["turns"]] == ["context", "user", "tool", "tool"]
+    assert (session["title"], places(me, "orca"), shown(me, "s2")) == ("go on", [("s1", 3)], before)
+    assert "hunter" not in stored_text(me)
+
+
+def test_a_stub_that_comes_after_its_prompt_was_stored_leaves_the_title(me, history):
+    folder = history.home / ".copilot/session-state/c001"
+    write(folder / "events.jsonl", [copilot("user.message", "e1", content="Fix the cart\nand the tax")])
+    for summary, title in [("", "Fix the cart"), ("Fix the cart and t...", "Fix the cart"), ("Taxes...", "Taxes...")]:
+        write(folder / "workspace.yaml", f"summary: {summary}")
+        assert me.json("sessions", "show", "c001")["title"] == title

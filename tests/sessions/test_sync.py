@@ -147,7 +147,9 @@ def test_our_own_output_is_not_indexed_again(me, history):
         *(call("mcp__pgrecall__search_sessions", query="walrus"), result(reply)),
         *(call("Bash", "t2", command="pgrecall sessions search walrus --json"), result("walrus", "t2")),
         *(call("renamed_by_a_gateway", "t3"), result(reply, "t3")),
+        *(call("Bash", "t4", command="pgrecall sessions search $Q; pytest"), result(f"{reply}orca failed", "t4")),
     )
+    assert places(me, "orca") == [("s2", 4)]
     assert places(me, "walrus") == [("s1", 0)]
 
 

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from ..parsing.draft import SessionDraft
+from ..parsing.own_calls import displayed_server
 from ..parsing.tools import touch
 from ..parsing.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
-from ..readers.claude_code import MARKUP
+from ..readers.claude_code import MARKUP, is_relayed
+from ..readers.gemini import split_editor_state
 from ..records import Batch, Role
 
 _CHUNKS: dict[str, Role] = {
@@ -56,8 +58,11 @@ def _add_chunks(draft: SessionDraft, role: Role, chunks: Iterable[Json]) -> None
     blocks = [block for chunk in chunks for block in blocks_of(chunk.get("content"))]
     text = "".join(string(block.get("text")) for block in blocks)
     attached = text_of([[block.get("uri"), dig(block, "resource", "text")] for block in blocks])
-    # Several agents are Claude Code underneath, and replay its wrappers.
-    draft.add_pieces([*(MARKUP.split(text) if role == "user" else [(role, text)]), ("context", attached)])
+    pieces = [(role, text)]
+    if role == "user":  # several agents are Claude Code or Gemini CLI underneath, and replay what those add
+        state, text = split_editor_state(text)
+        pieces = [*MARKUP.split(text, "context" if is_relayed(text) else role), ("context", state)]
+    draft.add_pieces([*pieces, ("context", attached)])
 
 
 def _add_call(draft: SessionDraft, call: Json) -> None:
@@ -67,11 +72,14 @@ def _add_call(draft: SessionDraft, call: Json) -> None:
     else:
         described = {"command" if kind == "execute" else "title": title.strip("`")}
         name, arguments = kind, described | (mapping(given) or {"input": given})
+    if not name.endswith(recorded := string(call.get("name"))):  # else the title has it, perhaps after its server
+        name = name if "pgrecall" in name else recorded
     parts = mappings(call.get("content"))
     changed = {string(part.get("path")): True for part in parts if part.get("type") == "diff"}
     if kind in _CHANGES:
         changed = {string(place.get("path")): _CHANGES[kind] for place in mappings(call.get("locations"))} | changed
     call_id = identifier(call.get("toolCallId"))
-    draft.call(name, arguments, call_id, tuple(touch(path, how, draft.folder) for path, how in changed.items() if path))
+    files = tuple(touch(path, how, draft.folder) for path, how in changed.items() if path)
+    draft.call(name, arguments, call_id, files, displayed_server(title))
     output = text_of([part.get("content") or part.get("newText") for part in parts]) or call.get("rawOutput")
     draft.result(output, call_id, call.get("status") == "failed")

@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Any
 from zlib import crc32
 
-from ..records import Batch, ReadSession, ReadTurn, Role, Touch
+from ..records import Batch, ReadSession, ReadTurn, Role, Touch, is_stub
 from .markup import Piece, clean
-from .tools import is_own_call, touches
+from .own_calls import is_own_call
+from .tools import touches
 from .values import Json, identifier, moment, string, text_of, unpacked
 
 BATCH_SIZE = 4 << 20
@@ -17,6 +18,7 @@ MAX_LABEL = 1000
 FIRST_WORDS, COMMAND, PROMPT, SUMMARY, GENERATED, GIVEN = range(1, 7)
 """Where a title comes from, worst first."""
 _OWN_CALLS_KEPT = 100
+_PROMPTS_KEPT = 3
 
 
 @dataclass(slots=True)
@@ -40,6 +42,7 @@ class SessionDraft:
     count: int = 0
     own_calls: list[str] = field(default_factory=list)
     _title: str = ""
+    _prompts: list[str] = field(default_factory=list)
     _turns: list[ReadTurn] = field(default_factory=list)
     _size: int = 0
     _seen: set[str] = field(default_factory=set)
@@ -79,6 +82,8 @@ class SessionDraft:
                 return
             self._seen.add(identity)
         if role == "user":
+            if len(self._prompts) < _PROMPTS_KEPT:
+                self._prompts.append(text[:MAX_LABEL])
             if self.title_grade < (grade := COMMAND if text[0] in "/!?" else PROMPT):
                 self.entitle(text[:MAX_LABEL].partition("\n")[0], grade)
             if self.is_subagent and not self.attended:
@@ -97,10 +102,12 @@ class SessionDraft:
         for role, parts in texts.items():
             self.add(role, "\n\n".join(parts))
 
-    def call(self, name: Any, arguments: Any, call_id: Any = None, files: tuple[Touch, ...] = ()) -> None:
+    def call(
+        self, name: Any, arguments: Any, call_id: Any = None, files: tuple[Touch, ...] = (), server: Any = None
+    ) -> None:
         name, arguments, call_id = string(name), unpacked(arguments), identifier(call_id)
         text = text_of(arguments)
-        if is_own_call(name, arguments, text):
+        if is_own_call(name, arguments, text, string(server)):
             self.ignore_result(call_id)
             return
         if call_id in self.own_calls:
@@ -138,12 +145,13 @@ class SessionDraft:
 
     def _session(self) -> ReadSession:
         parent_id = _label(self.parent_id)
+        whole = (prompt.partition("\n")[0] for prompt in self._prompts if is_stub(self._title, prompt))
         return ReadSession(
             self.agent,
             (_label(self.id) or "unnamed")[:300],
             parent_id and parent_id[:300],
             self.is_subagent,
-            _label(self._title),
+            _label(next(whole, self._title)),
             _label(self.folder),
             _label(self.branch),
             _label(self.model),
@@ -156,6 +164,8 @@ class SessionDraft:
         """Does nothing without an id."""
         if parent_id := identifier(parent_id):
             self.parent_id, self.is_subagent = parent_id, True
+            if not self.attended:  # the record that says so may follow the first prompt
+                self._turns = [turn._replace(role="agent") if turn.role == "user" else turn for turn in self._turns]
 
     def saved(self) -> Json:
         state = {name: getattr(self, name) for name in _SAVED}

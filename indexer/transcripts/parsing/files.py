@@ -4,8 +4,10 @@ import codecs
 import io
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache, wraps
+from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from pgrecall.base.decoding import decode
@@ -19,6 +21,7 @@ MAX_UNPACKED = 2 << 30
 MAX_RATIO = 1000
 """Logs compress about tenfold. The ratio counts only for output above `ALWAYS_UNPACKED`."""
 ALWAYS_UNPACKED = 16 << 20
+MAX_SAVED_OUTPUT = 256 << 10
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # zstd can expand 32,768 times, so this bounds what one step can put in memory.
@@ -161,6 +164,22 @@ def small_text(path: str) -> str:
             return decode(file.read(1 << 16))
     except OSError:
         return ""
+
+
+def with_saved_output(preview: str, named: str, folder: str) -> str:
+    """A tool's result, and then the file in which the agent kept the whole of it. Of a long one, the two ends.
+
+    Only a file in the session's `folder` is read. That may have moved since, so the path counts from its name on.
+    """
+    inside = f"/{named}".replace("\\", "/").rpartition(f"/{os.path.basename(folder)}/")
+    with suppress(OSError, ValueError):
+        path = Path(folder, inside[2]).resolve()
+        if inside[1] and path.is_relative_to(Path(folder).resolve()) and path.is_file():
+            with path.open("rb") as file:
+                start = file.read(MAX_SAVED_OUTPUT // 2)
+                file.seek(max(len(start), path.stat().st_size - MAX_SAVED_OUTPUT // 2))
+                return f"{preview}\n{(start + file.read(MAX_SAVED_OUTPUT // 2)).decode(errors='replace')}"
+    return preview
 
 
 def until_changed(load: Callable[[str], T]) -> Callable[[str], T]:

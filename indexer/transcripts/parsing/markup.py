@@ -86,7 +86,7 @@ class Markup:
             return [(rest, text)]
         pieces: list[Piece] = []
         for tag, content in elements(clean(text), self.roles):
-            if tag is None and content.lstrip().startswith(self._starts):
+            if (tag is None or tag in self.typed) and content.lstrip().startswith(self._starts):
                 pieces += self.split(content, rest)
             elif (role := self.roles[tag] if tag else rest) and content.strip():
                 pieces.append((role, content))

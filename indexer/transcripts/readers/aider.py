@@ -11,7 +11,8 @@ from typing import IO, Literal
 from ..parsing.draft import PROMPT, SessionDraft
 from ..parsing.files import MAX_DOCUMENT, as_text, lines_in, modified, open_log
 from ..parsing.logs import fingerprint
-from ..parsing.tools import runs_pgrecall, touch
+from ..parsing.own_calls import runs_only_pgrecall
+from ..parsing.tools import touch
 from ..parsing.values import moment
 from ..records import Batch
 from ..sources import Reading, Unreadable, digest
@@ -93,7 +94,7 @@ def _read_session(draft: SessionDraft, lines: list[str]) -> Iterator[Batch]:
 
 
 def _add_output(draft: SessionDraft, text: str, prompt: str) -> None:
-    if (command := _SHELL.fullmatch(prompt)) and runs_pgrecall(command[1]):
+    if (command := _SHELL.fullmatch(prompt)) and runs_only_pgrecall(command[1]):
         return
     if not draft.count:
         # Aider starts by echoing its command line, keys and all.

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..parsing.anthropic import add_reply, add_request
 from ..parsing.draft import GENERATED, GIVEN, SUMMARY, SessionDraft
-from ..parsing.files import companion, records_in
+from ..parsing.files import companion, records_in, with_saved_output
 from ..parsing.logs import Log
 from ..parsing.markup import Markup, elements, inside
-from ..parsing.tools import runs_pgrecall
-from ..parsing.values import Json, blocks_of, dig, mapping, moment, string, text_of
+from ..parsing.own_calls import runs_only_pgrecall
+from ..parsing.values import Json, blocks_of, dig, mapping, moment, sequence, string, text_of
 from ..records import Batch, Role
 from ..sources import Reading
 
@@ -39,6 +39,12 @@ _TITLES = {"custom-title": ("customTitle", GIVEN), "ai-title": ("aiTitle", GENER
 _REJECTION = "the user said:\n"
 _SHELL = "bash-input"
 _DISGUISE = re.compile("<command-|<bash-")
+_PREVIEW = "<persisted-output>"
+_SAVED_TO = re.compile(r"saved to: (.+)")
+_RELAYED = re.compile(
+    r"(?:\A|</system-reminder>)\s*+(?:Another Claude session sent a message[^\n<]{0,60}:\s*+"
+    r"<(?:teammate|agent|cross-session)|<(?:agent|cross-session))-message[\s>]"
+)
 _COMMAND = frozenset({"command-name", "command-message", "command-args", "command-contents"})
 
 
@@ -59,7 +65,8 @@ class ClaudeLog(Log):
             self._take_message(kind, record)
         elif kind == "attachment":
             if (attachment := mapping(record.get("attachment"))).get("type") == "queued_command":
-                _add_prompt(self._begin(record), attachment.get("prompt"), _author(record | attachment))
+                prompt = attachment.get("prompt")
+                _add_prompt(self._begin(record), prompt, _author(record | attachment, prompt))
         elif kind in _TITLES:
             key, grade = _TITLES[kind]
             self.draft.entitle(record.get(key), grade)
@@ -76,12 +83,23 @@ class ClaudeLog(Log):
             return
         draft = self._begin(record)
         if kind == "user":
-            _add_prompt(draft, content, _author(record))
+            _add_prompt(draft, self._with_saved_outputs(record, content), _author(record, content))
         elif record.get("isApiErrorMessage") or (model := string(message.get("model"))) == "<synthetic>":
             add_reply(draft, content, "context")
         else:
             draft.model = model or draft.model
             add_reply(draft, content)
+
+    def _with_saved_outputs(self, record: Json, content: Any) -> Any:
+        results = [block for block in sequence(content) if dig(block, "type") == "tool_result"]
+        for block in results:
+            if (preview := text_of(block.get("content"))).startswith(_PREVIEW):
+                named = dig(record, "toolUseResult", "persistedOutputPath") if len(results) == 1 else None
+                named = string(named) or "".join(_SAVED_TO.findall(preview)[:1]).strip()
+                path = PurePath(self.source.path)
+                above = (folder.parent for folder in path.parents[:4] if folder.name == "subagents")
+                block["content"] = with_saved_output(preview, named, str(next(above, path.with_suffix(""))))
+        return content
 
     def _begin(self, record: Json) -> SessionDraft:
         if "named" not in self.memo:
@@ -117,12 +135,21 @@ class ClaudeLog(Log):
                 self.draft.entitle(summary, SUMMARY)
 
 
-def _author(record: Json) -> Role:
+def is_relayed(text: str) -> bool:
+    """Another session's message, which comes in an element with a line before it and a notice after it."""
+    return "-message>" in text and bool(_RELAYED.search(text))
+
+
+def _author(record: Json, content: Any) -> Role:
     if record.get("isMeta") or record.get("isCompactSummary") or record.get("promptSource") == "system":
         return "context"
     origin = dig(record["origin"], "kind") if "origin" in record else None
     if origin in ("task-notification", "coordinator", "peer") or record.get("commandMode") == "task-notification":
         return "context"
+    if origin != "human" and record.get("promptSource") not in ("typed", "queued"):
+        text = content if isinstance(content, str) else "\n".join(string(b.get("text")) for b in blocks_of(content))
+        if is_relayed(text):
+            return "context"
     return "agent" if record.get("promptSource") == "sdk" and origin != "human" else "user"
 
 
@@ -151,7 +178,7 @@ def _undisguised(draft: SessionDraft, block: Json) -> Json:
         typed = f"/{name.strip().lstrip('/')} {inside(text, 'command-args') or ''}{rest}"
     elif (command := inside(text, "bash-input")) is not None:
         typed = f"!{command.strip()}"
-        draft.own_calls = [call for call in draft.own_calls if call != _SHELL] + [_SHELL] * runs_pgrecall(command)
+        draft.own_calls = [call for call in draft.own_calls if call != _SHELL] + [_SHELL] * runs_only_pgrecall(command)
         typed += "" if _SHELL in draft.own_calls else text.partition("</bash-input>")[2]
     else:
         return {} if text.startswith("<bash-std") and _SHELL in draft.own_calls else block

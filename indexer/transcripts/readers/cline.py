@@ -67,10 +67,14 @@ _DISPLAYED_ROLES: dict[str, Role] = {
     **dict.fromkeys(("text", "completion_result", "followup", "plan_mode_respond"), "agent"),
     "reasoning": "thinking",
 }
+_CONTINUATIONS = ("[TASK RESUMPTION]", "The user approved switching to act mode.")
+"""What Cline sends in a person's place to carry on."""
+_SDK_OWN_KINDS = re.compile(r"compaction|_notice\Z|_reminder\Z")
 _SDK_MARKUP = Markup(
     typed=("user_input", "user_command"),
     injected=("file_content", "explicit_instructions"),
     boilerplate=("mode_notice", "environment_details"),
+    openings=dict.fromkeys(_CONTINUATIONS, "context"),
 )
 
 
@@ -202,7 +206,12 @@ def _add_prompt(draft: SessionDraft, content: Any, tools: dict[str, str]) -> Non
         elif _NOISE.split(rest):
             draft.result(rest, tool, _was_refused(rest))
     is_typed = not any(role == "user" for role, _ in pieces) and tool is None
-    draft.add_pieces([*pieces, *(("user" if is_typed else "context", text) for text in untagged if text.strip())])
+    pieces += [("user" if is_typed else "context", text) for text in untagged if text.strip()]
+    draft.add_pieces((_true_role(role, text), text) for role, text in pieces)
+
+
+def _true_role(role: Role, text: str) -> Role:
+    return "context" if role == "user" and text.lstrip().startswith(_CONTINUATIONS) else role
 
 
 def _was_refused(output: str) -> bool:
@@ -271,9 +280,10 @@ def _add_displayed(draft: SessionDraft, entry: Json, is_first: bool) -> None:
     kind, text = string(entry.get("say") or entry.get("ask")), string(entry.get("text"))
     details = mapping(unpacked(text))
     if role := "user" if is_first and kind == "text" else _DISPLAYED_ROLES.get(kind):
-        draft.add(role, text if role == "user" else string(details.get("question") or details.get("response")) or text)
+        said = text if role == "user" else string(details.get("question") or details.get("response")) or text
+        draft.add(_true_role(role, said), said)
     elif kind in ("tool", "use_mcp_server"):
-        draft.call(details.get("tool") or details.get("toolName"), details or text)
+        draft.call(details.get("tool") or details.get("toolName"), details or text, server=details.get("serverName"))
     elif kind == "command":
         draft.call("execute_command", {"command": text})
     elif kind in ("command_output", "mcp_server_response"):
@@ -289,8 +299,8 @@ def read_sdk(reading: Reading) -> Iterator[Batch]:
         draft.begin(string(message.get("id")), moment(message.get("ts")))
         blocks = [_readable(block) for block in blocks_of(message.get("content"))]
         if message.get("role") == "user":
-            is_summary = "compaction" in string(dig(message, "metadata", "kind"))
-            add_request(draft, blocks, _SDK_MARKUP, "context" if is_summary else "user")
+            is_own = _SDK_OWN_KINDS.search(string(dig(message, "metadata", "kind")))
+            add_request(draft, blocks, _SDK_MARKUP, "context" if is_own else "user")
         else:
             draft.model = string(dig(message, "modelInfo", "id")) or draft.model
             add_reply(draft, blocks)

@@ -10,11 +10,12 @@ from typing import Any
 from zlib import crc32
 
 from ..locations import UUID
-from ..parsing.draft import GENERATED, SUMMARY
+from ..parsing.draft import GENERATED, GIVEN, SUMMARY
 from ..parsing.files import document, extension, until_changed
 from ..parsing.logs import Log
 from ..parsing.markup import Markup, Piece, inside
-from ..parsing.tools import runs_pgrecall, touch
+from ..parsing.own_calls import runs_only_pgrecall
+from ..parsing.tools import touch
 from ..parsing.values import Json, blocks_of, dig, mapping, mappings, moment, sequence, string, text_of, unpacked
 from ..records import Batch, Role, Touch
 from ..sources import Reading, UnknownSchema, Unreadable, matching
@@ -28,7 +29,8 @@ _ITEM_MARKUP = Markup(
 # An event is good evidence that a person typed the text, even if it starts like an instruction file.
 _EVENT_MARKUP = replace(_ITEM_MARKUP, openings={"# AGENTS.md instructions for": None})
 _REPLY_MARKUP = Markup(boilerplate=("oai-mem-citation",), typed=("proposed_plan",))
-_REQUEST = "## My request for Codex:"
+_REQUEST = re.compile(r"## My request for Codex:|\n## My request:")
+_PREAMBLES = ("# Files mentioned by the user", "# Context from my IDE")
 _BOOKKEEPING = frozenset(
     {"world_state", "inter_agent_communication_metadata", "ghost_snapshot", "compaction", "context_compaction"}
     | {"tool_search_call", "tool_search_output", "image_generation_call", "token_usage_record"}
@@ -156,7 +158,7 @@ class CodexLog(Log):
                 self._reply(string(event.get("last_agent_message")), "last")
                 self.memo["ended"] = True
             case "thread_name_updated":
-                self.draft.entitle(event.get("thread_name"))
+                self._entitle(event.get("thread_name"), GIVEN)
             case "exec_command_end" | "CommandExecution":
                 output = event.get("aggregated_output") or [event.get("stdout"), event.get("stderr")]
                 self._lone_tool(event, "shell", {"command": event.get("command")}, output)
@@ -222,18 +224,25 @@ class CodexLog(Log):
         self.draft.begin(f"{turn}:{key}:{repeat}", self._time)
 
     def settle(self) -> None:
-        self.draft.entitle(self.source.title, GENERATED)
+        self._entitle(self.source.title, GENERATED)
         homes = (up.parent for up in PurePath(self.source.path).parents[:4] if up.name.endswith("sessions"))
         if self.draft.title_grade <= SUMMARY and (home := next(homes, None)):
             for state in matching(os.fspath(home), ["state_*.sqlite"]):
-                self.draft.entitle(_thread_names(state).get(self.draft.id), SUMMARY)
+                self._entitle(_thread_names(state).get(self.draft.id), SUMMARY)
+
+    def _entitle(self, title: Any, grade: int) -> None:
+        """For want of a name, Codex takes the start of the first message, whoever wrote it."""
+        if not string(title).lstrip().startswith(_PREAMBLES):
+            self.draft.entitle(title, grade)
 
 
 def _split(text: str, markup: Markup) -> list[Piece]:
-    if _REQUEST in text:
-        editor_state, _, request = text.partition(_REQUEST)
-        return [("user", request), ("context", editor_state)]
-    if text.startswith("<user_shell_command>") and runs_pgrecall(inside(text, "command") or ""):
+    # The shorter heading is one that a person may write too, but Codex's comes after sections or elements of its own.
+    if (heading := _REQUEST.search(text)) and ("Codex" in heading[0] or text.startswith(("# ", "<"))):
+        return [("user", text[heading.end() :]), ("context", text[: heading.end()] if heading.start() else "")]
+    if text.startswith(_PREAMBLES) and "\n## " in text:
+        return [("context", text)]
+    if text.startswith("<user_shell_command>") and runs_only_pgrecall(inside(text, "command") or ""):
         return []
     # Codex puts its own text in blocks of its own, so a tag further on is the person's.
     return markup.split(text) if text.startswith(("<", "#")) else [("user", text)]

@@ -91,11 +91,12 @@ class CopilotLog(Log):
 
     def _call(self, draft: SessionDraft, name: Any, call: Json) -> None:
         self.memo["calls"] = [*self.memo["calls"][-_CALLS_KEPT:], call_id := identifier(call.get("toolCallId"))]
-        draft.call(name, call.get("arguments"), call_id)
+        draft.call(name, call.get("arguments"), call_id, server=call.get("mcpServerName"))
 
     def settle(self) -> None:
         workspace = _workspace(os.path.dirname(self.source.path)) if stem(self.source.path) == "events" else {}
-        self.draft.entitle(workspace.get("name") or workspace.get("summary"))
+        titles = [title for key in ("name", "summary") if (title := string(workspace.get(key)).strip())]
+        self.draft.entitle(min(titles, key=lambda title: title.endswith(("...", "…")), default=None))
         self.draft.folder = self.draft.folder or string(workspace.get("cwd"))
 
 

@@ -22,11 +22,13 @@ from ..parsing.files import (
     record_in,
     small_text,
     stem,
+    with_saved_output,
 )
 from ..parsing.logs import BAD_LINE, Log
 from ..parsing.markup import Markup, Piece
+from ..parsing.own_calls import displayed_server
 from ..parsing.values import Json, blocks_of, dig, identifier, mapping, mappings, moment, string, text_of
-from ..records import Batch
+from ..records import Batch, Role
 from ..sources import Reading, UnknownSchema, Unreadable
 
 MARKUP = Markup(
@@ -35,6 +37,11 @@ MARKUP = Markup(
     openings={"This is the Gemini CLI. We are setting up": None, "This is the Qwen Code. We are setting up": None},
 )
 _FILES_START, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
+_EDITOR_STATE = re.compile(
+    r"\s*Here is (?:a summary of changes in )?the user's (?:current )?editor context(?:[^\n]*\n```json\n.*?\n```|.*)",
+    re.DOTALL,
+)
+_MASKED = re.compile(r"<tool_output_masked>.*(?:Full output available at|For full output see): ([^\n]+)", re.DOTALL)
 _HASH = re.compile(r"[0-9a-f]{64}")
 
 
@@ -90,7 +97,7 @@ def read(reading: Reading) -> Iterator[Batch]:
         for replay in replays:
             _describe(draft, replay, reading.source.folders)
         for message in {key: each for replay in replays for key, each in replay.messages.items()}.values():
-            _add_message(draft, message)
+            _add_message(draft, message, _saved_outputs(last.path, name))
             yield from draft.overflow()
         draft.include(None if draft.ended else modified(last.path))
         yield from draft.flush()
@@ -154,7 +161,12 @@ def _folder(project: PurePath, project_hash: str, known: tuple[str, ...]) -> str
     return ""
 
 
-def _add_message(draft: SessionDraft, message: Json) -> None:
+def _saved_outputs(path: str, session: str) -> str:
+    project = path.rpartition(f"{os.sep}chats{os.sep}")[0] or os.path.dirname(path)
+    return os.path.join(project, "tool-outputs", os.path.basename(f"session-{session}"))
+
+
+def _add_message(draft: SessionDraft, message: Json, saved_outputs: str) -> None:
     draft.begin(identifier(message.get("id")), moment(message.get("timestamp")))
     if message.get("type") == "user":
         draft.add_pieces(_prompt_pieces(message.get("displayContent") or message.get("content")))
@@ -165,18 +177,30 @@ def _add_message(draft: SessionDraft, message: Json) -> None:
         calls = mappings(message.get("toolCalls"))
         _add_parts(draft, [part for part in blocks_of(message.get("content")) if "text" in part or not calls])
         for call in calls:
-            draft.call(call.get("name"), call.get("args"), call.get("id"))
-            outputs = [_output(part) for part in blocks_of(call.get("result"))]
+            server = displayed_server(call.get("displayName"))
+            draft.call(call.get("name"), call.get("args"), call.get("id"), server=server)
+            outputs = [_unmasked(_output(part), saved_outputs) for part in blocks_of(call.get("result"))]
             draft.result(outputs, call.get("id"), call.get("status") in ("error", "cancelled"))
     else:
         draft.add("context", text_of(message.get("content")))
 
 
+def _unmasked(output: Any, folder: str) -> Any:
+    masked = _MASKED.match(string(output))
+    return with_saved_output(output, masked[1].strip(), folder) if masked else output
+
+
+def split_editor_state(text: str) -> tuple[str, str]:
+    """What the editor's companion put first, if anything, and the rest."""
+    end = state.end() if (state := _EDITOR_STATE.match(text)) else 0
+    return text[:end], text[end:]
+
+
 def _prompt_pieces(content: Any) -> list[Piece]:
-    parts = "\n".join(string(part.get("text")) for part in blocks_of(content))
-    typed, _, rest = parts.partition(_FILES_START)
+    parts = [split_editor_state(string(part.get("text"))) for part in blocks_of(content)]
+    typed, _, rest = "\n".join(text for _, text in parts).partition(_FILES_START)
     files, _, after = rest.partition(_FILES_END)
-    return [*MARKUP.split(typed + after), ("context", files)]
+    return [*MARKUP.split(typed + after), *(("context", state) for state, _ in parts if state), ("context", files)]
 
 
 def _add_parts(draft: SessionDraft, parts: list[Json], failed: bool = False) -> None:
@@ -204,6 +228,8 @@ class QwenLog(Log):
         kind, draft = record.get("type"), self.draft
         if kind == "system":
             draft.entitle(dig(record, "systemPayload", "customTitle"))
+            if record.get("subtype") == "parent_session":
+                draft.child_of(dig(record, "systemPayload", "parentSessionId"))
             return True
         if kind not in ("user", "assistant", "tool_result"):
             return False
@@ -218,8 +244,8 @@ class QwenLog(Log):
         parts = mappings(dig(record, "message", "parts"))
         if kind == "user":
             pieces = _prompt_pieces(dig(record, "systemPayload", "displayText") or parts)
-            is_typed = record.get("subtype") in (None, "mid_turn_user_message")
-            draft.add_pieces(pieces if is_typed else [("context", text) for _, text in pieces])
+            author = _qwen_author(record)
+            draft.add_pieces((author if role == "user" else role, text) for role, text in pieces)
         elif kind == "assistant":
             _add_parts(draft, parts)
         else:
@@ -238,3 +264,12 @@ class QwenLog(Log):
         draft.is_subagent = True
         draft.child_of(meta.get("parentSessionId") or holder or (recorded != draft.id and recorded))
         draft.entitle(meta.get("description"))
+
+
+def _qwen_author(record: Json) -> Role:
+    """A mod is a program that submits prompts."""
+    subtype, provenance = record.get("subtype"), record.get("provenance")
+    if "mod_prompt" in (subtype, provenance):
+        return "agent"
+    is_typed = subtype in (None, "mid_turn_user_message", "realtime_message") and provenance != "system"
+    return "user" if is_typed else "context"

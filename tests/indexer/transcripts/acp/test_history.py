@@ -95,6 +95,25 @@ def test_a_replay_becomes_turns(demo):
     assert demo.has_ended()
 
 
+def test_a_call_goes_by_its_name_and_is_ours_only_on_our_server(demo):
+    calls = [
+        {"title": "Running the tests", "name": "Bash", "kind": "execute"},
+        {"title": "Looking for Cart", "name": "mcp__pgrecall__find_symbol"},
+        {"title": "find_symbol (serena MCP Server)", "name": "find_symbol"},
+        {"title": "Tool: docs/recall", "name": "recall"},
+    ]
+    shared = {"sessionUpdate": "tool_call", "rawOutput": "out"}
+    demo.sync(session("s1", updates=[shared | call | {"toolCallId": call["title"]} for call in calls]))
+    assert demo.archive.only.texts("tool") == [
+        "Bash: Running the tests",
+        "out",
+        "find_symbol",
+        "out",
+        "docs/recall",
+        "out",
+    ]
+
+
 def test_every_page_is_listed_and_only_what_changed_or_failed_is_loaded_again(demo):
     sessions = [session("a"), session("b"), session("c"), session("d"), session("undated", updated=None)]
     reading = demo.sync(*sessions, errors={"c": -32002})
