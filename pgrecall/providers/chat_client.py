@@ -1,5 +1,6 @@
 """Asking a chat model for JSON, with retries, once for every provider. Only the gate may use it."""
 
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +20,12 @@ from pgrecall.providers.http_client import Purpose, Remote
 TIMEOUT = 90.0
 BACKOFF = (1, 2, 4)
 LONGEST_WAIT = 30.0
+# Servers share no status for it: some answer as to a bad key, and some as in an outage.
+_RETIRED = re.compile(
+    r"\(HTTP \d+: (?=.*model).*(?:deprecated|retired|discontinued|decommissioned|no longer|not (?:exist|found)"
+    r"|have access to|(?:unknown|invalid) model).*\)",
+    re.IGNORECASE,
+)
 _CHAT = Purpose(
     LlmUnavailable,
     expected="a chat completion",
@@ -48,6 +55,8 @@ class ChatClient:
     def ask_json(self, instructions: str, message: str, max_tokens: int, timeout: float | None) -> dict[str, Any]:
         max_tokens += self.model.provider.thinking_tokens
         body = self._wire_format.body(instructions, message, max_tokens)
+        if self.model.name == self.model.provider.model and self.model.provider.least_effort:
+            body["reasoning_effort"] = self.model.provider.least_effort
         reply = self._post(body | ({"model": self.model.name} if self.model.name else {}), timeout or TIMEOUT)
         try:
             completion = self._wire_format.read(reply)
@@ -69,7 +78,16 @@ class ChatClient:
                 raise LateReply(f"{error}. Try again later.") from None
             except InputTooLarge as error:
                 raise PromptTooLarge(f"{error}. Set PGRECALL_LLM_MODEL to a model with a longer context.") from None
+            except LlmUnavailable as error:
+                raise self._if_retired(error) or error from None
             except TryAgain as error:
+                if retired := self._if_retired(error):
+                    raise retired from None
                 if (wait := next(waits, None)) is None:
                     raise LlmUnavailable(f"{error}, and retrying did not help. Try again later.") from None
                 self._sleep(min(max(wait, error.retry_after or 0), LONGEST_WAIT))
+
+    def _if_retired(self, error: Exception) -> LlmUnavailable | None:
+        if not (said := _RETIRED.search(str(error))):
+            return None
+        return LlmUnavailable(f"{self.model} is not on offer {said[0]}. Set PGRECALL_LLM_MODEL to one that is.")

@@ -82,17 +82,29 @@ class Provider:
     context_tokens: int = 100_000
     thinking_tokens: int = 0
     """Added to the limit of a reply, where the model's thoughts count against it."""
+    least_effort: str = ""
+    """The default model's lowest `reasoning_effort`. Another model may refuse it."""
 
 
 PROVIDERS = (
-    Provider("openai", "OpenAI", ("https://api.openai.com/v1",), "gpt-4o-mini", (0.15, 0.60), OPENAI),
+    Provider(
+        "openai",
+        "OpenAI",
+        ("https://api.openai.com/v1",),
+        "gpt-6-luna",
+        (0.10, 0.50),
+        OPENAI,
+        thinking_tokens=8_000,
+        least_effort="none",
+    ),
     Provider(
         "kimi",
         "Kimi",
         ("https://api.moonshot.cn/v1", "https://api.moonshot.ai/v1"),
-        "moonshot-v1-8k",
-        (0.20, 2.00),
-        context_tokens=8_000,
+        "kimi-k3.1-pro",
+        (2.00, 10.00),
+        thinking_tokens=8_000,
+        least_effort="low",
     ),
     Provider(
         "minimax",
@@ -146,6 +158,8 @@ class ChatModel:
     def describe(self, usage: Usage) -> str:
         dollars = self.dollars(usage)
         price = "price unknown" if dollars is None else "under $0.01" if dollars < 0.01 else f"about ${dollars:,.2f}"
+        if dollars is not None and self.provider.thinking_tokens and self.provider.least_effort != "none":
+            price += " plus its reasoning"
         return f"{plural(usage.calls, 'call')}, about {usage.input_tokens + usage.output_tokens:,} tokens, {price}"
 
 

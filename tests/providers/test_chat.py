@@ -132,6 +132,26 @@ def test_each_failure_has_its_own_error_and_is_not_retried(ask, step, error, wor
         assert words in str(raised.value) and len(server.requests) <= 1
 
 
+@pytest.mark.parametrize("status", [400, 403, 404, 503])
+def test_a_retired_model_names_its_setting_and_is_not_retried(ask, status):
+    with ChatServer("openai") as server:
+        server.answer(Reply(status, {"error": {"message": "The model `old` has been deprecated."}}))
+        with pytest.raises(LlmUnavailable, match=r"\(old\) is not on offer .*deprecated.* Set PGRECALL_LLM_MODEL"):
+            ask(server, PGRECALL_LLM_MODEL="old")
+        assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "limit"), [("openai", "none", "max_completion_tokens"), ("kimi", "low", "max_tokens")]
+)
+def test_reasoning_is_turned_down_for_the_default_model_and_given_room_in_any(ask, name, effort, limit):
+    with ChatServer(name) as server:
+        ask(server)
+        ask(server, PGRECALL_LLM_MODEL="another")
+        sent = [(request.body.get("reasoning_effort"), request.body[limit]) for request in server.requests]
+        assert sent == [(effort, 8_100), (None, 8_100)]
+
+
 def test_a_refused_key_is_named_and_never_shown(ask):
     with ChatServer() as server, pytest.raises(LlmUnavailable, match="Check PGRECALL_LLM_KEY") as raised:
         ask(server, PGRECALL_LLM_KEY="wrong-key-123")
