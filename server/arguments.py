@@ -1,10 +1,12 @@
 """Tools' arguments: the kinds that they share, and the one rule by which what a model sends is read.
 
 A value is read as the kind that its tool declares, wherever that has one meaning: a number as text, one text or a JSON
-list in a text as a list, and a common word as the value that it stands for. Null means "not given". Text that is
+list in a text as a list, and a common word as the value that it stands for. Null means "not given", as does
+an empty text where no text is declared. Text that is
 declared as text is never reinterpreted.
 """
 
+import ast
 import json
 import re
 from collections.abc import Mapping
@@ -23,8 +25,10 @@ def _as_text(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        for parse in (json.loads, ast.literal_eval):  # some models write Python's quotes
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value = parse(value)
+                break
     items = value if isinstance(value, list | tuple) else [value]
     return [_as_text(item) for item in items if item not in (None, "")]
 
@@ -41,9 +45,14 @@ def _as_names(value: Any) -> Any:
 
 def standing_for(words: Mapping[str, object]) -> BeforeValidator:
     def read(value: Any) -> Any:
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
         return words.get(re.sub(r"[\s_-]", "", value.lower()), value) if isinstance(value, str) else value
 
     return BeforeValidator(read)
+
+
+def is_given(value: Any, schema: Mapping[str, Any]) -> bool:
+    return value is not None and (value != "" or schema.get("type") not in ("integer", "number", "boolean"))
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
@@ -65,6 +74,7 @@ TaskStatus = Annotated[
         | dict.fromkeys(("completed", "complete", "finished", "closed", "resolved"), "done")
     ),
 ]
+DecisionStatus = Annotated[Text, standing_for({"accepted": "active", "replaced": "superseded"})]
 _LEVELS = (("urgent", "critical", "highest"), ("high",), ("medium", "normal"), ("low",), ("lowest", "minor"))
 Priority = Annotated[int, standing_for({w: n for n, words in enumerate(_LEVELS) for w in (*words, f"p{n}")})]
 Importance = Annotated[

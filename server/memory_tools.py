@@ -8,7 +8,18 @@ from pgrecall.errors import InputError
 from pgrecall.memory.records import CATEGORIES
 from pgrecall.ops import requests
 
-from .arguments import DescribedTokens, Importance, Names, Priority, Project, TaskStatus, Text, Texts, Tokens
+from .arguments import (
+    DecisionStatus,
+    DescribedTokens,
+    Importance,
+    Names,
+    Priority,
+    Project,
+    TaskStatus,
+    Text,
+    Texts,
+    Tokens,
+)
 from .tools import REMOVES, SAVES, Toolset
 
 Cite = Annotated[Names | None, Field(description="The code it is about: path or path:Symbol.")]
@@ -157,7 +168,7 @@ def decision_record(
 
 @TOOLSET.tool()
 def decision_list(
-    status: Annotated[Text, Field(description="active, revisit or superseded. Default: all.")] = "",
+    status: Annotated[DecisionStatus, Field(description="active, revisit or superseded. Default: all.")] = "",
     limit: int = 20,
     project: Project = "",
     max_tokens: DescribedTokens = 0,

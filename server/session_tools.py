@@ -12,7 +12,7 @@ from .tools import Toolset
 Agents = Annotated[Joined, Field(description="Such as claude-code,codex")]
 Projects = Annotated[Joined, Field(description="Name or folder. Default: all.")]
 File = Annotated[Text, Field(description="Only sessions that touched this path.")]
-Since = Annotated[Text, Field(description="30m, 24h, 7d or ISO 8601")]
+Since = Annotated[Text, Field(description="24h, 7d, yesterday or ISO 8601")]
 
 TOOLSET = Toolset(
     """\

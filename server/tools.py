@@ -22,7 +22,7 @@ from pgrecall.errors import PgrecallError, did_you_mean
 from pgrecall.ops import requests
 from pgrecall.ops.requests import Request
 
-from .arguments import Text
+from .arguments import Text, is_given
 from .calls import Calls
 
 READS = ToolAnnotations(read_only_hint=True)
@@ -45,6 +45,10 @@ class _Tool:
         parameters = inspect.signature(self.translate).parameters.items()
         fields: dict[str, Any] = {n: (p.annotation, ... if p.default is p.empty else p.default) for n, p in parameters}
         return create_model("Arguments", **fields, cwd=(Text, ""))
+
+    @cached_property
+    def kinds(self) -> dict[str, dict[str, Any]]:
+        return dict(self.listed().input_schema["properties"])
 
     def listed(self) -> ListedTool:
         schema = self.arguments.model_json_schema()
@@ -98,7 +102,8 @@ class _Server(MCPServer):
                 f"{name} has no argument {argument[:60]!r}.{did_you_mean(argument, known)} It takes {takes}."
             )
         try:
-            given = dict(tool.arguments.model_validate({k: v for k, v in arguments.items() if v is not None}))
+            sent = {name: value for name, value in arguments.items() if is_given(value, tool.kinds[name])}
+            given = dict(tool.arguments.model_validate(sent))
             cwd = given.pop("cwd")
             request = tool.translate(**given)
         except ValidationError as error:

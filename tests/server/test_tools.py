@@ -113,10 +113,10 @@ def test_arguments_are_read_as_models_send_them(agent, shop):
     )
     whole = ask("memory_search", query=saved.split()[1])
     assert all(text in whole for text in ('["a list", "as text"]', "money, fees", "shop/billing.py", "0.8")), whole
-    for tags in ("fees", '["money", "fees"]', ["money"]):
-        assert "a list" in ask("memory_search", tags=tags)
+    for tags in ("fees", "['fees', 'money']", '["money", "fees"]', ["money"]):
+        assert "a list" in ask("memory_search", tags=tags, limit="")
     ask("decision_record", title=2027, decision="Cash", alternatives="Cards, which cost more")
-    assert "Cards, which cost more" in ask("decision_list")
+    assert "Cards, which cost more" in ask("decision_list", status=["accepted"])
 
     for status, meant in {"todo": "pending", "in_progress": "active", "Completed": "done"}.items():
         assert meant in ask("task_save", title=f"Be {status}", status=status, priority="high")
