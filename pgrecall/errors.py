@@ -16,7 +16,7 @@ class InputError(PgrecallError):
 
 
 class UsageError(InputError):
-    """An option's value is malformed. A command exits 2, as for what its parser finds."""
+    """It is wrong whatever is stored or on disk. A command exits 2, as for what its parser finds."""
 
 
 class NotFound(PgrecallError):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pgrecall.base.text import is_plain, one_line, plural
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 
 from ..service.client import stop_services
 from .options import json_option
@@ -157,7 +157,7 @@ def _typed_secret() -> str:
 
     typed: str = click.prompt("Secret", hide_input=True, err=True) if sys.stdin.isatty() else text_of(("-",))
     if len(typed := typed.strip()) < _SHORTEST_SECRET:
-        raise InputError(f"Give a secret of at least {_SHORTEST_SECRET} characters on stdin. Nothing was changed.")
+        raise UsageError(f"Give a secret of at least {_SHORTEST_SECRET} characters on stdin. Nothing was changed.")
     return typed
 
 

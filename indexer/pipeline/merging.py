@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.errors import DatabaseError, InputError
+from pgrecall.errors import DatabaseError, InputError, UsageError
 from pgrecall.memory.records import utc_now
 from pgrecall.memory.scopes import read_scopes, set_summary, writing
 from pgrecall.memory.store import all_memories, rewrite_memory
@@ -37,7 +37,7 @@ def merge_projects(db: Database, settings: Settings, source_name: str, target_na
     """What can't be rebuilt moves. The source's folders are bound to the target, and indexed on their next use."""
     source, target = _existing(db, source_name), _existing(db, target_name)
     if source.id == target.id:
-        raise InputError("A project can't be merged into itself. Name two different ones.")
+        raise UsageError("A project can't be merged into itself. Name two different ones.")
     machine, now = machine_id(settings.data_dir), utc_now()
     with writing(db, source.name, target.name) as locked:
         db.rows("database.lift_statement_timeout")

@@ -14,7 +14,7 @@ from pgrecall.audit.scoring import Scale, conclude, is_settled, worst_first
 from pgrecall.audit.wording import Wording, wording_for
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import shorten, storable
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 from pgrecall.gate import allow_chat, chat_question, may_chat
 from pgrecall.memory.files.claude_files import TYPES
 from pgrecall.memory.files.note_files import split_frontmatter
@@ -44,7 +44,7 @@ def audit(context: Context, spending: Spending = FREE, progress: Progress = SILE
 def score_text(context: Context, text: str, kind: str, spending: Spending, progress: Progress = SILENT) -> Report:
     """As if it were saved now in the caller's project. Nothing is stored."""
     if not (text := storable(text).strip()) or len(text) > LONGEST_TEXT:
-        raise InputError(f"The text has {len(text):,} characters. Give from 1 to {LONGEST_TEXT:,}.")
+        raise UsageError(f"The text has {len(text):,} characters. Give from 1 to {LONGEST_TEXT:,}.")
     kind = one_of(kind, "type", (*TYPES, *CATEGORIES)) if kind.strip() else ""
     document = split_frontmatter(text.lstrip("\ufeff").replace("\r\n", "\n"))
     inventory = take_inventory(context)

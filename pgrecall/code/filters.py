@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pgrecall.base.text import composed
 from pgrecall.code.languages import resolve_language
 from pgrecall.code.results import SearchRequest
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 
 MOST_PATTERNS = 100
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
@@ -56,7 +56,7 @@ def _expand(given: str) -> list[str]:
             return patterns
         patterns.remove(whole := braces.string)
         patterns += [whole[: braces.start()] + choice + whole[braces.end() :] for choice in braces[1].split(",")]
-    raise InputError(f"The path filter has more than {MOST_PATTERNS} patterns. Use wider ones.")
+    raise UsageError(f"The path filter has more than {MOST_PATTERNS} patterns. Use wider ones.")
 
 
 def _from_root(pattern: str, folder: Path | None, cwd: Path | None) -> str:
@@ -76,7 +76,7 @@ def _matching(patterns: Sequence[str], paths: Sequence[str]) -> NDArray[np.bool_
     try:
         spec = PathSpec.from_lines("gitignore", patterns)
     except (ValueError, re.error):
-        raise InputError(
+        raise UsageError(
             f"{', '.join(patterns)[:200]!r} is not a valid glob. Use one such as src/** or *.ts."
         ) from None
     # Folder names such as `[id]` would otherwise be read only as character classes.

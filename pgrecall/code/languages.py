@@ -8,7 +8,7 @@ import re
 from functools import cache
 from typing import Literal, NamedTuple
 
-from pgrecall.errors import InputError, did_you_mean
+from pgrecall.errors import UsageError, did_you_mean
 
 Category = Literal["code", "config", "docs"]
 DATA_LANGUAGES = frozenset({"json", "yaml", "toml", "html", "css", "xml", "ini", "csv"})
@@ -248,4 +248,4 @@ def resolve_language(name: str) -> str:
     if listed := _listed_language(word):
         return listed
     hint = did_you_mean(word, _BY_ALIAS)
-    raise InputError(f"Unknown language {name!r}.{hint} Use a name such as python, or an extension such as ts.")
+    raise UsageError(f"Unknown language {name!r}.{hint} Use a name such as python, or an extension such as ts.")

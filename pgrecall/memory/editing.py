@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pgrecall.errors import InputError
+from pgrecall.errors import InputError, UsageError
 from pgrecall.memory import inputs
 from pgrecall.memory.recall import known_memory
 from pgrecall.memory.records import SHORT_ID, Memory
@@ -37,7 +37,7 @@ class Edit:
 
 def edit_memory(context: Context, given_id: str, edit: Edit) -> Memory:
     if edit == Edit():
-        raise InputError("Nothing to change was given. Give new text or a field, or confirm the memory.")
+        raise UsageError("Nothing to change was given. Give new text or a field, or confirm the memory.")
     memory = known_memory(context, given_id)
     if memory.forgotten_at:
         raise InputError(f"{memory.short_id} is forgotten. Restore it first.")

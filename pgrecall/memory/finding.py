@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pgrecall.base.text import inert_line, storable, total_cost
 from pgrecall.config import Settings
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
 from pgrecall.memory.recall import Recalled, known_memory, ranked_page, recall, stale_memories, with_changes
@@ -104,7 +104,7 @@ def _checked(request: MemoryRequest, settings: Settings) -> MemoryRequest:
 
     query, state = outgoing(request.query), request.state and inputs.one_of(request.state, "state", STATES)
     if query and state:
-        raise InputError("A search covers the current and superseded memories. Leave out the query to list by state.")
+        raise UsageError("A search covers the current and superseded memories. Leave out the query to list by state.")
     return replace(
         request,
         query=query,

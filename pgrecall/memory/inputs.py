@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from pgrecall.base.setting_values import parse_time
 from pgrecall.base.text import inert_line, shorten, storable
-from pgrecall.errors import InputError, NotFound, did_you_mean
+from pgrecall.errors import InputError, NotFound, UsageError, did_you_mean
 from pgrecall.memory.records import CATEGORIES, Decision
 
 LONGEST_TEXT = 20_000
@@ -47,19 +47,19 @@ def cleaned_choice(decision: Decision, notes: list[str]) -> Decision:
 
 def checked_text(text: str, what: str, notes: list[str], required: bool = True, longest: int = LONGEST_TEXT) -> str:
     if len(text) > longest:
-        raise InputError(
+        raise UsageError(
             f"The {what} has {len(text):,} characters, and the limit is {longest:,}. "
             "Nothing was saved; shorten it or split it."
         )
     if not (text := cleaned(text, notes)) and required:
-        raise InputError(f"The {what} is empty. Give some text.")
+        raise UsageError(f"The {what} is empty. Give some text.")
     return text
 
 
 def checked_list(texts: Iterable[str], what: str, notes: list[str], longest: int = LONGEST_LABEL) -> tuple[str, ...]:
     given = list(texts)
     if len(given) > MOST_LABELS:
-        raise InputError(f"There are {len(given):,} of `{what}`, and the limit is {MOST_LABELS}. Give fewer.")
+        raise UsageError(f"There are {len(given):,} of `{what}`, and the limit is {MOST_LABELS}. Give fewer.")
     return merged(checked_text(text, what, notes, required=False, longest=longest) for text in given)
 
 
@@ -74,7 +74,7 @@ def merged(*groups: Iterable[str]) -> tuple[str, ...]:
 def one_of(given: str, what: str, valid: Collection[str]) -> str:
     if (value := given.strip().lower()) not in valid:
         hint = did_you_mean(value[:60], valid, cutoff=0.75)
-        raise InputError(f"{shorten(given, 60)!r} is not a {what}. Use one of: {', '.join(valid)}.{hint}")
+        raise UsageError(f"{shorten(given, 60)!r} is not a {what}. Use one of: {', '.join(valid)}.{hint}")
     return value
 
 
@@ -84,13 +84,13 @@ def checked_category(given: str) -> str:
 
 def checked_importance(given: float) -> float:
     if not 0 <= given <= 1:
-        raise InputError(f"The importance is {given:g}. Use a number from 0 to 1.")
+        raise UsageError(f"The importance is {given:g}. Use a number from 0 to 1.")
     return given
 
 
 def checked_limit(given: int) -> int:
     if given < 1:
-        raise InputError(f"`limit` is {given}. Use 1 or more.")
+        raise UsageError(f"`limit` is {given}. Use 1 or more.")
     return min(given, MOST_LISTED)
 
 
@@ -100,18 +100,18 @@ def parse_expiry(given: str, now: datetime) -> datetime | None:
     try:
         moment = parse_time(text, now, ahead=True)
     except ValueError:
-        raise InputError(
+        raise UsageError(
             f"{shorten(given, 60)!r} is not an expiry. Use a span such as 12h, 30d or 2w, an ISO 8601 date, or never."
         ) from None
     if moment <= now:
-        raise InputError(f"The expiry {text} has already passed. Give a later one.")
+        raise UsageError(f"The expiry {text} has already passed. Give a later one.")
     return moment
 
 
 def id_prefix(given: str, what: str) -> str:
     prefix = given.strip().strip("[]#`").replace("-", "").lower()
     if not re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}", prefix):
-        raise InputError(
+        raise UsageError(
             f"{shorten(given, 60)!r} is not a {what} id. Give at least its first {SHORTEST_PREFIX} hex digits, "
             "as lists and searches show them."
         )

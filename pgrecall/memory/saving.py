@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError
+from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError, UsageError
 from pgrecall.memory import inputs
 from pgrecall.memory.citations.checks import cited_afresh, vouching_too
 from pgrecall.memory.citations.citing import (
@@ -199,10 +199,10 @@ def citations_for(
 ) -> tuple[Citation, ...]:
     """What is given, what the text names, and the earlier ones, all as the code is now."""
     if len(given) > MOST_LABELS:
-        raise InputError(f"There are {len(given):,} citations, and the limit is {MOST_LABELS}. Give fewer.")
+        raise UsageError(f"There are {len(given):,} citations, and the limit is {MOST_LABELS}. Give fewer.")
     if project is None:
         if given:
-            raise InputError("A global memory can't cite one project's code. Save it in the project, or cite nothing.")
+            raise UsageError("A global memory can't cite one project's code. Save it in the project, or cite nothing.")
         return tuple(earlier)
     is_asked = bool(given or earlier)
     # A mere mention is no reason to index a repository.

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from pgrecall.base.text import clip, fit_lines, inert, inert_line, shorten, total_cost
 from pgrecall.db.database import Database
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 from pgrecall.memory import inputs
 from pgrecall.memory.records import SHORT_ID, as_json, field_values, new_id, utc_now
 from pgrecall.projects.context import Context
@@ -62,7 +62,7 @@ def save_task(context: Context, given_id: str | None, change: TaskChange) -> Tas
 
 def _update(context: Context, given_id: str, change: TaskChange) -> Task:
     if change == TaskChange():
-        raise InputError("Nothing to change was given. Give a status, a priority, a note, a title or a description.")
+        raise UsageError("Nothing to change was given. Give a status, a priority, a note, a title or a description.")
     with context.db.transaction():
         return put_task(context.db, _changed(context, known_task(context, given_id, "tasks.lock_with_prefix"), change))
 
@@ -154,7 +154,7 @@ def _changed(context: Context, task: Task, change: TaskChange) -> Task:
         task = replace(task, description=description, notes=(*task.notes, *earlier))
     if change.priority is not None:
         if change.priority not in PRIORITIES:
-            raise InputError(f"The priority is {change.priority}. Use 0 (most urgent), 1, 2, 3 or 4.")
+            raise UsageError(f"The priority is {change.priority}. Use 0 (most urgent), 1, 2, 3 or 4.")
         task = replace(task, priority=change.priority)
     if change.note is not None:
         task = replace(task, notes=(*task.notes, inputs.checked_text(change.note, "note", notes)))

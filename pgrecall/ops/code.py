@@ -16,7 +16,7 @@ from pgrecall.code.graph.loading import Graph, graph_of
 from pgrecall.code.results import Results, SearchRequest, hit_as_json, render_hits, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.code.summaries import render_summary, summarise
-from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError
+from pgrecall.errors import DatabaseUnavailable, NotFound, PgrecallError, UsageError
 from pgrecall.ops.requests import MOST_HITS, UNLIMITED, DrawMap, MatchLines, SearchCode, SummariseFile
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.checkouts import Checkout
@@ -27,7 +27,7 @@ from pgrecall.projects.identity import list_projects, target_for
 def search(context: Context, request: SearchCode) -> Reply:
     """The hits, and the memories that cite them. Together they fit the budget."""
     if request.limit < 1:
-        raise InputError(f"`limit` is {request.limit}; use 1 to {MOST_HITS}.")
+        raise UsageError(f"`limit` is {request.limit}; use 1 to {MOST_HITS}.")
     db, tokens, checkouts = context.db, tokens_for(context, request), checkouts_named(context, request.projects)
     filters = request.include, request.languages
     # A sub-project's paths get longer on their way out.
@@ -71,7 +71,7 @@ def _remembered(context: Context, checkouts: list[Checkout], results: Results) -
 
 def match_lines(context: Context, request: MatchLines) -> Reply:
     if request.offset < 0 or (request.limit is not None and request.limit < 1):
-        raise InputError("`offset` counts from 0, and `limit` from 1. Correct it, or leave it out.")
+        raise UsageError("`offset` counts from 0, and `limit` from 1. Correct it, or leave it out.")
     pattern, tokens = Pattern(request.pattern, request.is_regex, request.ignore_case), tokens_for(context, request)
     checkouts = [*{each.id: each for each in checkouts_named(context, request.projects, Depth.KEYWORDS)}.values()]
     if not checkouts:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pgrecall.base.text import budget_for
-from pgrecall.errors import InputError, PgrecallError
+from pgrecall.errors import PgrecallError, UsageError
 from pgrecall.memory import decisions, tasks
 from pgrecall.memory.context import context_as_json, hook_block, read_context, render_context
 from pgrecall.memory.editing import Edit, edit_memory, forget_memory, restore_memory
@@ -30,7 +30,7 @@ def save(context: Context, request: requests.SaveMemory) -> Reply:
     if request.id is not None:
         return _changed(request.done, edit_memory(context, request.id, Edit(**given)))
     if given.pop("confirm") or request.content is None:
-        raise InputError("Give `content` to save a memory, or `id` to edit or confirm one.")
+        raise UsageError("Give `content` to save a memory, or `id` to edit or confirm one.")
     return _saved(context, save_memory(context, MemoryDraft(**given)))
 
 

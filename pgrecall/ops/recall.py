@@ -12,7 +12,7 @@ from pgrecall.code.graph.loading import graph_of
 from pgrecall.code.languages import language_of
 from pgrecall.code.lookup.targets import look_up
 from pgrecall.code.paths import indexed_file
-from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError
+from pgrecall.errors import DatabaseUnavailable, NotFound, PgrecallError, UsageError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory.citations.code_notes import Shown
 from pgrecall.memory.recall import any_checkout, folder_of
@@ -46,7 +46,7 @@ _SYNC_LASTS_SECONDS = 600
 
 def recall(context: Context, request: requests.Recall) -> Reply:
     if not request.text.strip():
-        raise InputError("Give the task in words, or a file or definition to explain.")
+        raise UsageError("Give the task in words, or a file or definition to explain.")
     with suppress(NotFound):  # memories and conversations need no index
         context.current(request.project, Depth.KEYWORDS)
     with synced(context):
@@ -194,7 +194,7 @@ def _first_holding(context: Context, request: requests.Explain) -> tuple[Checkou
 
 def _subjects(context: Context, checkout: Checkout, given: str) -> list[Subject]:
     if not (target := given.strip()):
-        raise InputError("Give a file, or a definition as name, Parent.name, PATH:name or PATH:LINE.")
+        raise UsageError("Give a file, or a definition as name, Parent.name, PATH:name or PATH:LINE.")
     db, graph, path = context.db, graph_of(context.db, checkout), target.partition(":")[0]
     base = base_folder(context, checkout, path)
 

@@ -16,7 +16,7 @@ from pgrecall.code.languages import language_of
 from pgrecall.code.lookup.report import SymbolReport, report_on
 from pgrecall.code.lookup.targets import look_up
 from pgrecall.code.lookup.text import Page, render_symbol
-from pgrecall.errors import InputError, NotFound, NotReady
+from pgrecall.errors import InputError, NotFound, NotReady, UsageError
 from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
 from pgrecall.memory.recall import Recalled
 from pgrecall.memory.rendering import hit_as_json as memory_as_json
@@ -35,7 +35,7 @@ _WHERE_REMOVED = 1 << 30
 
 def symbol(context: Context, request: FindSymbol) -> Reply:
     if request.offset < 0 or (request.limit is not None and request.limit < 1):
-        raise InputError("`offset` starts at 0, and `limit` at 1.")
+        raise UsageError("`offset` starts at 0, and `limit` at 1.")
     checkouts = checkouts_named(context, request.projects, Depth.KEYWORDS)
     if not checkouts:
         raise InputError("No project is indexed yet. Run `pgrecall index` in a repository.")
@@ -103,7 +103,7 @@ def _symbols_as_json(reports: dict[str, SymbolReport], request: FindSymbol) -> d
 
 def impact(context: Context, request: FindImpact) -> Reply:
     if request.offset < 0 or request.depth < 0:
-        raise InputError("`offset` starts at 0, and `depth` at 1.")
+        raise UsageError("`offset` starts at 0, and `depth` at 1.")
     checkouts, revision = checkouts_here(context, request.project, Depth.KEYWORDS), request.revision.strip()
     each_changes, each_reach, each_memories = zip(*(_impact_on(context, c, request) for c in checkouts), strict=True)
     changes, reach = [*chain(*each_changes)], Reach.joined(each_reach)

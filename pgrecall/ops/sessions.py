@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError, UsageError
+from pgrecall.errors import DatabaseUnavailable, NotFound, PgrecallError, UsageError
 from pgrecall.ops.requests import MOST_HITS, AboutSessions, ListSessions, SearchSessions, ShowSession
 from pgrecall.ops.running import Reply
 from pgrecall.projects.context import Context
@@ -82,10 +82,7 @@ def synced(context: Context, ask_agents: bool = False) -> Iterator[None]:
 
 
 def _scope(context: Context, request: AboutSessions) -> SessionFilter:
-    try:
-        since, roles = parse_since(request.since, context.now), parse_roles(request.roles)
-    except InputError as error:
-        raise UsageError(str(error)) from None
+    since, roles = parse_since(request.since, context.now), parse_roles(request.roles)
     agents, projects = split_names(request.agents), parse_projects(request.projects, context.cwd)
     return SessionFilter(agents, projects, request.file, since, roles, request.subagents, request.min_turns)
 
@@ -96,5 +93,5 @@ def _quoted(text: Callable[[int], str], json: Callable[[], Mapping[str, Any]]) -
 
 def _at_least(least: int, name: str, value: int) -> int:
     if value < least:
-        raise InputError(f"`{name}` is {value}; use {least} or more.")
+        raise UsageError(f"`{name}` is {value}; use {least} or more.")
     return value

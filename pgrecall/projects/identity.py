@@ -10,7 +10,7 @@ from pathlib import Path
 from pgrecall.base.text import is_plain, one_line, shell_word
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.errors import InputError, NotFound, did_you_mean
+from pgrecall.errors import NotFound, UsageError, did_you_mean
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.repository import Keys, Repository, key_of, repository_at
@@ -29,7 +29,7 @@ class Target:
 
 def checked_name(project: str) -> str:
     if not (project.strip() and is_plain(project) and len(project) <= 200):
-        raise InputError(f"{project[:60]!r} can't be a project name. Use 1 to 200 printable characters.")
+        raise UsageError(f"{project[:60]!r} can't be a project name. Use 1 to 200 printable characters.")
     return project.strip()
 
 
@@ -256,7 +256,7 @@ def ensure_project_named(db: Database, name: str) -> Project:
 
 def new_name(name: str) -> str:
     if name.strip() == "*" or "," in name:
-        raise InputError(f"{name!r} can't be a project name: `*` and commas select several projects. Use another.")
+        raise UsageError(f"{name!r} can't be a project name: `*` and commas select several projects. Use another.")
     return checked_name(name)
 
 

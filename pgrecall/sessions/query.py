@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pgrecall.base.text import storable
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import quoted_phrases
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 from pgrecall.search.terms import UNSPACED, accented_terms, piece_terms, word_terms, words
 from pgrecall.sessions.keywords import is_indexed
 
@@ -38,7 +38,7 @@ class TurnQuery:
 def parse_query(given: str) -> TurnQuery:
     text = storable(given).strip()[:LONGEST_QUERY]
     if not text:
-        raise InputError("The query is empty. Give some words to look for.")
+        raise UsageError("The query is empty. Give some words to look for.")
     phrases, found = quoted_phrases(text), _words(text)
     patterns = [phrase_pattern(phrase) for phrase in phrases]
     if not (found or phrases):  # stop words and punctuation have no postings, so the text itself is searched

@@ -16,7 +16,7 @@ from pgrecall.base.setting_values import parse_time
 from pgrecall.base.text import is_plain, storable
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.errors import InputError, NotFound, did_you_mean
+from pgrecall.errors import NotFound, UsageError, did_you_mean
 from pgrecall.projects.checkouts import machine_id
 from pgrecall.projects.git import GitError
 from pgrecall.projects.identity import Project, project_at
@@ -48,7 +48,7 @@ def parse_since(given: str | None, now: datetime) -> datetime | None:
     try:
         return parse_time(text, now)
     except ValueError:
-        raise InputError(
+        raise UsageError(
             f"{text[:60]!r} is not a time. Use 30m, 24h, 7d, 2 weeks ago, yesterday or a date such as 2026-03-01."
         ) from None
 
@@ -56,7 +56,7 @@ def parse_since(given: str | None, now: datetime) -> datetime | None:
 def parse_roles(given: Iterable[str]) -> tuple[str, ...]:
     roles = tuple(_ROLE_ALIASES.get(name.lower(), name.lower()) for name in split_names(given))
     if unknown := [role for role in roles if role not in ROLES]:
-        raise InputError(f"{unknown[0][:60]!r} is not a role. Use {', '.join(ROLES)}.")
+        raise UsageError(f"{unknown[0][:60]!r} is not a role. Use {', '.join(ROLES)}.")
     return roles
 
 

@@ -118,8 +118,8 @@ def test_a_text_is_scored_against_the_project_and_not_saved(shop):
     assert shop.cli.run("audit", "score", "-", "--type", "feedback", stdin="Sign commits.").stdout.startswith(
         "Keep 4.22"
     )
-    assert "is not a type" in shop.cli.error("audit", "score", "x y", "--type", "nope")
-    assert "0 characters" in shop.cli.error("audit", "score", " ")
+    assert "is not a type" in shop.cli.error("audit", "score", "x y", "--type", "nope", status=2)
+    assert "0 characters" in shop.cli.error("audit", "score", " ", status=2)
     assert shop.cli.count("memories") == 0
 
 

@@ -120,13 +120,13 @@ def test_a_long_query_is_cut_and_says_so(app):
 def test_a_filter_full_of_stars_or_braces_finishes(app):
     assert "No indexed file passes" in pgrecall(app, "search", "walrus", "--include", "*?" * 15 + "!")
     assert app.paths("walrus", "--include", "*?" * 15 + "*_c*e.p?")
-    assert "more than 100 patterns" in pgrecall(app, "search", "walrus", "--include", "{a,b}" * 50, status=1)
-    assert "more than 100 patterns" in app.error("search", "walrus", "--include", "a," * 101)
+    assert "more than 100 patterns" in pgrecall(app, "search", "walrus", "--include", "{a,b}" * 50, status=2)
+    assert "more than 100 patterns" in app.error("search", "walrus", "--include", "a," * 101, status=2)
 
 
 def test_too_long_a_memory_or_list_is_refused_whole(app):
-    assert "20,000" in pgrecall(app, "memory", "save", "-", stdin=b"walrus " * 5_000_000, status=1)
-    assert "the limit is 50" in pgrecall(app, "memory", "save", "Walrus", *["--cite=a.py"] * 5_000, status=1)
+    assert "20,000" in pgrecall(app, "memory", "save", "-", stdin=b"walrus " * 5_000_000, status=2)
+    assert "the limit is 50" in pgrecall(app, "memory", "save", "Walrus", *["--cite=a.py"] * 5_000, status=2)
     assert app.count("memories") == 0
 
 

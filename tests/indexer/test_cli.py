@@ -20,8 +20,6 @@ def test_bad_input_gets_one_line_with_its_cause(app):
     for arguments, expected in {
         ("index", "missing"): "missing does not exist",
         ("index", "core.py"): "is not a folder",
-        ("index", "-p", " "): "can't be a project name",
-        ("index", "-p", "caf\udce9"): "can't be a project name",
         ("index", "--reembed"): "needs an embedder",
         ("search", "x", "-p", "apq"): "Closest: app",
         ("remove", "apq"): "Closest: app",
@@ -30,6 +28,14 @@ def test_bad_input_gets_one_line_with_its_cause(app):
         ("--env-file", "missing.env", "list"): "missing.env does not exist",
     }.items():
         assert expected in app.error(*arguments)
+    for arguments, expected in {
+        ("index", "-p", " "): "can't be a project name",
+        ("index", "-p", "caf\udce9"): "can't be a project name",
+        ("search", "x", "--language", "pithon"): "Unknown language",
+        ("sessions", "list", "--since", "soonish"): "is not a time",
+        ("sessions", "show", "abcd", "--role", "boss"): "is not a role",
+    }.items():
+        assert expected in app.error(*arguments, status=2)
     assert "PGRECALL_EMBEDDER is 'mistrel'" in app.using(PGRECALL_EMBEDDER="mistrel").error("list")
     assert "core.py" in app.using(PGRECALL_HOME=app.cwd / "core.py").error("list")
 

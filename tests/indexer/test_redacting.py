@@ -68,7 +68,7 @@ def test_a_secret_that_no_rule_knows_can_be_named_and_then_leaves_no_trace(cli):
     cli.run("memory", "edit", saved, "The side door is locked")
     cli.run("decision", "record", "The admin password", "Zebra-pw-42")  # its title marks this one
     assert "Zebra" not in str(every_row(cli)["memories"])
-    cli.run("db", "redact", "--secret", "--apply", stdin=" \n", status=1)
+    cli.run("db", "redact", "--secret", "--apply", stdin=" \n", status=2)
     assert cli.json("db", "redact", "--secret", stdin="zebra crossing\n")["changes"] and holding_secrets(cli)
     cli.run("db", "redact", "--secret", "--apply", stdin="zebra crossing\n")
     assert holding_secrets(cli) == set() and "The side door is locked" in cli.run("memory", "list").stdout

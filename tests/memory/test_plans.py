@@ -24,8 +24,8 @@ def test_tasks_flow_to_done_and_keep_every_note(app):
         assert [task["title"] for task in app.json("memory", "search", query)["tasks"]] == titles
     reopened = app.json("task", "reopen", docs)["task"]
     assert (reopened["status"], reopened["completed_at"]) == ("pending", None)
-    assert "pending, active, blocked, done" in app.error("task", "update", fix, "--status", "wip")
-    assert "0 (most urgent)" in app.error("task", "update", fix, "--priority", 9)
+    assert "pending, active, blocked, done" in app.error("task", "update", fix, "--status", "wip", status=2)
+    assert "0 (most urgent)" in app.error("task", "update", fix, "--priority", 9, status=2)
     assert f"{fix[:8]} (Fix login)" in app.error("task", "done", "0" * 12)
     assert listed() == [("Fix login", "pending"), ("Write docs", "pending")]
 
@@ -43,7 +43,7 @@ def test_a_decision_is_searchable_and_can_be_superseded(app):
     assert statuses() == [("Use Postgres", "active"), ("Use Redis", "superseded")]
     app.run("decision", "mark", new["id"], "revisit")
     assert (statuses("--status", "active"), statuses("--status", "revisit")) == ([], [("Use Postgres", "revisit")])
-    assert "active, revisit, superseded" in app.error("decision", "list", "--status", "old")
+    assert "active, revisit, superseded" in app.error("decision", "list", "--status", "old", status=2)
     assert "Redis" not in app.run("context").stdout
 
 

@@ -292,4 +292,5 @@ def test_a_key_in_the_environment_is_used_only_after_a_yes(app, notebook, model,
 def test_bad_arguments_name_the_valid_ones(app, notebook):
     assert "no memories" in app.error("reflect")
     notebook.save("The logo is blue")
-    assert "auto, llm, local" in app.error("reflect", "--tier", "opus") and "app" in app.error("reflect", "apq")
+    assert "auto, llm, local" in app.error("reflect", "--tier", "opus", status=2)
+    assert "app" in app.error("reflect", "apq")

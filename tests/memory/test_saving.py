@@ -104,7 +104,7 @@ def test_long_text_is_kept_whole_or_refused(app):
     text = ("第一行 of a long note.\n\n    indented\n" * 500).strip()
     app.run("memory", "save", "-", stdin="\ufeff" + text.replace("\n", "\r\n"))
     assert contents(app, "list") == [text]
-    assert "limit is 20,000. Nothing was saved" in app.error("memory", "save", "x" * 20_001)
+    assert "limit is 20,000. Nothing was saved" in app.error("memory", "save", "x" * 20_001, status=2)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_long_text_is_kept_whole_or_refused(app):
     ],
 )
 def test_bad_input_names_the_valid_values_and_saves_nothing(app, arguments, cause):
-    assert cause in app.error("memory", *arguments)
+    assert cause in app.error("memory", *arguments, status=1 if cause.startswith("No memory") else 2)
     assert app.count("memories") == 0
 
 

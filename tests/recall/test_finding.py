@@ -37,7 +37,7 @@ def test_a_rule_arrives_from_a_conversation_a_commit_or_a_memory_and_nothing_els
     shop.cli.run("memory", "forget", memory)
     for prompt in (*EVERYDAY, "barcode checksums are off", "Draw a pelican on a bicycle for the Swiss office"):
         assert shop.evidence("recall", prompt) == [], prompt
-    assert "Give the task" in shop.cli.error("recall", " ")
+    assert "Give the task" in shop.cli.error("recall", " ", status=2)
 
 
 def test_an_amendment_wins_though_it_shares_few_words_with_the_task(shop):

@@ -1,6 +1,7 @@
 """Listing, showing and exporting sessions, and tying them to projects and files."""
 
 import shutil
+from datetime import date, datetime, time, timedelta
 
 from pgrecall.sessions.scope import has_transcripts
 from tests.support.history import agent, append, call, listed, result, user
@@ -77,3 +78,23 @@ def test_a_summary_names_the_conversations_that_last_changed_the_file(cli, histo
     assert [(each["session_id"], each["turn"]) for each in reply["sessions"]] == [("in-worktree", 0), ("first", 1)]
     assert 'claude-code first #1 "Round the fees"' in reply["summary"]
     assert "conversations" not in cli.at(shop).run("summary", "tax.py").stdout
+
+
+def test_since_takes_a_time_in_words(me, history):
+    midnight = datetime.combine(date.today(), time())
+    for name, days in {"today": 0, "yesterday": 1, "week": 10, "month": 25, "old": 400}.items():
+        history.claude(name, user("walrus"), at=(midnight - timedelta(days, -1)).astimezone().isoformat())
+    for since, count in {"Today": 1, "yesterday": 2, "2 weeks ago": 3, "a month ago": 4, "last week": 2}.items():
+        assert len(listed(me, "--since", since)) == count, since
+    for nonsense in ("2 bananas ago", "weeks", "in 2 days", "5ms", "9" * 400 + " days ago"):
+        assert "is not a time" in me.error("sessions", "list", "--since", nonsense, status=2)
+
+
+def test_the_backend_filesystem_is_the_native_one(me, history):
+    history.claude("s1", user("walrus"))
+    config = me.settings.data_dir / "config.toml"
+    config.write_text('[agents.claude-code]\nbackend = "filesystem"\n')
+    try:
+        assert listed(me) == ["s1"]
+    finally:
+        config.unlink()

@@ -54,7 +54,7 @@ def test_identifiers_punctuation_and_other_scripts_are_found(me, history):
     }.items():
         assert [int(session) for session, _ in places(me, query)] == expected, query
     assert hits(me, "サンドボックス")[0]["excerpt"] == "«サンドボックス»修正テスト"
-    assert "The query is empty" in me.error("sessions", "search", " ")
+    assert "The query is empty" in me.error("sessions", "search", " ", status=2)
 
 
 def test_the_turns_around_a_match_rank_it_and_tool_traffic_comes_last(me, history):

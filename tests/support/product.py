@@ -61,7 +61,7 @@ class Product:
     def paths(self, query, *arguments):
         return [hit["path"] for hit in self.json("search", query, *arguments)["hits"]]
 
-    def error(self, *arguments):
+    def error(self, *arguments, status=1):
         """The one line of a failure."""
-        (line,) = self.run(*arguments, status=1).stderr.splitlines()
+        (line,) = self.run(*arguments, status=status).stderr.splitlines()
         return line

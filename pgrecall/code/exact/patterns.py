@@ -10,7 +10,7 @@ import numpy as np
 
 from pgrecall.base.redaction import REDACTED
 from pgrecall.base.text import one_line, shorten, storable
-from pgrecall.errors import InputError
+from pgrecall.errors import UsageError
 
 LONGEST_PATTERN = 4_000
 _SHORTEST_NEEDLE = 2
@@ -126,13 +126,13 @@ class Pattern:
 
 def _check(given: str, is_regex: bool) -> None:
     if not given:
-        raise InputError("The pattern is empty. Give some text to look for.")
+        raise UsageError("The pattern is empty. Give some text to look for.")
     if len(given) > LONGEST_PATTERN:
-        raise InputError(f"The pattern is over {LONGEST_PATTERN:,} characters. Look for a part of it.")
+        raise UsageError(f"The pattern is over {LONGEST_PATTERN:,} characters. Look for a part of it.")
     if "\n" in given or "\r" in given or (is_regex and r"\n" in _TOKEN.findall(given)):
-        raise InputError("Lines are matched one at a time, so a line break never matches. Look for one line.")
+        raise UsageError("Lines are matched one at a time, so a line break never matches. Look for one line.")
     if storable(given) != given:
-        raise InputError("The pattern has a NUL or a byte that is not UTF-8, as no indexed text has. Leave it out.")
+        raise UsageError("The pattern has a NUL or a byte that is not UTF-8, as no indexed text has. Leave it out.")
 
 
 def _compile(given: str, tokens: list[str], ignore_case: bool) -> Any:
@@ -151,7 +151,7 @@ def _compile(given: str, tokens: list[str], ignore_case: bool) -> Any:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
         way_out = "RE2 has no look-around or back-references: rewrite" if _NOT_LINEAR.search(reason) else "Correct"
-        raise InputError(
+        raise UsageError(
             f"Not a valid regular expression ({one_line(shorten(reason, 100))}). {way_out} it, or search literally."
         ) from None
 

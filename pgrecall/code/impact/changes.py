@@ -19,7 +19,7 @@ from pgrecall.code.languages import component_name, language_of
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.code.symbols import VALUE_KINDS, Symbol, shown_name
 from pgrecall.db.database import Database
-from pgrecall.errors import InputError
+from pgrecall.errors import InputError, UsageError
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
 
@@ -74,7 +74,7 @@ def clone_of(checkout: Checkout, cwd: Path | None) -> Path:
 def changed_files(folder: Path, revision: str, staged: bool) -> list[FileChange]:
     root = git.find_root(folder) or folder
     if staged and revision:
-        raise InputError("Give a revision or ask for what is staged, not both.")
+        raise UsageError("Give a revision or ask for what is staged, not both.")
     prefix = "".join(f"{part}/" for part in Path(os.path.realpath(folder)).relative_to(root).parts)
     scope = ("--", f":(literal){prefix}") if prefix else ("--",)
     if revision:

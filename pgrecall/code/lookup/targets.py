@@ -19,7 +19,7 @@ from pgrecall.code.paths import indexed_file, paths_of
 from pgrecall.code.snapshot import Postings, Snapshot, TermEntries
 from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Definition
 from pgrecall.db.database import Database, Row
-from pgrecall.errors import InputError, NotFound
+from pgrecall.errors import InputError, NotFound, UsageError
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import term_id, word_terms
 
@@ -78,7 +78,7 @@ def _file(db: Database, checkout: Checkout, snapshot: Snapshot, place: re.Match[
 
 def _parts(name: str) -> list[str]:
     if not (parts := [part for part in _SEPARATOR.split(name) if part.strip()]):
-        raise InputError("Give the name of a function, class or other definition, such as `Parent.method`.")
+        raise UsageError("Give the name of a function, class or other definition, such as `Parent.method`.")
     return parts
 
 

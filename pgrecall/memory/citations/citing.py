@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pgrecall.base.text import plural, shorten, storable
 from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
-from pgrecall.errors import InputError, NotFound, did_you_mean
+from pgrecall.errors import InputError, NotFound, UsageError, did_you_mean
 from pgrecall.memory.citations.indexed_code import LONGEST_EXCERPT, CodeFile, IndexedCode, places_of
 from pgrecall.memory.records import Citation
 
@@ -60,7 +60,7 @@ def split_citation(given: str) -> tuple[str, str | None]:
     given = re.sub(r":\d+(?:-\d+)? +(?=\S)", ":", storable(given).strip().strip("`"))
     parts = re.fullmatch(r"((?:[A-Za-z]:[\\/])?[^:]+)(?::+(.+))?", given, re.DOTALL)
     if not parts:
-        raise InputError(f"{shorten(given, 80)!r} is not a citation. Write PATH or PATH:SYMBOL.")
+        raise UsageError(f"{shorten(given, 80)!r} is not a citation. Write PATH or PATH:SYMBOL.")
     return parts[1], parts[2] and parts[2].strip().removesuffix("()").replace("::", ".")
 
 

@@ -88,7 +88,7 @@ def test_no_answer_is_a_silent_blank(shop, monkeypatch):
     assert "No indexed file passes" in shop.run("search", "-F", "tax", "--include", "nowhere/").stderr
     errors = {"[": "missing ]", "a)(b": "regular expression", "a(?=b)": "look-around", r"a\nb": "one at a time"}
     for pattern, reason in (errors | {"": "empty", "a" * 5_000: "4,000", "(a{900}){900}": "repetition"}).items():
-        assert reason in shop.error("search", "--regex", pattern)
+        assert reason in shop.error("search", "--regex", pattern, status=2)
     for arguments in (("-F", "-E"), ("-F", "--like", "src/till.py:1"), ("--offset", 3), ("-F", "src")):
         shop.run("search", "tax", *arguments, status=2)
 

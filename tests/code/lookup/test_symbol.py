@@ -213,7 +213,7 @@ def test_an_unknown_name_gets_suggestions_and_a_bad_place_says_what_is_wrong(lib
         ("lib/stores.py", "is a file"),
         (" ", "Give"),
     ]:
-        assert error in library.run("symbol", target, status=1).stderr
+        assert error in library.run("symbol", target, status=1 if target.strip() else 2).stderr
 
 
 def test_any_budget_is_kept(library):

@@ -168,5 +168,5 @@ def test_naming_the_project_of_an_unrelated_repository_is_noted(app, tmp_path):
 
 def test_no_project_is_named_like_a_selector(app, tmp_path):
     for name in ("*", "a,b"):
-        assert "can't be a project name" in app.error("index", "-p", name)
+        assert "can't be a project name" in app.error("index", "-p", name, status=2)
     assert app.json("index", write(tmp_path / "a,b", FILES))["project"] == "a-b"

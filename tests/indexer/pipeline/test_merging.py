@@ -11,7 +11,7 @@ def test_a_renamed_project_keeps_its_folder_index_and_memories(cli, tmp_path):
     app.run("memory", "save", "The logo is blue")
     app.run("memory", "save", "Elsewhere", "-p", "other")
     assert "project merge" in app.error("project", "rename", "app", "other")
-    assert "commas" in app.error("project", "rename", "app", "a,b")
+    assert "commas" in app.error("project", "rename", "app", "a,b", status=2)
     assert "Closest: app" in app.error("project", "rename", "apq", "shop")
     app.run("project", "rename", "app", "shop")
     assert (app.json("index")["project"], app.json("index")["parsed"]) == ("shop", 0)
@@ -27,7 +27,7 @@ def test_a_merge_moves_everything_and_the_folder_follows_with_its_options(cli, t
     old.run("memory", "forget", forgotten)
     old.run("task", "add", "Redraw it")
     old.run("memory", "save", "The logo is blue", "-p", "shop")
-    assert "into itself" in old.error("project", "merge", "old", "old")
+    assert "into itself" in old.error("project", "merge", "old", "old", status=2)
     merged = old.json("project", "merge", "old", "shop")
     assert (merged["memories"], merged["tasks"], merged["remains"]) == (2, 1, False)
     assert contents(old) == ["The logo is blue", "draw_logo is slow"] and old.paths("logo") == ["a.py"]
