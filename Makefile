@@ -7,7 +7,7 @@ QUESTION ?= how is the embedded Postgres started
 JOBS ?= 3
 PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
-.PHONY: run install test soak test-supabase lint freeze-migrations freeze-database
+.PHONY: run install test soak test-supabase test-clients lint freeze-migrations freeze-database
 
 run: $(VENV)/.installed
 	$(BIN)/pgrecall index
@@ -21,6 +21,18 @@ test: $(VENV)/.installed-dev
 # The database tests again, behind PgBouncer and without a superuser.
 test-supabase: $(VENV)/.installed-dev
 	$(PYTEST) --supabase $(ARGS)
+
+# Codex, Gemini CLI and OpenCode against a mock model. Needs Linux and npm: they run with no network but loopback.
+OFFLINE := unshare --net $(if $(filter 0,$(shell id -u)),,--map-current-user --keep-caps)
+test-clients: $(VENV)/.installed-dev .tools/agents
+	@# Postgres is fetched while there is a network.
+	home=$$(mktemp -d) && for step in start stop; do PGRECALL_HOME=$$home PGRECALL_ISOLATED=1 $(BIN)/pgrecall db $$step; done; rm -rf $$home
+	$(OFFLINE) sh -c 'ip link set lo up && exec $(BIN)/pytest tests/clients/check_clients.py $(ARGS)'
+
+.tools/agents:
+	npm install --prefix $@.new --no-save --no-package-lock --no-audit --no-fund --loglevel=error \
+		@openai/codex@0.177 @google/gemini-cli@0.72 opencode-ai@1.19
+	mv $@.new $@
 
 # The test of kill -9, with many more rounds.
 ROUNDS ?= 100

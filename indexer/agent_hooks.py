@@ -98,6 +98,12 @@ def run_hook(name: str, is_plugin: bool, env_file: Path | None) -> NoReturn:
 
 def session_start(event: Event) -> str:
     """Print the project's context for a new conversation. Always exits 0, within two seconds."""
+    text = _start_text(event)
+    # Only Gemini CLI dates its events. It shows plain text to the user, and not to the model.
+    return _added("SessionStart", text) if event.get(str, "timestamp") else text
+
+
+def _start_text(event: Event) -> str:
     with suppress(OSError, PgrecallError):
         if event.get(str, "source") in ("compact", "clear"):
             event.journal.turn_page()
@@ -118,13 +124,14 @@ def session_start(event: Event) -> str:
 
 def prompt(event: Event) -> str:
     """Add what bears on a prompt, if anything does. Always exits 0, within a second."""
-    if not (text := event.get(str, "prompt")).strip():
+    # Gemini CLI puts what the start hook said in front of a script's prompt.
+    if not (text := event.get(str, "prompt").rpartition("</hook_context>")[2]).strip():
         return ""
     fields = _asked(event, requests.RecallForPrompt(_ends(text), event.session), event.folder)
     if event.session and not fields.get("is_whole"):
         with suppress(OSError):  # there is no data folder, and none is made
             event.journal.owe(text)
-    return _added("UserPromptSubmit", _unsaid(event, "prompt", fields))
+    return _added(event.get(str, "hook_event_name") or "UserPromptSubmit", _unsaid(event, "prompt", fields))
 
 
 def tool(event: Event) -> str:

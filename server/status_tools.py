@@ -1,11 +1,9 @@
 """`status` and `refresh`, which no setting hides."""
 
-from mcp.types import ToolAnnotations
-
 from pgrecall.ops import requests
 
 from .arguments import Project
-from .tools import Toolset
+from .tools import SAVES, Toolset
 
 TOOLSET = Toolset()
 
@@ -16,7 +14,7 @@ def status(project: Project = "") -> requests.Request:
     return requests.ShowStatus(project=project)
 
 
-@TOOLSET.tool(ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True))
+@TOOLSET.tool(SAVES.model_copy(update={"idempotent_hint": True}))
 def refresh(project: Project = "") -> requests.Request:
     """Update the code index, look for agents and sync their transcripts now. It also happens by itself."""
     return requests.Refresh(project=project)

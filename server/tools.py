@@ -25,9 +25,10 @@ from pgrecall.ops.requests import Request
 from .arguments import Text, is_given
 from .calls import Calls
 
-READS = ToolAnnotations(read_only_hint=True)
-SAVES = ToolAnnotations(read_only_hint=False, destructive_hint=False)
-REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
+# Unless told that a tool stays within its own data, Codex asks before each call that writes.
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+SAVES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _MODULES = {"code": "code_tools", "memory": "memory_tools", "sessions": "session_tools", "audit": "audit_tools"}
 """Each has a TOOLSET."""
 _CWD = "Your working folder, if it has changed."

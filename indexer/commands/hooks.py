@@ -33,7 +33,7 @@ def install(as_json: bool) -> None:
         found, changed, as_json, f"{'Added' if changed else 'Already there:'} {', '.join(HOOKS)} in {found.folder}."
     )
     warnings = [f"{warning.detail} {warning.fix}" for warning in shell_only_settings(settings)]
-    print_notes(filter(None, [found.caveat, *warnings]))
+    print_notes([*found.caveats, *warnings])
 
 
 @hooks.command()

@@ -49,7 +49,7 @@ def _terminal() -> Callable[[str], bool] | None:
     metavar="NAME",
     multiple=True,
     callback=_clients,
-    help="claude-code (the default), cursor, claude-desktop, codex, gemini-cli or vscode. Repeat it for several.",
+    help="claude-code (the default), cursor, claude-desktop, codex, gemini-cli, opencode or vscode. Repeatable.",
 )
 @click.option("-y", "--yes", is_flag=True, help="Agree to every offer, except that of --remote-transcripts.")
 @click.option("--skip", type=click.Choice(_OPTIONAL_STEPS), multiple=True, help="Leave out a step.")
@@ -90,7 +90,7 @@ def init(
 def uninstall(yes: bool, dry_run: bool, as_json: bool) -> None:
     """Undo what `init` did. The database, with its memories, stays."""
     from ..setup.edits.ledger import read_ledger
-    from ..setup.uninstall import leftovers, planned, undo_all
+    from ..setup.uninstall import leftovers, planned, tidy, undo_all
 
     plan = planned(read_ledger())
     if dry_run:
@@ -100,7 +100,7 @@ def uninstall(yes: bool, dry_run: bool, as_json: bool) -> None:
             raise InputError("There is no terminal to ask on, so nothing was changed. Add --yes, or --dry-run to look.")
         if not ask("\n".join([*map(str, plan), "Go ahead?"])):
             raise click.Abort
-    steps = show(undo_all() if plan else (), as_json) + show(leftovers(), as_json)
+    steps = show(undo_all() if plan else (), as_json) + show(tidy(), as_json) + show(leftovers(), as_json)
     print_notes(
         ["The database and its memories are kept." if plan else "`init` has changed nothing that is on record."]
     )

@@ -16,6 +16,7 @@ from pgrecall.projects.models import can_embed_unasked
 from ..pipeline.binding import IndexChoice
 from ..pipeline.run import IndexRun
 from ..service.updating import start_embedding, start_reading_commits
+from .edits.files import LeftAlone
 from .git_hooks import GitHooks
 
 
@@ -28,7 +29,10 @@ def checkouts_in(db: Database, settings: Settings, root: Path) -> list[Checkout]
 
 def update_work_tree(settings: Settings, folder: Path, in_background: bool) -> list[str]:
     """Returns what the user should know."""
-    root = GitHooks.of(folder).root
+    hooks = GitHooks.of(folder)
+    root = hooks.root
+    with suppress(LeftAlone):  # `doctor` reports it
+        hooks.repair()
     if not has_database(settings):
         return ["Nothing was indexed, since there is no database yet. Run `pgrecall init` or `pgrecall index` once."]
     with connect(settings) as db:

@@ -1,13 +1,11 @@
-"""What `init` puts in Claude Code's settings.json: permissions, the hooks, and the memory switch."""
+"""What `init` puts in Claude Code's settings.json: permissions and the memory switch."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..transcripts.locations import Machine
 from .clients import CLAUDE_CODE, NAME
 from .edits.editing import fill, read_slot
-from .edits.slots import Item, SessionHook, Value
-from .plugin import HOOKS
+from .edits.slots import Item, Value
 
 ALLOWED_TOOLS = (
     *("search_code", "find_symbol", "impact", "get_codebase_map", "get_file_summary", "list_projects"),
@@ -17,14 +15,12 @@ ALLOWED_TOOLS = (
     *("status", "refresh"),
 )
 DESTRUCTIVE_TOOLS = ("memory_forget", "memory_cleanup")
-HOOK = SessionHook("json", ("hooks", "SessionStart"))
-RECALL_HOOKS = [SessionHook("json", ("hooks", event)) for event in HOOKS if event != "SessionStart"]
 ALL_HOOKS_OFF = Value("json", ("disableAllHooks",))
 BUILT_IN_MEMORY = Value("json", ("autoMemoryEnabled",))
 
 
 def settings_file() -> Path:
-    return Path(CLAUDE_CODE.folder(Machine()), "settings.json")
+    return CLAUDE_CODE.hooks_file
 
 
 def tools_under(*verdicts: str) -> list[str]:

@@ -1,29 +1,28 @@
-"""The MCP clients that `init` can register the server with, and where each keeps its servers and instructions."""
+"""The MCP clients that `init` can register the server with, and where each keeps its servers and hooks."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..transcripts.locations import Machine
-from .edits import files
+from . import instructions
 from .edits.editing import fill, read_slot
-from .edits.slots import Passage, Registration
+from .edits.slots import GeminiHook, Registration, SessionHook, Slot, Value
 from .launch import PASSED_ON, Launch
+from .plugin import HOOKS
 
 NAME = "pgrecall"
-_REPLACED = ("command", "args", "env", "url", "httpUrl", "headers")
-_SHARED_INSTRUCTIONS = "AGENTS.md"
-PARAGRAPH_SLOT = Passage("pgrecall:instructions")
-PARAGRAPH = """\
-## pgrecall
+_REPLACED = ("command", "args", "env", "environment", "url", "httpUrl", "headers")
 
-If the pgrecall tools are available: find code with `search_code` or `find_symbol` before you grep or read whole files.
-Before you work something out again, try `memory_search`, and `search_sessions` for earlier conversations. Save
-corrections, traps and conventions with `memory_save`, and choices with `decision_record`. Pass `cwd` if a reply names
-another folder than the one you work in."""
+
+@dataclass(frozen=True)
+class Hooks:
+    file: str
+    """In the client's folder."""
+    start: SessionHook
+    recall: tuple[SessionHook, ...]
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,25 @@ class Client:
     syntax: str = "json"
     servers: str = "mcpServers"
     fields: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """Fields that the user may set otherwise."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    instructions: str | None = "AGENTS.md"
-    """The file of a repository that it reads at the start of a conversation."""
+    options: Mapping[str, object] = field(default_factory=dict)
+    """Of the whole client, at the top of its file. Each is set only if the user has not."""
+    lists_command: bool = False
+    """OpenCode's form: `command` holds the arguments too, and the variables are under `environment`."""
+    reads: Callable[[Path, Path], str] | None = instructions.for_most
+    """From a repository and the client's folder, the file there that it reads at the start of a conversation."""
+    hooks: Hooks | None = None
 
     def config(self, machine: Machine | None = None) -> Path:
         machine = machine or Machine()
         return Path(self.folder(machine), self.file) if isinstance(self.file, str) else Path(self.file(machine))
+
+    @property
+    def hooks_file(self) -> Path:
+        assert self.hooks
+        return Path(self.folder(Machine()), self.hooks.file)
 
     @property
     def is_present(self) -> bool:
@@ -58,13 +69,35 @@ class Client:
     def register(self, launch: Launch, dry_run: bool) -> bool:
         """Whether that changes anything. The user's own options and variables in an existing entry stay."""
         found = entry if isinstance(entry := self.registration(), dict) else {}
-        theirs = given if isinstance(given := found.get("env"), dict) else {}
+        env = "environment" if self.lists_command else "env"
+        theirs = given if isinstance(given := found.get(env), dict) else {}
         variables = {name: value for name, value in theirs.items() if name not in PASSED_ON}
         variables = {**self.variables, **variables, **launch.variables}
         wanted = {name: value for name, value in found.items() if name not in _REPLACED}
-        wanted |= {**self.fields, "command": launch.program, "args": launch.arguments}
-        wanted |= {"env": variables} if variables or "env" in found else {}
-        return fill(self.config(), {self.slot: wanted}, dry_run)
+        wanted = {**self.defaults, **wanted, **self.fields}
+        if self.lists_command:
+            wanted["command"] = [launch.program, *launch.arguments]
+        else:
+            wanted |= {"command": launch.program, "args": launch.arguments}
+        wanted |= {env: variables} if variables or env in found else {}
+        options: dict[Slot, object] = {Value(self.syntax, (name,)): value for name, value in self.options.items()}
+        unset = {slot: value for slot, value in options.items() if read_slot(self.config(), slot) is None}
+        return fill(self.config(), unset | {self.slot: wanted}, dry_run)
+
+
+def _hooks(file: str, start: str, *recall: str, kind: type[SessionHook] = SessionHook) -> Hooks:
+    return Hooks(file, kind("json", ("hooks", start)), tuple(kind("json", ("hooks", event)) for event in recall))
+
+
+def _opencode_folder(machine: Machine) -> str:
+    """On macOS too."""
+    return machine.variable("XDG_CONFIG_HOME", "opencode") or machine.home(".config", "opencode")
+
+
+def _opencode_file(machine: Machine) -> str:
+    """It merges the two."""
+    paths = [os.path.join(_opencode_folder(machine), name) for name in ("opencode.json", "opencode.jsonc")]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 _STDIO = {"type": "stdio"}
@@ -74,7 +107,20 @@ CLAUDE_CODE = Client(
     lambda machine: machine.variable("CLAUDE_CONFIG_DIR") or machine.home(".claude"),
     lambda machine: machine.variable("CLAUDE_CONFIG_DIR", ".claude.json") or machine.home(".claude.json"),
     fields=_STDIO,
-    instructions="CLAUDE.md",
+    reads=instructions.for_claude,
+    hooks=_hooks("settings.json", *HOOKS),
+)
+CODEX = Client(
+    "codex",
+    "Codex",
+    lambda machine: machine.variable("CODEX_HOME") or machine.home(".codex"),
+    "config.toml",
+    "toml",
+    "mcp_servers",
+    # After its usual second, the first turn goes without our tools. With `required`, our fault would stop Codex.
+    options={"mcp_optional_startup_grace_ms": 5000},
+    reads=instructions.for_codex,
+    hooks=_hooks("hooks.json", "SessionStart", "UserPromptSubmit"),
 )
 CLIENTS = (
     CLAUDE_CODE,
@@ -92,28 +138,41 @@ CLIENTS = (
         "Claude Desktop",
         lambda machine: machine.app_data("Claude"),
         "claude_desktop_config.json",
-        instructions=None,
+        reads=None,
     ),
-    Client(
-        "codex",
-        "Codex",
-        lambda machine: machine.variable("CODEX_HOME") or machine.home(".codex"),
-        "config.toml",
-        "toml",
-        "mcp_servers",
-    ),
+    CODEX,
     Client(
         "gemini-cli",
         "Gemini CLI",
         lambda machine: machine.variable("GEMINI_CLI_HOME", ".gemini") or machine.home(".gemini"),
         "settings.json",
-        instructions="GEMINI.md",
+        reads=instructions.for_gemini,
+        hooks=_hooks("settings.json", *GeminiHook.EVENTS, kind=GeminiHook),
     ),
     Client(
-        "vscode", "VS Code", lambda machine: machine.app_data("Code", "User"), "mcp.json", "jsonc", "servers", _STDIO
+        "opencode",
+        "OpenCode",
+        _opencode_folder,
+        _opencode_file,
+        "jsonc",
+        "mcp",
+        {"type": "local"},
+        lists_command=True,
+        reads=instructions.for_opencode,
+    ),
+    Client(
+        "vscode",
+        "VS Code",
+        lambda machine: machine.app_data("Code", "User"),
+        "mcp.json",
+        "jsonc",
+        "servers",
+        _STDIO,
+        defaults={"cwd": "${workspaceFolder}"},  # or it starts in the home folder
     ),
 )
 _ALIASES = {"claude": "claude-code", "codex-cli": "codex", "gemini": "gemini-cli", "vs-code": "vscode"}
+TRUST_IN_CODEX = "Start Codex, and trust pgrecall's hooks under `/hooks`."
 
 
 def client_named(name: str) -> Client | None:
@@ -122,19 +181,6 @@ def client_named(name: str) -> Client | None:
 
 
 def instruction_files(root: Path, clients: Iterable[Client]) -> list[Path]:
-    """Each client's own file, unless the repository keeps its instructions in AGENTS.md."""
-    chosen = {}
-    for name in filter(None, (client.instructions for client in clients)):
-        own = files.read(_inside(root, name))
-        defers = own is None or re.search(rb"@(\./)?AGENTS\.md", own)
-        path = _inside(root, _SHARED_INSTRUCTIONS if defers and os.path.exists(root / _SHARED_INSTRUCTIONS) else name)
-        chosen[os.path.realpath(path)] = path
-    return list(chosen.values())
-
-
-def _inside(root: Path, name: str) -> Path:
-    """A repository is untrusted, and a link of its making could lead to any of the user's files."""
-    target = Path(os.path.realpath(root / name))
-    if not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
-        raise files.LeftAlone(f"{root / name} links to {target}, outside the repository's files. Edit it by hand.")
-    return root / name
+    names = [client.reads(root, Path(client.folder(Machine()))) for client in clients if client.reads]
+    paths = [instructions.inside(root, name) for name in names]
+    return list({os.path.realpath(path): path for path in paths}.values())

@@ -65,11 +65,19 @@ class GitHooks:
         return self.script.parent.parent if self.script.parent.name == ".git" else self.root
 
     @property
-    def caveat(self) -> str | None:
-        if self.folder.is_relative_to(self.script.parent):
-            return None
-        sharers = "clones" if self.folder.is_relative_to(self.root) else "repositories"
-        return f"Other {sharers} may share that folder. Our lines act only where `pgrecall hooks install` has been run."
+    def caveats(self) -> list[str]:
+        found = []
+        if not self.folder.is_relative_to(self.script.parent):
+            sharers = "clones" if self.folder.is_relative_to(self.root) else "repositories"
+            effect = "Our lines act only where `pgrecall hooks install` has been run."
+            found.append(f"Other {sharers} may share that folder. {effect}")
+        if self._uses_lfs():
+            found.append(
+                "Git LFS accepts only hooks that are all its own, so `git lfs install` and `git lfs update` will fail "
+                "here, though hooks that it has already still run. Run `pgrecall hooks remove` before either, and "
+                "`pgrecall hooks install` after."
+            )
+        return found
 
     def launch(self) -> Launch | None:
         command = os.fsdecode(files.read(self.script) or b"").rpartition("--local-env-vars)\n")[2]
@@ -83,6 +91,7 @@ class GitHooks:
         if os.path.exists(self.folder) and not os.path.isdir(self.folder):
             raise files.LeftAlone(f"Hooks are off here: their folder is {self.folder}. Unset core.hooksPath.")
         script = Path(__file__).with_name("after_git.sh").read_text("utf-8") + f"{launch.shell(*RUN)}\n"
+        mended = [] if dry_run else self.repair()
         missing, is_outdated = self.missing(), files.read(self.script) != os.fsencode(script)
         if not dry_run:
             if is_outdated:
@@ -90,16 +99,31 @@ class GitHooks:
             for name in missing:
                 self._add(name)
             self._link_neighbours()
-        return bool(missing) or is_outdated
+        return bool(missing or mended) or is_outdated
+
+    def repair(self) -> list[str]:
+        """The user's hooks that a kill in `_wrap` left aside, with nothing to hand over to them.
+
+        It finishes that work. Moving one back would lose it to an `install` that is still running.
+        """
+        aside = [name for name in HOOKS if self.is_installed and self._is_kept(name)]
+        lost = [name for name in aside if not (self.folder / name).is_symlink() and self._is_bare(name)]
+        for name in lost:
+            files.write(self.folder / name, _NEW_HOOK + _CALL + _HAND_OVER, files.EXECUTABLE)
+        if lost:
+            self._link_neighbours()
+        return lost
 
     def remove(self) -> bool:
+        self.repair()
+        files.remove_drafts(self.script, *(self.folder / name for name in HOOKS))
         present = [name for name in HOOKS if self._has_our_lines(name)]
         for name in present:
             self._take_out(name)
         for link in self._kept.iterdir() if self._kept.is_dir() else ():
             if self._is_neighbour(link):
                 link.unlink()
-        for folder in (self._kept, self.folder) if present else ():
+        for folder in (self._kept, self.folder) if present else (self._kept,):
             with suppress(OSError):  # it holds something else
                 folder.rmdir()
         was_installed = self.is_installed
@@ -110,6 +134,17 @@ class GitHooks:
     def _kept(self) -> Path:
         """For hooks that can't take our lines. Here each keeps its name and its depth, on which it may rely."""
         return self.folder.with_name(self.folder.name + _KEPT)
+
+    def _uses_lfs(self) -> bool:
+        attributes = ("--untracked", "-e", "filter=lfs", "--", ":(glob)**/.gitattributes")
+        is_named = git.run_git(self.root, "grep", "--quiet", *attributes, accept=(0, 1, 128)).returncode == 0
+        return is_named or any(re.search(rb"git[ -]lfs", files.read(self.folder / name) or b"") for name in HOOKS)
+
+    def _is_kept(self, name: str) -> bool:
+        return os.path.lexists(self._kept / name) and not self._is_neighbour(self._kept / name)
+
+    def _is_bare(self, name: str) -> bool:
+        return files.read(self.folder / name) in (None, _NEW_HOOK + _CALL)
 
     def _has_our_lines(self, name: str) -> bool:
         path = self.folder / name
@@ -127,7 +162,7 @@ class GitHooks:
         elif self._has_our_lines(name):
             raise files.LeftAlone(f"{path} has been switched off. Make it executable again, or delete it.")
         elif found is not None and self._runs(name) and (at := self._start_of_shell(found)) is not None:
-            files.back_up(found, name, backups_folder())
+            files.back_up(found, files.backup_place(found, name, backups_folder()))
             files.write(path, found[:at] + _CALL + found[at:])
         elif self.by_husky:
             raise files.LeftAlone(f"{path} is not a plain shell script. Replace it with one that calls it.")
@@ -141,7 +176,7 @@ class GitHooks:
 
     def _wrap(self, path: Path) -> None:
         kept = self._kept / path.name
-        if os.path.lexists(kept) and not self._is_neighbour(kept):
+        if self._is_kept(path.name):
             raise files.LeftAlone(f"{path} has replaced an earlier hook, which is at {kept}. Delete one of them.")
         self._kept.mkdir(exist_ok=True)
         path.replace(kept)
@@ -163,7 +198,7 @@ class GitHooks:
     def _take_out(self, name: str) -> None:
         path, kept = self.folder / name, self._kept / name
         rest = _OUR_LINES.sub(b"", files.read(path) or b"")
-        if rest == _NEW_HOOK + _HAND_OVER and os.path.lexists(kept) and not self._is_neighbour(kept):
+        if rest == _NEW_HOOK + _HAND_OVER and self._is_kept(name):
             kept.replace(path)
         elif rest in (_NEW_HOOK, _NEW_HOOK + _HAND_OVER):
             path.unlink()

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -24,12 +24,13 @@ from ..pipeline.run import IndexRun
 from ..service.updating import start_embedding, start_reading_commits
 from . import claude_settings
 from .claude_memory import MemoryTakeover
-from .clients import CLAUDE_CODE, CLIENTS, PARAGRAPH, PARAGRAPH_SLOT, Client, instruction_files
+from .clients import CLAUDE_CODE, CLIENTS, CODEX, TRUST_IN_CODEX, Client, instruction_files
 from .doctor.settings import shell_only_settings
 from .edits.editing import fill, read_slot
 from .edits.ledger import open_ledger, read_ledger
-from .edits.slots import Slot, Value
+from .edits.slots import SessionHook, Value
 from .git_hooks import GitHooks
+from .instructions import PARAGRAPH, PARAGRAPH_SLOT
 from .launch import COMMAND, SERVER, Launch
 from .steps import Choices, Finding, Step, attempt
 
@@ -63,9 +64,9 @@ class Installer:
         steps: dict[str, Step] = {"git": self._check_git, "database": partial(self._open_database, stack)}
         steps |= {client.name: partial(self._register, client, server) for client in self.choices.clients}
         if for_claude := CLAUDE_CODE in self.choices.clients:
-            steps |= {"permissions": self._allow_tools, "session-hook": partial(self._add_hook, command)}
-            if "session-hook" not in self.choices.skipped:  # which is how a script asks for no hooks at all
-                steps["recall-hooks"] = partial(self._add_recall_hooks, command)
+            steps["permissions"] = self._allow_tools
+        if "session-hook" not in self.choices.skipped:  # which is how a script asks for no hooks at all
+            steps |= {name: partial(self._add_hooks, name, command) for name in ("session-hook", "recall-hooks")}
         steps["transcripts"] = self._ask_about_transcripts
         if root := self._repository():
             steps["instructions"] = partial(self._offer_paragraph, root)
@@ -99,6 +100,8 @@ class Installer:
         detail = f"The server {server.program}, in {client.config()}."
         if earlier and (earlier.env_file, earlier.variables) != (server.env_file, server.variables):
             detail += f" It was `{earlier.shell()}`."
+        if client.options:
+            detail += f" It also has {', '.join(client.options)}, so that the first turn waits for the server."
         if not was_present:
             detail += f" {client.title} has not been used here yet."
         yield Finding(client.name, self.choices.outcome(changed), detail)
@@ -109,16 +112,26 @@ class Installer:
         detail = f"The tools that read and save, but not {others}, in {claude_settings.settings_file()}."
         yield Finding("permissions", self.choices.outcome(changed), detail)
 
-    def _add_hook(self, command: Launch) -> Iterator[Finding]:
-        line = command.shell(*claude_settings.HOOK.words)
-        changed = fill(claude_settings.settings_file(), {claude_settings.HOOK: line}, self.choices.dry_run)
-        yield Finding("session-hook", self.choices.outcome(changed), f"SessionStart runs `{line}`.")
+    def _add_hooks(self, step: str, command: Launch) -> Iterator[Finding]:
+        for client in self.choices.clients:
+            yield from attempt(step, partial(self._add_hooks_of, client, step, command))
 
-    def _add_recall_hooks(self, command: Launch) -> Iterator[Finding]:
-        lines: dict[Slot, str] = {hook: command.shell(*hook.words) for hook in claude_settings.RECALL_HOOKS}
-        changed = fill(claude_settings.settings_file(), lines, self.choices.dry_run)
-        detail = "What bears on a prompt, a file or an error comes up by itself. PGRECALL_RECALL=false silences that."
-        yield Finding("recall-hooks", self.choices.outcome(changed), detail)
+    def _add_hooks_of(self, client: Client, step: str, command: Launch) -> Iterator[Finding]:
+        if not client.hooks:
+            return
+        if step == "session-hook":
+            hooks: Sequence[SessionHook] = [client.hooks.start]
+            detail = f"{client.title}'s SessionStart runs `{command.shell(*client.hooks.start.words)}`."
+        else:
+            hooks = client.hooks.recall
+            occasions = "a prompt, a file or an error" if client is CLAUDE_CODE else "a prompt"
+            detail = f"In {client.title}, what bears on {occasions} comes up by itself."
+            detail += " PGRECALL_RECALL=false silences that."
+        changed = fill(client.hooks_file, {hook: command.shell(*hook.words) for hook in hooks}, self.choices.dry_run)
+        # Codex skips a new or changed hook until its user has reviewed it. That consent is not ours to write.
+        yield Finding(
+            step, self.choices.outcome(changed), detail, TRUST_IN_CODEX if client is CODEX and changed else None
+        )
 
     def _ask_about_transcripts(self) -> Iterator[Finding]:
         """--yes doesn't answer this: a team's set-up script must not upload each member's conversations."""
@@ -159,7 +172,7 @@ class Installer:
                     ledger.repositories = sorted({*ledger.repositories, str(hooks.main_work_tree)})
                     ledger.save()
         changed = hooks.install(command, self.choices.dry_run)
-        yield Finding("git-hooks", self.choices.outcome(changed), f"In {hooks.folder}. {hooks.caveat or ''}".strip())
+        yield Finding("git-hooks", self.choices.outcome(changed), " ".join([f"In {hooks.folder}.", *hooks.caveats]))
 
     def _index(self) -> Iterator[Finding]:
         if not (root := self._repository()):

@@ -35,11 +35,15 @@ class Launch:
     @classmethod
     def of_entry(cls, entry: Any) -> Self | None:
         """From a client's registration. None if that starts no program."""
-        if not (isinstance(entry, dict) and isinstance(entry.get("command"), str)):
-            return None
-        arguments, variables = entry.get("args"), entry.get("env")
+        match entry:
+            case {"command": str(program)}:
+                arguments, variables = entry.get("args"), entry.get("env")
+            case {"command": [str(program), *arguments]}:
+                variables = entry.get("environment")
+            case _:
+                return None
         env_file = _env_file([str(word) for word in arguments]) if isinstance(arguments, list) else None
-        return cls(entry["command"], env_file, _passed_on(variables if isinstance(variables, dict) else {}))
+        return cls(program, env_file, _passed_on(variables if isinstance(variables, dict) else {}))
 
     @classmethod
     def of_shell(cls, command: str, *ending: str) -> Self | None:

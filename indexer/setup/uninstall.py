@@ -10,9 +10,10 @@ from pgrecall.base.own_folders import config_folder
 from pgrecall.base.text import plural, shell_word
 
 from .clients import CLIENTS
+from .edits import files
 from .edits.editing import undo
 from .edits.files import LeftAlone
-from .edits.ledger import Ledger, open_ledger
+from .edits.ledger import Ledger, ledger_path, open_ledger
 from .git_hooks import GitHooks
 from .launch import Launch
 from .steps import Finding, attempt
@@ -30,6 +31,21 @@ def undo_all() -> Iterator[Finding]:
             yield from attempt("undo", partial(_undo_file, ledger, path))
         for root in [*ledger.repositories]:
             yield from attempt("git-hooks", partial(_remove_hooks, ledger, root))
+
+
+def tidy() -> Iterator[Finding]:
+    """What an `init` left that was killed before its record was saved. A backup goes only if it holds nothing else."""
+    paths = [client.config() for client in CLIENTS] + [client.hooks_file for client in CLIENTS if client.hooks]
+    backups = {path.with_name(path.name + files.BACKUP): path for path in paths}
+    removed = []
+    with suppress(LeftAlone, OSError):
+        removed = files.remove_drafts(ledger_path(), *paths, *backups)
+    for backup, path in backups.items():
+        with suppress(LeftAlone, OSError):
+            if os.path.isfile(backup) and not backup.samefile(path) and files.read(backup) == files.read(path):
+                backup.unlink()
+                removed.append(backup)
+    yield from (Finding("undo", "done", f"{path}, left by an `init` that was cut short.") for path in removed)
 
 
 def leftovers() -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all: a kill or a full disk leaves the old one or the new one."""
 
+import glob
 import json
 import os
 import stat
@@ -34,6 +35,12 @@ def replacing(path: Path, mode: int = PRIVATE, keep_access: bool = False) -> Ite
         with suppress(OSError):
             draft.unlink()
     _flush_folder(target.parent)
+
+
+def drafts_of(path: Path) -> list[Path]:
+    """What writers of that file left when they were killed, or are writing now."""
+    target = Path(os.path.realpath(path))
+    return list(target.parent.glob(f".{glob.escape(target.name[:50])}.{'[0-9a-f]' * 8}.partial"))
 
 
 def output_file(path: Path) -> AbstractContextManager[BinaryIO]:

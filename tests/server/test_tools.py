@@ -15,6 +15,7 @@ def test_every_tool_answers_on_both_protocol_versions_with_no_set_up(product, sh
         tools = {tool.name: tool for tool in agent.tools()}
         assert tools.keys() == TOOLS
         assert all(tools[name].annotations.read_only_hint for name in TOOLSETS["code"])
+        assert {tool.annotations.open_world_hint for tool in tools.values()} == {False}  # or Codex asks each time
         assert all(0 < len(tool.description) < 2_000 for tool in tools.values())
         assert {"project", "query", "limit"} <= tools["search_code"].input_schema["properties"].keys()
 

@@ -1,6 +1,7 @@
 """`doctor`'s checks of what `init` and `hooks install` set up. They start nothing that those files name."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,11 +11,11 @@ from pgrecall.base.text import plural
 from pgrecall.projects import git
 
 from .. import claude_settings
-from ..clients import CLAUDE_CODE, CLIENTS, NAME, Client
+from ..clients import CLAUDE_CODE, CLIENTS, CODEX, NAME, TRUST_IN_CODEX, Client, Hooks
 from ..edits.editing import read_slot
-from ..edits.files import LeftAlone
+from ..edits.files import LeftAlone, read, unpack
 from ..edits.ledger import read_ledger
-from ..edits.slots import Registration
+from ..edits.slots import Registration, Value
 from ..git_hooks import GitHooks
 from ..launch import COMMAND, Launch, variables_in_force
 from ..steps import Finding, Status, attempt, from_message
@@ -36,13 +37,16 @@ class ClientChecks:
         claude_has_it = any(each.name == CLAUDE_CODE.name and each.status != "skipped" for each in found)
         if claude_has_it or _was_edited(claude_settings.settings_file()):
             yield from attempt("permissions", self._permissions)
-            yield from attempt("session-hook", self._session_hook)
-            yield from attempt("recall-hooks", self._recall_hooks)
+            yield from self._hooks(CLAUDE_CODE)
+            yield from attempt("session-hook", self._claude_switches)
+        for client in CLIENTS:
+            if client.hooks and client is not CLAUDE_CODE and _was_edited(client.config()):
+                yield from self._hooks(client)
         if git.find_root(self.folder):
             yield from attempt("git-hooks", self._git_hooks)
 
     def _registrations(self, client: Client) -> Iterator[Finding]:
-        init = ("init",) if client is CLAUDE_CODE else ("init", "--client", client.name)
+        init = _init_for(client)
         try:
             entry = client.registration()
         except LeftAlone as error:
@@ -92,30 +96,43 @@ class ClientChecks:
                 "permissions", "warning", detail, "List them under `permissions.ask` if you didn't mean that."
             )
 
-    def _session_hook(self) -> Iterator[Finding]:
-        path = claude_settings.settings_file()
-        if launch := Launch.of_shell(read_slot(path, claude_settings.HOOK) or "", *claude_settings.HOOK.words):
-            yield self._judged("session-hook", f"The SessionStart hook in {path}", launch, ("init",))
+    def _hooks(self, client: Client) -> Iterator[Finding]:
+        assert client.hooks
+        found = [*attempt("session-hook", partial(self._session_hook, client, client.hooks))]
+        found += attempt("recall-hooks", partial(self._recall_hooks, client, client.hooks))
+        yield from found
+        if client is CODEX and not any(finding.status == "failed" for finding in found):
+            yield from attempt(client.name, partial(_trust_in_codex, client.hooks))
+
+    def _session_hook(self, client: Client, hooks: Hooks) -> Iterator[Finding]:
+        path, init = client.hooks_file, _init_for(client)
+        if launch := Launch.of_shell(read_slot(path, hooks.start) or "", *hooks.start.words):
+            yield self._judged("session-hook", f"The SessionStart hook in {path}", launch, init)
         else:
-            detail = f"{path} has no SessionStart hook of ours."
-            yield Finding("session-hook", _if_missing(path), detail, self._command(("init",)))
+            status = _if_missing(path) if client is CLAUDE_CODE else "skipped"
+            yield Finding("session-hook", status, f"{path} has no SessionStart hook of ours.", self._command(init))
+
+    def _recall_hooks(self, client: Client, hooks: Hooks) -> Iterator[Finding]:
+        path, init = client.hooks_file, _init_for(client)
+        launches = {hook.event: Launch.of_shell(read_slot(path, hook) or "", *hook.words) for hook in hooks.recall}
+        if missing := [event for event, launch in launches.items() if not launch]:
+            detail = f"{path} has no hook of ours for {', '.join(missing)}."
+            yield Finding("recall-hooks", "skipped", detail, self._command(init))
+        if present := [(event, launch) for event, launch in launches.items() if launch]:
+            event, launch = max(present, key=lambda pair: bool(pair[1].fault()))
+            yield self._judged("recall-hooks", f"The {event} hook in {path}", launch, init)
+
+    def _claude_switches(self) -> Iterator[Finding]:
+        path = claude_settings.settings_file()
         if read_slot(path, claude_settings.ALL_HOOKS_OFF) is True:
             yield Finding("session-hook", "warning", f"{path} turns all hooks off.", "Delete `disableAllHooks`.")
         is_off = read_slot(path, claude_settings.BUILT_IN_MEMORY) is False
         yield Finding("built-in-memory", "ok", "Off." if is_off else "On, so Claude Code keeps notes of its own too.")
 
-    def _recall_hooks(self) -> Iterator[Finding]:
-        path, hooks = claude_settings.settings_file(), claude_settings.RECALL_HOOKS
-        launches = {hook.keys[-1]: Launch.of_shell(read_slot(path, hook) or "", *hook.words) for hook in hooks}
-        if missing := [event for event, launch in launches.items() if not launch]:
-            detail = f"{path} has no hook of ours for {', '.join(missing)}."
-            yield Finding("recall-hooks", "skipped", detail, self._command(("init",)))
-        if present := [(event, launch) for event, launch in launches.items() if launch]:
-            event, launch = max(present, key=lambda pair: bool(pair[1].fault()))
-            yield self._judged("recall-hooks", f"The {event} hook in {path}", launch, ("init",))
-
     def _git_hooks(self) -> Iterator[Finding]:
         hooks, install = GitHooks.of(self.folder), ("hooks", "install")
+        if mended := hooks.repair():
+            yield Finding("git-hooks", "ok", f"Your own {', '.join(mended)}, which was left aside, runs again.")
         if not hooks.is_installed:
             yield Finding("git-hooks", "skipped", "Not installed. Searches are current without them.")
         elif not (launch := hooks.launch()):
@@ -153,6 +170,22 @@ class ClientChecks:
     @property
     def _env_file(self) -> str | None:
         return os.path.abspath(self.env_file) if self.env_file else None
+
+
+def _init_for(client: Client) -> tuple[str, ...]:
+    return ("init",) if client is CLAUDE_CODE else ("init", "--client", client.name)
+
+
+def _trust_in_codex(hooks: Hooks) -> Iterator[Finding]:
+    """It names a hook by its file, its event and its place there."""
+    trusted = read_slot(CODEX.config(), Value("toml", ("hooks", "state"))) or {}
+    text = unpack(read(CODEX.hooks_file) or b"")[0]
+    for hook in (hooks.start, *hooks.recall):
+        if place := hook.place(text):
+            event = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", hook.event).lower()
+            if not any(name.endswith(f"hooks.json:{event}:{place[-3]}:{place[-1]}") for name in trusted):
+                yield Finding(CODEX.name, "warning", "It skips hooks that you have not reviewed.", TRUST_IN_CODEX)
+                return
 
 
 def _was_edited(path: Path) -> bool:

@@ -32,10 +32,14 @@ def fill(path: Path, wanted: Mapping[Slot, Any], dry_run: bool = False) -> bool:
         after, changes = _edited(path, before, wanted)
         key, unchanged = os.path.realpath(path), read_ledger()
         if before is None or key not in ledger.files:
+            made = ledger.files.get(key, EditedFile()).folders  # by a run that was killed, perhaps
             ledger.files[key] = _first_record(path, before)
-        _record(ledger.files[key], before, after, changes)
-        ledger.save()  # first, so that no kill leaves an edit without its record
+            ledger.files[key].folders = max(made, ledger.files[key].folders, key=len)
+        _record(record := ledger.files[key], before, after, changes)
+        ledger.save()  # first, so that no kill leaves an edit or a backup without its record
         try:
+            if before is not None and record.backup and _digest(before) == record.original:
+                files.back_up(before, Path(record.backup))
             files.write(path, after, files.ORDINARY if isinstance(next(iter(wanted)), Passage) else PRIVATE)
         except files.LeftAlone:
             unchanged.save()
@@ -58,6 +62,7 @@ def undo(path: Path, record: EditedFile) -> int:
             files.write(path, restored)
         if record.backup and _digest(backup) == record.original:
             os.unlink(record.backup)
+    files.remove_drafts(path, *([Path(record.backup)] if record.backup else []))
     for folder in record.folders:
         with suppress(OSError):  # it holds something else by now
             os.rmdir(folder)
@@ -103,7 +108,7 @@ def _first_record(path: Path, data: bytes | None) -> EditedFile:
     if data is None:
         return EditedFile(folders=[str(folder) for folder in path.parents if not os.path.lexists(folder)])
     # In a repository, a copy beside the file could be committed.
-    backup = files.back_up(data, path.name, backups_folder() if find_root(path.parent) else path.parent)
+    backup = files.backup_place(data, path.name, backups_folder() if find_root(path.parent) else path.parent)
     return EditedFile(str(backup), _digest(data), _digest(data))
 
 

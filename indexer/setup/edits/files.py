@@ -6,11 +6,12 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgrecall.base.whole_files import PRIVATE, replacing
+from pgrecall.base.whole_files import PRIVATE, drafts_of, replacing
 from pgrecall.errors import PgrecallError
 
 ORDINARY, EXECUTABLE = 0o666, 0o777
 """For new files, less the umask."""
+BACKUP = ".pgrecall-backup"
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -69,12 +70,23 @@ def write(path: Path, data: bytes, mode: int = PRIVATE) -> None:
         raise LeftAlone(f"Can't write {path}: {error.strerror}. Check its folder's permissions and space.") from None
 
 
-def back_up(data: bytes, name: str, folder: Path) -> Path:
-    """Under a name that no earlier backup with other contents has."""
-    path, number = folder / f"{name}.pgrecall-backup", 1
-    while (earlier := read(path)) not in (None, data):
+def backup_place(data: bytes, name: str, folder: Path) -> Path:
+    """A name that no earlier backup with other contents has."""
+    path, number = folder / f"{name}{BACKUP}", 1
+    while read(path) not in (None, data):
         number += 1
-        path = folder / f"{name}.pgrecall-backup-{number}"
-    if earlier is None:
-        write(path, data)
+        path = folder / f"{name}{BACKUP}-{number}"
     return path
+
+
+def back_up(data: bytes, path: Path) -> None:
+    if read(path) is None:
+        write(path, data)
+
+
+def remove_drafts(*paths: Path) -> list[Path]:
+    """Those that a kill has left."""
+    drafts = [draft for path in paths for draft in drafts_of(path)]
+    for draft in drafts:
+        draft.unlink(missing_ok=True)
+    return drafts

@@ -1,15 +1,13 @@
 """The kinds of place that `init` fills in a file. Each holds a value or None, so one rule undoes them all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from ..launch import SERVER, Launch
-from ..plugin import HOOKS
+from ..plugin import HOOKS, Hook
 from .documents import SYNTAXES, Keys, assign, look_up, reach
-
-HOOK_TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -72,18 +70,28 @@ class Item(Value):
 class SessionHook(Value):
     """The command of our hook for the event that is the last key, wherever it is among the user's."""
 
+    EVENTS: ClassVar[Mapping[str, Hook]] = HOOKS
+    TIMEOUT: ClassVar[int] = 10
+    """Seconds."""
+
+    @property
+    def event(self) -> str:
+        return self.keys[-1]
+
     @property
     def words(self) -> tuple[str, str]:
-        return "hook", HOOKS[self.keys[-1]].command
+        return "hook", self.EVENTS[self.event].command
 
     def read(self, text: str) -> str | None:
         return next((command for _, command in self._ours(text)), None)
 
+    def place(self, text: str) -> Keys | None:
+        return next((place for place, _ in self._ours(text)), None)
+
     def write(self, text: str, value: str | None) -> str:
-        place = next((place for place, _ in self._ours(text)), None)
-        if place is None:
-            group: dict[str, Any] = {"matcher": matcher} if (matcher := HOOKS[self.keys[-1]].matcher) else {}
-            group["hooks"] = [{"type": "command", "command": value, "timeout": HOOK_TIMEOUT_SECONDS}]
+        if (place := self.place(text)) is None:
+            group: dict[str, Any] = {"matcher": matcher} if (matcher := self.EVENTS[self.event].matcher) else {}
+            group["hooks"] = [{"type": "command", "command": value, "timeout": self.TIMEOUT}]
             return assign(self.syntax, text, (*self.keys, len(self._items(text))), group)
         if value:
             return assign(self.syntax, text, (*place, "command"), value)
@@ -100,6 +108,13 @@ class SessionHook(Value):
                 command = hook.get("command") if isinstance(hook, dict) else None
                 if isinstance(command, str) and Launch.of_shell(command, *self.words):
                     yield (*self.keys, number, "hooks", position), command
+
+
+@dataclass(frozen=True)
+class GeminiHook(SessionHook):
+    EVENTS: ClassVar[Mapping[str, Hook]] = {"SessionStart": Hook("session-start"), "BeforeAgent": Hook("prompt")}
+    TIMEOUT: ClassVar[int] = 10_000
+    """Milliseconds."""
 
 
 @dataclass(frozen=True)
@@ -137,5 +152,7 @@ class Passage:
 
 
 Slot: TypeAlias = Value | Passage
-KINDS: dict[str, type[Slot]] = {kind.__name__: kind for kind in (Value, Registration, Item, SessionHook, Passage)}
+KINDS: dict[str, type[Slot]] = {
+    kind.__name__: kind for kind in (Value, Registration, Item, SessionHook, GeminiHook, Passage)
+}
 """The ledger stores these names, so they can't change."""

@@ -42,6 +42,8 @@ _EDITOR_STATE = re.compile(
     re.DOTALL,
 )
 _MASKED = re.compile(r"<tool_output_masked>.*(?:Full output available at|For full output see): ([^\n]+)", re.DOTALL)
+_ESCAPED_OWN_TAG = re.compile(r"&lt;(/?pgrecall-context)&gt;")
+"""As it stores a hook's text."""
 _HASH = re.compile(r"[0-9a-f]{64}")
 
 
@@ -200,7 +202,8 @@ def _prompt_pieces(content: Any) -> list[Piece]:
     parts = [split_editor_state(string(part.get("text"))) for part in blocks_of(content)]
     typed, _, rest = "\n".join(text for _, text in parts).partition(_FILES_START)
     files, _, after = rest.partition(_FILES_END)
-    return [*MARKUP.split(typed + after), *(("context", state) for state, _ in parts if state), ("context", files)]
+    pieces = MARKUP.split(_ESCAPED_OWN_TAG.sub(r"<\1>", typed + after))
+    return [*pieces, *(("context", state) for state, _ in parts if state), ("context", files)]
 
 
 def _add_parts(draft: SessionDraft, parts: list[Json], failed: bool = False) -> None:

@@ -85,6 +85,29 @@ def test_an_existing_hook_keeps_its_input_and_status_and_comes_back_as_it_was(sh
     assert snapshot(shop) == before
 
 
+@pytest.mark.parametrize("command", ["hooks install", "hooks run", "doctor", "hooks remove"])
+def test_a_hook_that_a_kill_left_aside_runs_again_after_the_next_command(newcomer, shop, tmp_path, command):
+    hook = executable(shop / ".git/hooks/post-merge", f"#!{sys.executable}\nprint('theirs')\n")
+    before = snapshot(shop)
+    newcomer.run("hooks", "install")
+    hook.rename(hook.with_name(".post-merge.0123abcd.partial"))  # as between the two renames
+    unreachable = {"PGRECALL_DATABASE_URL": f"postgresql:///db?host={tmp_path}"} if command == "doctor" else {}
+    newcomer.using(**unreachable).run(*command.split(), status=int(command == "doctor"))
+    assert subprocess.run([hook], cwd=tmp_path, capture_output=True, text=True).stdout == "theirs\n"
+    newcomer.run("hooks", "remove")
+    assert snapshot(shop) == before
+
+
+@pytest.mark.parametrize(
+    "sign", [{"art/.gitattributes": "*.psd filter=lfs -text\n"}, {".git/hooks/post-merge": "git lfs post-merge\n"}, {}]
+)
+def test_a_user_of_git_lfs_is_told_that_its_installer_will_object(newcomer, shop, sign):
+    write(shop, sign)
+    if hook := sign.get(".git/hooks/post-merge"):
+        executable(shop / ".git/hooks/post-merge", hook)
+    assert ("`git lfs install`" in newcomer.run("hooks", "install").stderr) is bool(sign)
+
+
 def test_a_hook_that_was_switched_off_stays_off(shop, recorder):
     write(shop, {".git/hooks/post-checkout": "#!/bin/sh\nexit 1\n"})
     GitHooks.of(shop).install(recorder.launch)

@@ -9,6 +9,7 @@ import pytest
 
 from pgrecall.indexer.setup.claude_settings import ALLOWED_TOOLS
 from pgrecall.indexer.setup.clients import CLIENTS, client_named
+from pgrecall.indexer.setup.launch import Launch
 from pgrecall.indexer.transcripts.locations import Machine
 from pgrecall.memory.files.claude_files import REDIRECT_MARKER, slug_of
 from tests.support.agent import SERVER
@@ -61,10 +62,11 @@ def test_init_sets_everything_up_once_and_uninstall_leaves_no_trace(user, home, 
     assert settings["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__pgrecall__{tool}" for tool in ALLOWED_TOOLS)]
     theirs, ours = settings["hooks"]["SessionStart"]
     assert theirs == THEIR_HOOK and ours["hooks"][0]["command"].endswith("/pgrecall hook session-start")
-    assert [client.registration()["command"] for client in CLIENTS] == [SERVER] * len(CLIENTS)
+    assert [Launch.of_entry(client.registration()).program for client in CLIENTS] == [SERVER] * len(CLIENTS)
     assert (home / ".codex/config.toml").read_text().startswith(codex)
+    indexed = [("AGENTS.md",), ("GEMINI.md",), ("billing.py",)]
     assert "search_code" in (shop / "AGENTS.md").read_text() and not (shop / "CLAUDE.md").exists()
-    assert user.sql("SELECT DISTINCT path FROM pgrecall.files ORDER BY 1") == [("AGENTS.md",), ("billing.py",)]
+    assert user.sql("SELECT DISTINCT path FROM pgrecall.files ORDER BY 1") == indexed
 
     after = snapshot(home), snapshot(shop)
     assert "done" not in steps(user, "init", "--yes", *EVERY_CLIENT, *QUICK).values()
@@ -288,6 +290,7 @@ def test_a_tool_that_the_user_has_ruled_on_is_not_allowed_again(user, home):
         ("vscode", "win32", {"APPDATA": "/a"}, "/a/Code/User/mcp.json"),
         ("vscode", "linux", {}, "/h/.config/Code/User/mcp.json"),
         ("codex", "linux", {"CODEX_HOME": "/c"}, "/c/config.toml"),
+        ("opencode", "darwin", {}, "/h/.config/opencode/opencode.json"),
         ("gemini-cli", "linux", {"GEMINI_CLI_HOME": "/g"}, "/g/.gemini/settings.json"),
     ],
 )
