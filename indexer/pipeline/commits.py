@@ -3,6 +3,7 @@
 from hashlib import sha256
 
 from pgrecall.base.progress import SILENT, Progress
+from pgrecall.db.arrays import BinaryArray
 from pgrecall.db.database import Database
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
@@ -34,19 +35,14 @@ def update_commits(db: Database, checkout: Checkout, most: int | None, progress:
     progress.stage("Reading commits")
     shas = recent_shas(root, head, subfolder) if root and head else []
     recipes = {sha: f"{recipe}, cut" if sha in cut else recipe for sha in shas}
-    with db.transaction():
-        db.rows("commits.lock", project=checkout.project_id)
-        stored = {sha.hex(): known for sha, known in db.rows("commits.recipes", project=checkout.project_id)}
-        missing = [sha for sha in shas if stored.get(sha) != recipes[sha]]
-        listed = {"shas": list(map(bytes.fromhex, shas)), "pending": len(missing), "is_shallow": bool(cut)}
-        db.rows("commits.put_list", **checkout.keys, stamp=stamp, **listed)
+    listed = {"shas": BinaryArray([*map(bytes.fromhex, shas)]), "recipes": [*recipes.values()], "is_shallow": bool(cut)}
+    missing = [sha.hex() for sha in db.value("commits.put_list", **checkout.keys, stamp=stamp, **listed)]
     left, now = len(missing), missing[:most]
     progress.stage("Reading commits", len(now), "commits")
     for start in range(0, len(now), _BATCH):
         assert root
         commits = read_commits(root, batch := now[start : start + _BATCH], subfolder, cut)
         with db.transaction():
-            db.rows("commits.lock", project=checkout.project_id)
             if not db.value("commits.advance", **checkout.keys, stamp=stamp, pending=left - len(batch)):
                 break
             put_commits(db, checkout.project_id, [(recipes[commit.sha], commit) for commit in commits])

@@ -12,48 +12,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import orjson
 
 from pgrecall.base.progress import Progress
+from pgrecall.db.arrays import BinaryArray
 from pgrecall.db.database import Database
 from pgrecall.errors import NotFound
-from pgrecall.projects.checkouts import REMOVED
+from pgrecall.projects.checkouts import REMOVED, Checkout
 from pgrecall.search.postings import Entries, TermArray
 
 from ..repo.parsers import ParserPool
 from ..repo.selection import FileRules, Skip, SourceFile, read_source
-from .scan import content_hash
-from .segments import FULL_SEGMENT, merge_small_segments, write_segment
+from .garbage import blob_ids
+from .scan import content_hash, recipe_for
+from .segments import FULL_SEGMENT, add_segment
 
 if TYPE_CHECKING:
     from ..repo.parse import Parsed
 
 CHUNK_FILES = 100
 CHUNK_CHARACTERS = 400_000
+SEGMENT_FILES = 2_500
+"""However small they are, so that an interrupted run loses only seconds."""
 _UNPARSABLE = Skip("the parser failed on it")
-
-_KEY = {"project_id": "int4", "content_id": "int4", "number": "int4", "start_line": "int4", "end_line": "int4"}
-_WINDOW_COLUMNS = _KEY | {"card": "text", "text": "text"}
-_SYMBOL_COLUMNS = _KEY | dict.fromkeys(("name", "kind", "parent", "signature", "doc"), "text") | {"digest": "bytea"}
-_CONTENT_COLUMNS = {
-    "project_id": "int4",
-    "id": "int4",
-    "hash": "bytea",
-    "recipe": "text",
-    "language": "text",
-    "lines": "int4",
-    "window_lengths": "bytea",
-    "symbols": "int4",
-    "description": "text",
-    "imports": "text[]",
-    "refs": "bytea",
-}
-_JSONB_VERSION = b"\x01"
 
 
 @dataclass(frozen=True)
 class _ParseJob:
-    hashes: list[bytes]
-    languages: list[str]
+    sources: dict[bytes, SourceFile]
     stored_ids: dict[bytes, int]
     files: int
     parsed: "Future[list[Parsed | None]]"
@@ -63,8 +49,7 @@ class ContentWriter:
     def __init__(
         self,
         db: Database,
-        project: int,
-        recipe: str,
+        checkout: Checkout,
         folder: Path,
         rules: FileRules,
         progress: Progress,
@@ -72,7 +57,8 @@ class ContentWriter:
     ) -> None:
         """Without `parsers`, it starts and ends its own."""
         self._parsers = parsers
-        self._db, self._project, self._recipe = db, project, recipe
+        self._db, self._project, self._recipe = db, checkout.project_id, recipe_for(checkout)
+        self._machine = checkout.machine
         self._folder, self._rules, self._progress = folder, rules, progress
         self._last_id = 0
         self._outcomes: dict[str, bytes | Skip] = {}
@@ -98,7 +84,7 @@ class ContentWriter:
         jobs: deque[_ParseJob] = deque()
         seen: set[bytes] = set()
         entries = 0
-        while remaining and entries < FULL_SEGMENT:
+        while remaining and entries < FULL_SEGMENT and len(self._outcomes) < SEGMENT_FILES:
             jobs += self._start_job(remaining, pool, seen)
             while jobs and (len(jobs) > 2 * pool.size or jobs[0].parsed.done()):
                 entries += self._finish_job(jobs.popleft())
@@ -109,9 +95,7 @@ class ContentWriter:
             terms = np.concatenate([terms for terms, _ in self._postings.values()])
             postings = np.concatenate([entries for _, entries in self._postings.values()])
             self._postings = {}
-            write_segment(self._db, self._project, content_ids, terms, postings)
-            merge_small_segments(self._db, self._project)
-            self._db.rows("contents.record_last_id", project=self._project, id=self._last_id)
+            add_segment(self._db, self._project, content_ids, terms, postings, self._last_id)
 
     def _start_job(self, remaining: deque[str], pool: ParserPool, seen: set[bytes]) -> list[_ParseJob]:
         sources: dict[bytes, SourceFile] = {}
@@ -134,7 +118,7 @@ class ContentWriter:
 
         stored_ids = {}
         for digest, content_id, searchable in self._db.rows(
-            "contents.stored", project=self._project, hashes=[*sources]
+            "contents.stored", project=self._project, hashes=BinaryArray([*sources])
         ):
             if searchable:
                 del sources[digest]
@@ -143,14 +127,13 @@ class ContentWriter:
         if not sources:
             self._progress.advance(files)
             return []
-        languages = [source.language for source in sources.values()]
-        return [_ParseJob([*sources], languages, stored_ids, files, pool.submit([*sources.values()]))]
+        return [_ParseJob(sources, stored_ids, files, pool.submit([*sources.values()]))]
 
     def _finish_job(self, job: _ParseJob) -> int:
         """Write a job's rows and keep its postings. Returns how many entries they have."""
-        contents, windows, symbols = [], [], []
+        added = []
         entries = 0
-        for digest, language, parsed in zip(job.hashes, job.languages, job.parsed.result(), strict=True):
+        for (digest, source), parsed in zip(job.sources.items(), job.parsed.result(), strict=True):
             if parsed is None:
                 self._failed.add(digest)
                 continue
@@ -158,17 +141,14 @@ class ContentWriter:
             content_id = job.stored_ids.get(digest)
             if content_id is None:
                 content_id = self._last_id = self._last_id + 1
-                key = (self._project, content_id)
-                sizes = (parsed.lines, parsed.window_lengths, len(parsed.symbols))
-                about = (parsed.description, parsed.imports, _JSONB_VERSION + parsed.references_json.encode())
-                contents.append((*key, digest, self._recipe, language, *sizes, *about))
-                windows += [key + window for window in parsed.windows]
-                symbols += [key + symbol for symbol in parsed.symbols]
+                added.append(
+                    (content_id, digest.hex(), source.language, blob_ids(source.data), orjson.Fragment(parsed.rows))
+                )
             parsed.entries["document"] = content_id
             self._postings[content_id] = parsed.terms, parsed.entries
             entries += len(parsed.entries)
-        self._db.copy("contents", _CONTENT_COLUMNS, contents)
-        self._db.copy("windows", _WINDOW_COLUMNS, windows)
-        self._db.copy("symbols", _SYMBOL_COLUMNS, symbols)
+        if added:
+            origin = {"project": self._project, "recipe": self._recipe, "machine": self._machine}
+            self._db.rows("contents.add", **origin, added=orjson.dumps(added).decode())
         self._progress.advance(job.files)
         return entries

@@ -6,7 +6,7 @@ Only a first index, which has nothing older to show, lists its files as it goes.
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,15 +26,6 @@ from .scan import FolderScan, content_hash, recipe_for
 if TYPE_CHECKING:
     from ..repo.parsers import ParserPool
 
-_COLUMNS = {
-    "project_id": "int4",
-    "checkout_id": "int8",
-    "path": "text",
-    "content_hash": "bytea",
-    "skip_reason": "text",
-    "stamp": "text",
-    "may_be_garbled": "bool",
-}
 _ENOUGH_TO_MISLEAD_THE_PLANNER = 500
 
 
@@ -72,7 +63,8 @@ def update_file_list(
     progress: Progress,
     parsers: "ParserPool | None" = None,
 ) -> FileChanges:
-    before = {path: _StoredFile(*row) for path, *row in db.rows("checkouts.stored_files", **checkout.keys)}
+    stored = db.rows("checkouts.stored_files", **checkout.keys) if checkout.version else []
+    before = {path: _StoredFile(*row) for path, *row in stored}
     stale = [
         path
         for path, stamp in scan.stamps.items()
@@ -94,30 +86,29 @@ def update_file_list(
     if unread:
         from .contents import ContentWriter  # with numpy, which a new worktree need not wait for
 
-        writer = ContentWriter(db, checkout.project_id, recipe, folder, rules, progress, parsers)
+        writer = ContentWriter(db, checkout, folder, rules, progress, parsers)
         for outcomes in writer.store(unread):
             updates |= {
                 path: _StoredFile.of(outcome, scan.stamps[path], path in writer.may_be_garbled)
                 for path, outcome in outcomes.items()
             }
             if not checkout.complete and unread[-1] not in outcomes:
-                with db.transaction():
-                    _write(db, checkout, listed, updates, gone=[])
-                    _record(db, checkout, complete=False, fingerprint=None)
+                _write(db, checkout, listed, updates, finished=None)
         parsed = writer.parsed
     if parsed > _ENOUGH_TO_MISLEAD_THE_PLANNER:
         db.rows("checkouts.refresh_statistics")
 
     reread = {path for path, file in updates.items() if path in before and file.is_new_reading_of(before[path])}
-    with db.transaction(), _keeping_citations(db, checkout, reread) if reread or rebuilding else nullcontext():
-        _write(db, checkout, listed, updates, gone=[path for path in listed if path not in scan.stamps])
-        _record(db, checkout, complete=True, fingerprint=scan.fingerprint)
-        if checkout.model_id:
-            if rebuilding:
-                from .vectors import reuse_vectors
+    with ExitStack() as held:
+        if reread or rebuilding:
+            held.enter_context(db.transaction())
+            held.enter_context(_keeping_citations(db, checkout, reread))
+        _write(db, checkout, listed, updates, finished=scan)
+        if checkout.model_id and rebuilding:
+            from .vectors import recount_vectors, reuse_vectors
 
-                reuse_vectors(db, checkout)
-            db.rows("vectors.recount", **checkout.keys, model=checkout.model_id)
+            reuse_vectors(db, checkout)
+            recount_vectors(db, checkout)
 
     old, new = (
         {path: file.content_hash for path, file in files.items() if file.content_hash} for files in (before, listed)
@@ -154,18 +145,26 @@ def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> It
             db.rows("checkouts.renew_citation", memory=memory, position=position, path=was.citation.path, cited=afresh)
 
 
-def _record(db: Database, checkout: Checkout, *, complete: bool, fingerprint: bytes | None) -> None:
-    state = {"complete": complete, "fingerprint": fingerprint, "recipe": recipe_for(checkout)}
-    db.rows("checkouts.record_file_list", **checkout.keys, **state)
-
-
 def _write(
-    db: Database, checkout: Checkout, listed: dict[str, _StoredFile], updates: dict[str, _StoredFile], gone: list[str]
+    db: Database,
+    checkout: Checkout,
+    listed: dict[str, _StoredFile],
+    updates: dict[str, _StoredFile],
+    finished: FolderScan | None,
 ) -> None:
-    """Apply `updates` and `gone` to the database and to `listed`, and empty `updates`."""
-    if replaced := [*gone, *(updates.keys() & listed.keys())]:
-        db.rows("checkouts.delete_files", **checkout.keys, paths=replaced)
-    db.copy("files", _COLUMNS, ((checkout.project_id, checkout.id, path, *file) for path, file in updates.items()))
+    """Apply `updates` to the database and to `listed`, and empty it. With `finished`, the list is then that scan's."""
+    gone = [path for path in listed if path not in finished.stamps] if finished else []
+    added = [(path, digest and digest.hex(), *rest) for path, (digest, *rest) in updates.items()]
+    db.rows(
+        "checkouts.change_file_list",
+        **checkout.keys,
+        removed=[*gone, *(updates.keys() & listed.keys())],
+        added=json.dumps(added),
+        complete=finished is not None,
+        fingerprint=finished and finished.fingerprint,
+        recipe=recipe_for(checkout),
+        model=checkout.model_id if finished else None,
+    )
     for path in gone:
         del listed[path]
     listed.update(updates)
@@ -192,27 +191,9 @@ def same_as_in_sibling(
 
 def publish(db: Database, checkout: Checkout, commit: Commit) -> None:
     """Share a clean commit of the default branch with teammates, and with readers that have no clone."""
-    from .segments import merge_small_segments, share_segments
+    from .segments import share_segments
 
-    project = checkout.project_id
     with db.transaction():
-        db.rows("checkouts.lock_project", project=project)
-        published = db.value(
-            "checkouts.claim_published",
-            project=project,
-            options=options_json(checkout.options),
-            committed_at=commit.committed_at,
-        )
-        if published is not None:
-            db.rows("checkouts.unpublish_differing_files", **checkout.keys, published=published)
-            db.rows("checkouts.publish_missing_files", **checkout.keys, published=published)
-            db.rows(
-                "checkouts.copy_state",
-                source=checkout.id,
-                published=published,
-                committed_at=commit.committed_at,
-                sha=commit.sha,
-            )
-            share_segments(db, project, {content for (content,) in db.rows("checkouts.content_ids", **checkout.keys)})
-            merge_small_segments(db, project)
-        db.rows("checkouts.record_commit", checkout=checkout.id, sha=commit.sha, committed_at=commit.committed_at)
+        state = {"options": options_json(checkout.options), "sha": commit.sha, "committed_at": commit.committed_at}
+        if contents := db.value("checkouts.publish", **checkout.keys, **state):
+            share_segments(db, checkout.project_id, set(contents))

@@ -3,6 +3,7 @@
 Each half has its own lock, so that a long embedding never holds up the indexing of an edit.
 """
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -74,11 +75,9 @@ class IndexRun:
     ) -> None:
         """Afterwards, keyword search is true to the folder. Raises Busy after waiting `wait` seconds for its turn."""
         self._update_file_list(clear, wait, parsers)
-        if self._by_user:
-            self._db.rows("checkouts.make_latest", checkout=self.checkout.id)
-            if garbled := [path for (path,) in self._db.rows("checkouts.garbled_files", **self.checkout.keys)]:
-                self.tally.may_be_garbled = garbled
-                self.tally.notes.append(garbled_note(garbled, self.settings.encoding))
+        if self._by_user and (garbled := self._db.rows("checkouts.make_latest", **self.checkout.keys)):
+            self.tally.may_be_garbled = [path for (path,) in garbled]
+            self.tally.notes.append(garbled_note(self.tally.may_be_garbled, self.settings.encoding))
 
     def _update_file_list(self, clear: bool, wait: float, parsers: "ParserPool | None") -> None:
         rules = rules_for(self.checkout, self.settings)
@@ -108,9 +107,11 @@ class IndexRun:
                         raise
                     found = scan(self.folder, rules, recipe_for(checkout))
             self.tally.changed, self.tally.removed, self.tally.parsed = changes.changed, changes.removed, changes.parsed
+            others = find_checkouts(self._db, self._machine, project=checkout.project)
+            self._pick(others)
             if self._by_user:
-                drop_vanished_checkouts(self._db, self._machine, checkout)
-            if checkout.recipe not in ("", self._reload().recipe) or clear:
+                drop_vanished_checkouts(self._db, self._machine, [c for c in others if c.id != checkout.id])
+            if checkout.recipe not in ("", self.checkout.recipe) or clear:
                 self._collect_garbage()
 
     def publish(self) -> None:
@@ -127,12 +128,12 @@ class IndexRun:
         from .file_list import publish
 
         with self._locked("keywords", FOREVER):
-            checkout = self._reload()
+            others = find_checkouts(self._db, self._machine, project=checkout.project)
+            checkout = self._pick(others)
             # git saw the folder later than the index did, so check that nothing came between.
             now = scan(self.folder, rules_for(checkout, self.settings), recipe_for(checkout))
             if now.fingerprint is None or now.fingerprint != checkout.fingerprint:
                 return
-            others = find_checkouts(self._db, self._machine, project=checkout.project)
             publish(self._db, checkout, commit)
             if any(other.published and other.recipe != checkout.recipe for other in others):
                 self._collect_garbage()
@@ -189,12 +190,8 @@ class IndexRun:
         """Embed what is pending, as far as the settings and the provider allow. The tally notes any obstacle."""
         if not self.checkout.pending:
             # A run that was killed while it built the index leaves nothing pending once another has recounted.
-            model = self.checkout.model_id
-            if model and self.checkout.embedded and self._db.value("vectors.lacks_index", model=model):
-                from .vectors import build_vector_index
-
-                self._progress.stage("Building the vector index")
-                build_vector_index(self._db, model)
+            if self.checkout.embedded:
+                self._do_chores(collects=False)
             return
         from .vectors import VectorWriter, recount_vectors, reuse_vectors
 
@@ -225,8 +222,19 @@ class IndexRun:
                     raise
                 finally:
                     self.tally.embedded += writer.embedded if writer else 0
-            if self._db.value("vectors.has_other_models", project=self.checkout.project_id):
-                self._collect_garbage()
+            self._do_chores(collects=True)
+
+    def _do_chores(self, collects: bool) -> None:
+        checkout, model = self.checkout, self.checkout.model_id
+        ((lacks_index, has_other_models),) = self._db.rows("vectors.chores", project=checkout.project_id, model=model)
+        if lacks_index and model and checkout.model and checkout.model.dimensions:
+            from .vectors import build_vector_index
+
+            # Built after the first load, which is twice as fast as inserting into it.
+            self._progress.stage("Building the vector index")
+            build_vector_index(self._db, model)
+        if has_other_models and collects:
+            self._collect_garbage()
 
     def announce_cost(self) -> None:
         """The estimate that `update_vectors` gives, for when another process will do the embedding unseen."""
@@ -255,6 +263,11 @@ class IndexRun:
 
     def _reload(self) -> Checkout:
         self.checkout = reload(self._db, self._machine, self.checkout.id)
+        return self.checkout
+
+    def _pick(self, found: Sequence[Checkout]) -> Checkout:
+        """As `_reload`, from the project's checkouts as they have just been read."""
+        self.checkout = next((each for each in found if each.id == self.checkout.id), None) or self._reload()
         return self.checkout
 
     def _collect_garbage(self) -> None:

@@ -1,14 +1,15 @@
 """Writing and merging the segments of a project's keyword index. Callers hold the project's lock."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import log
 
 import numpy as np
 
+from pgrecall.db.arrays import integer_array
 from pgrecall.db.database import Database
-from pgrecall.search.postings import Entries, TermArray, pack, unpack
+from pgrecall.search.postings import Entries, TermArray, grouped, unpack
 
 FULL_SEGMENT = 2_000_000
 """Entries. It bounds the indexer's memory, however large the repository."""
@@ -17,7 +18,6 @@ MERGE_WIDTH = 6
 MOST_DEAD = 0.1
 """A large segment takes a second or two to rewrite, so it waits until this share of its contents has been deleted."""
 _SMALLEST_TIER = 10_000
-_COLUMNS = {"project_id": "int4", "segment_id": "int8", "term": "int8", "entries": "bytea"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,16 @@ class Segment:
     content_ids: list[int]
 
 
-def write_segment(
+def add_segment(
+    db: Database, project: int, content_ids: Collection[int], terms: TermArray, entries: Entries, last_id: int
+) -> None:
+    """Of new contents, whose ids reach `last_id`."""
+    sizes = [*_write(db, project, content_ids, terms, entries, last_id=last_id), len(entries)]
+    if max(Counter(map(_tier, filter(_is_small, sizes))).values(), default=0) >= MERGE_WIDTH:
+        _merge_small(db, project, _segments(db, project))
+
+
+def _write(
     db: Database,
     project: int,
     content_ids: Collection[int],
@@ -38,29 +47,42 @@ def write_segment(
     *,
     owner: str | None = None,
     shared: bool = False,
-) -> None:
-    segment = db.value(
+    last_id: int = 0,
+) -> list[int]:
+    """Returns the sizes of this role's other private segments."""
+    distinct, offsets, packed = grouped(terms, entries)
+    arrays = {"terms": distinct, "starts": offsets[:-1] + 1, "sizes": np.diff(offsets)}
+    sizes: list[int] = db.value(
         "contents.add_segment",
         project=project,
         owner=owner,
         shared=shared,
-        entries=len(entries),
-        content_ids=sorted(content_ids),
+        last_id=last_id,
+        content_ids=integer_array(sorted(content_ids)),
+        packed=packed,
+        **{name: integer_array(array.tolist()) for name, array in arrays.items()},
     )
-    db.copy("postings", _COLUMNS, ((project, segment, term, packed) for term, packed in pack(terms, entries)))
+    return sizes
 
 
-def merge_small_segments(db: Database, project: int) -> None:
+def _is_small(entries: int) -> bool:
+    return entries * MERGE_WIDTH <= FULL_SEGMENT
+
+
+def _tier(entries: int) -> int:
+    return int(log(max(entries / _SMALLEST_TIER, 1), MERGE_WIDTH))
+
+
+def _merge_small(db: Database, project: int, stored: Sequence[Segment]) -> None:
     tiers: dict[tuple[str, bool, int], list[Segment]] = defaultdict(list)
-    for segment in _segments(db, project):
-        if segment.entries * MERGE_WIDTH <= FULL_SEGMENT:
-            tier = int(log(max(segment.entries / _SMALLEST_TIER, 1), MERGE_WIDTH))
-            tiers[segment.owner, segment.shared, tier].append(segment)
+    for segment in stored:
+        if _is_small(segment.entries):
+            tiers[segment.owner, segment.shared, _tier(segment.entries)].append(segment)
     for (owner, shared, _), segments in tiers.items():
         while len(segments) >= MERGE_WIDTH:
             merged, segments = segments[:MERGE_WIDTH], segments[MERGE_WIDTH:]
             content_ids = {content for segment in merged for content in segment.content_ids}
-            write_segment(db, project, content_ids, *_take(db, project, merged), owner=owner, shared=shared)
+            _write(db, project, content_ids, *_take(db, project, merged), owner=owner, shared=shared)
 
 
 def compact_segments(db: Database, project: int, thorough: bool = False) -> None:
@@ -76,7 +98,7 @@ def compact_segments(db: Database, project: int, thorough: bool = False) -> None
 
     for segment in _segments(db, project):
         share = _dead_share(segment, dead)
-        if segment.entries * MERGE_WIDTH <= FULL_SEGMENT or share >= MOST_DEAD or (thorough and share):
+        if _is_small(segment.entries) or share >= MOST_DEAD or (thorough and share):
             alike = batches[segment.owner, segment.shared]
             if live_entries([*alike[-1], segment]) > FULL_SEGMENT:
                 alike.append([])
@@ -88,7 +110,7 @@ def compact_segments(db: Database, project: int, thorough: bool = False) -> None
                 live = [_without(dead, *_take(db, project, [segment])) for segment in batch]
                 terms, entries = map(np.concatenate, zip(*live, strict=True))
                 if content_ids - dead:
-                    write_segment(db, project, content_ids - dead, terms, entries, owner=owner, shared=shared)
+                    _write(db, project, content_ids - dead, terms, entries, owner=owner, shared=shared)
 
 
 def _dead_share(segment: Segment, dead: set[int]) -> float:
@@ -101,19 +123,17 @@ def _without(contents: set[int], terms: TermArray, entries: Entries) -> tuple[Te
 
 
 def share_segments(db: Database, project: int, published: set[int]) -> None:
-    """Let the team read the postings of the published contents, and of no other."""
-    for segment in _segments(db, project):
+    """Let the team read the postings of the published contents, and of no other, where a segment holds both."""
+    stored = _segments(db, project)
+    mixed = [segment for segment in stored if not (segment.shared or published.isdisjoint(segment.content_ids))]
+    for segment in mixed:
         public = published.intersection(segment.content_ids)
         private = set(segment.content_ids) - public
-        if segment.shared or not public:
-            continue
-        if not private:
-            db.rows("contents.share_segment", project=project, segment=segment.id)
-            continue
         terms, entries = _take(db, project, [segment])
         is_public = np.isin(entries["document"], list(public))
         for content_ids, chosen, shared in ((public, is_public, True), (private, ~is_public, False)):
-            write_segment(db, project, content_ids, terms[chosen], entries[chosen], owner=segment.owner, shared=shared)
+            _write(db, project, content_ids, terms[chosen], entries[chosen], owner=segment.owner, shared=shared)
+    _merge_small(db, project, _segments(db, project) if mixed else stored)
 
 
 def _segments(db: Database, project: int) -> list[Segment]:

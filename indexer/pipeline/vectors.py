@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import NamedTuple, Self, TypeAlias
@@ -13,7 +13,8 @@ from pgvector import HalfVector
 
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural
-from pgrecall.db.database import Database
+from pgrecall.db.arrays import BinaryArray, integer_array
+from pgrecall.db.database import Database, Row
 from pgrecall.errors import DatabaseError, EmbedderUnavailable
 from pgrecall.gate import GatedEmbedder
 from pgrecall.projects.checkouts import Checkout
@@ -27,10 +28,10 @@ PAGE_FILES = 1_000
 SHARE = 512
 """How many texts an indexer leases at a time."""
 LOCAL_WRITE_SIZE = 256
-"""The local model's batches are small, and free to redo, so several share a transaction."""
+"""The local model's batches are small, and free to redo, so several share a statement."""
 LEASE_SECONDS = 30.0
 _POLL_SECONDS = 0.2
-_COLUMNS = {"project_id": "int4", "model_id": "int4", "digest": "bytea", "embedding": "bytea"}
+_CANCELLED = "57014"
 
 
 class _PendingWindow(NamedTuple):
@@ -56,7 +57,8 @@ def remember_model(db: Database, checkout: Checkout, model: ModelSpec) -> Checko
     db.rows("vectors.add_model", **spec)
     model_id = db.value("vectors.set_project_model", project=checkout.project_id, **spec)
     checkout = replace(checkout, model_id=model_id, model=model)
-    recount_vectors(db, checkout)
+    if checkout.version:
+        recount_vectors(db, checkout)
     return checkout
 
 
@@ -66,16 +68,18 @@ def recount_vectors(db: Database, checkout: Checkout) -> None:
 
 def reuse_vectors(db: Database, checkout: Checkout) -> Backlog:
     """Link the pending windows whose text has a vector, also under another project name. Measure what is left."""
+    return _reuse_all(db, checkout)[0]
+
+
+def _reuse_all(db: Database, checkout: Checkout) -> tuple[Backlog, list[_PendingWindow] | None]:
+    """Also the windows that are left, if they come to no more than a page."""
     sizes: dict[bytes, int] = {}
-    lenders = [project for (project,) in db.rows("vectors.lenders", checkout=checkout.id, model=checkout.model_id)]
-    for page in _pending_pages(db, checkout):
-        if lenders:
-            with db.transaction():
-                db.rows("vectors.lock", project=checkout.project_id)
-                digests = [window.digest for window in page]
-                db.rows("vectors.borrow", **checkout.keys, model=checkout.model_id, lenders=lenders, digests=digests)
-        sizes.update((window.digest, len(window.text)) for window in _link_stored(db, checkout, page))
-    return Backlog(len(sizes), sum(sizes.values()))
+    left: list[_PendingWindow] | None = []
+    for number, page in enumerate(_pending_pages(db, checkout)):
+        page = _link_stored(db, checkout, page)
+        sizes.update((window.digest, len(window.text)) for window in page)
+        left = None if number else page
+    return Backlog(len(sizes), sum(sizes.values())), left
 
 
 def cost_estimate(model: ModelSpec, price: float | None, backlog: Backlog) -> str:
@@ -94,7 +98,6 @@ class Lease:
 
     def __init__(self, db: Database, checkout: Checkout) -> None:
         self._db, self._keys = db, checkout.keys
-        self._connection_turn = threading.Lock()
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, name="lease", daemon=True)
 
@@ -108,39 +111,26 @@ class Lease:
         with suppress(DatabaseError):  # it will expire
             self._release()
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """One in which no other indexer of the project takes a share or stores vectors."""
-        with self._connection_turn, self._db.transaction():
-            self._db.rows("database.lift_statement_timeout")  # it may wait for an index to be built
-            self._db.rows("vectors.lock", project=self._keys["project"])
-            yield
-            self._renew()
+    def take(self, model: int | None, digests: Sequence[bytes]) -> tuple[set[bytes], set[bytes]]:
+        """In place of the last share. It leaves out and returns the texts stored by now, and those others hold."""
+        asked = {"model": model, "digests": BinaryArray(digests), "seconds": LEASE_SECONDS}
+        ((stored, held),) = _in_turn(self._db, "vectors.claim", **self._keys, **asked)
+        return set(stored), set(held)
 
-    def held_elsewhere(self, digests: Iterable[bytes]) -> set[bytes]:
-        return {digest for (digest,) in self._db.rows("vectors.leased_elsewhere", **self._keys, digests=[*digests])}
-
-    def take(self, digests: Iterable[bytes]) -> None:
-        """In place of the last share."""
-        self._db.rows("vectors.take_lease", **self._keys, digests=[*digests], seconds=LEASE_SECONDS)
-
-    def wait_for(self, digests: set[bytes]) -> None:
+    def wait_for(self, digests: Collection[bytes]) -> None:
         """Until the indexers that hold these have stored them, given up or died."""
         self._release()
-        while digests := self.held_elsewhere(digests):
+        while digests := [d for (d,) in self._db.rows("vectors.leased_elsewhere", **self._keys, digests=[*digests])]:
             time.sleep(_POLL_SECONDS)
 
     def _release(self) -> None:
         self._db.rows("vectors.release_lease", **self._keys)
 
-    def _renew(self) -> None:
-        self._db.rows("vectors.renew_lease", **self._keys, seconds=LEASE_SECONDS)
-
     def _keep_renewing(self) -> None:
         """A provider may take minutes to answer."""
         while not self._ended.wait(LEASE_SECONDS / 4):
-            with self._connection_turn, suppress(DatabaseError):  # the indexer's next query reports it
-                self._renew()
+            with suppress(DatabaseError):  # the indexer's next query reports it
+                self._db.rows("vectors.renew_lease", **self._keys, seconds=LEASE_SECONDS)
 
 
 class VectorWriter:
@@ -153,7 +143,7 @@ class VectorWriter:
 
         Texts that other indexers are embedding are waited for if `patient`, and otherwise stay pending.
         """
-        backlog = reuse_vectors(self._db, self._checkout)
+        backlog, left = _reuse_all(self._db, self._checkout)
         if backlog.texts:
             if self._embedder.model.provider in PAID_PROVIDERS:
                 self._progress.note(
@@ -161,25 +151,23 @@ class VectorWriter:
                 )
             self._progress.stage("Embedding", backlog.texts, "windows")
             with Lease(self._db, self._checkout) as lease:
-                while (elsewhere := self._drain(lease)) and patient:
+                elsewhere = self._drain(lease, [left] if left else _pending_pages(self._db, self._checkout))
+                while elsewhere and patient:
                     lease.wait_for(elsewhere)
+                    elsewhere = self._drain(lease, _pending_pages(self._db, self._checkout))
         if self.embedded > PAGE_FILES:
             self._db.rows("checkouts.refresh_statistics")
-        if self._checkout.model_id and self._checkout.model and self._checkout.model.dimensions:
-            # Built after the first load, which is twice as fast as inserting into it.
-            self._progress.stage("Building the vector index")
-            build_vector_index(self._db, self._checkout.model_id)
         recount_vectors(self._db, self._checkout)
 
-    def _drain(self, lease: Lease) -> set[bytes]:
+    def _drain(self, lease: Lease, pages: Iterable[Sequence[_PendingWindow]]) -> set[bytes]:
         """One pass over what is pending. Returns the texts that it left to other indexers."""
         elsewhere: set[bytes] = set()
-        for page in _pending_pages(self._db, self._checkout):
+        for page in pages:
             for share in _shares(page):
                 held, mine = self._claim(lease, share)
                 elsewhere |= held
                 before = self.embedded
-                self._embed(lease, mine)
+                self._embed(mine)
                 if before < SHARE <= self.embedded:
                     # Plans made for tables without this project read all of its vectors for each window.
                     self._db.rows("checkouts.refresh_statistics")
@@ -187,23 +175,20 @@ class VectorWriter:
 
     def _claim(self, lease: Lease, share: _Texts) -> tuple[set[bytes], _Texts]:
         """Link the texts that have a vector by now. Returns those that others hold, and those now leased."""
-        with lease.transaction():
-            self._follow_width()
-            stored = _stored(self._db, self._checkout, [*share])
-            held = lease.held_elsewhere(share.keys() - stored)
-            mine = {digest: windows for digest, windows in share.items() if digest not in stored and digest not in held}
-            lease.take(mine)
-            _link(self._db, self._checkout, [window for digest in stored for window in share[digest]])
+        model = self._checkout.model
+        with nullcontext() if model and model.dimensions else self._following_width():
+            stored, held = lease.take(self._checkout.model_id, [*share])
+        _link_stored(self._db, self._checkout, [window for digest in stored for window in share[digest]])
         self._progress.advance(len(stored))
-        return held, mine
+        return held, {digest: share[digest] for digest in share if digest not in stored and digest not in held}
 
-    def _embed(self, lease: Lease, texts: _Texts) -> None:
+    def _embed(self, texts: _Texts) -> None:
         groups = list(texts.values())
         write_size = LOCAL_WRITE_SIZE if self._embedder.model.provider == "local" else 1
         ready: dict[bytes, bytes] = {}
 
         def write() -> None:
-            self._store(lease, ready, [window for digest in ready for window in texts[digest]])
+            self._store(ready, [window for digest in ready for window in texts[digest]])
             ready.clear()
 
         for positions, vectors in self._embedder.embed_all([group[0].text for group in groups]):
@@ -218,12 +203,18 @@ class VectorWriter:
         if ready:
             write()
 
-    def _follow_width(self) -> None:
+    @contextmanager
+    def _following_width(self) -> Iterator[None]:
+        """Takes the width that another indexer has learned. None stores a vector meanwhile."""
         checkout, model = self._checkout, self._checkout.model
-        if model and model.dimensions is None:
+        assert model
+        with self._db.transaction():
+            self._db.rows("database.lift_statement_timeout")
+            self._db.rows("vectors.lock", project=checkout.project_id)
             spec = {"provider": model.provider, "name": model.name}
             for model_id, width in self._db.rows("vectors.settled_width", project=checkout.project_id, **spec):
                 self._checkout = replace(checkout, model_id=model_id, model=replace(model, dimensions=width))
+            yield
 
     def _check_width(self, width: int) -> None:
         model = self._checkout.model
@@ -236,14 +227,9 @@ class VectorWriter:
                 "Switch with `pgrecall index --reembed`."
             )
 
-    def _store(self, lease: Lease, vectors: dict[bytes, bytes], windows: Sequence[_PendingWindow]) -> None:
-        db, checkout = self._db, self._checkout
-        with lease.transaction():
-            stored = _stored(db, checkout, [*vectors])
-            key = (checkout.project_id, checkout.model_id)
-            db.copy("vectors", _COLUMNS, ((*key, *vector) for vector in vectors.items() if vector[0] not in stored))
-            _link(db, checkout, windows)
-        db.rows("vectors.count_progress", checkout=checkout.id, linked=len(windows))
+    def _store(self, vectors: dict[bytes, bytes], windows: Sequence[_PendingWindow]) -> None:
+        stored = {"digests": BinaryArray([*vectors]), "embeddings": BinaryArray([*vectors.values()])}
+        _in_turn(self._db, "vectors.store", **stored, **_links(self._checkout, windows))
         self.embedded += len(vectors)
 
 
@@ -272,8 +258,8 @@ def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_PendingWi
             model=checkout.model_id,
             cards=cards,
             paths=paths,
-            hashes=hashes,
-            contents=contents,
+            hashes=BinaryArray(hashes),
+            contents=integer_array(contents),
         ):
             text = embedded_text(path, body, cards)
             page.append(_PendingWindow(path, content_hash, number, sha256(text.encode()).digest()[:16], text))
@@ -290,23 +276,45 @@ def _shares(page: Sequence[_PendingWindow]) -> Iterator[_Texts]:
         yield dict(ordered[start : start + SHARE])
 
 
-def _stored(db: Database, checkout: Checkout, digests: list[bytes]) -> set[bytes]:
-    rows = db.rows("vectors.stored", project=checkout.project_id, model=checkout.model_id, digests=digests)
-    return {digest for (digest,) in rows}
-
-
 def _link_stored(db: Database, checkout: Checkout, page: Sequence[_PendingWindow]) -> list[_PendingWindow]:
     """Returns the windows that still need a vector."""
-    stored = _stored(db, checkout, list({window.digest for window in page}))
-    _link(db, checkout, [window for window in page if window.digest in stored])
-    return [window for window in page if window.digest not in stored]
+
+    def link(windows: Sequence[_PendingWindow]) -> tuple[list[_PendingWindow], list[int]]:
+        found, lenders = db.rows("vectors.reuse", **_links(checkout, windows))[0] if windows else ([], [])
+        stored = set(found)
+        return [window for window in windows if window.digest not in stored], lenders
+
+    left, lenders = link(page)
+    if left and lenders:
+        with db.transaction():
+            db.rows("vectors.lock", project=checkout.project_id)
+            digests = BinaryArray([window.digest for window in left])
+            db.rows("vectors.borrow", **checkout.keys, model=checkout.model_id, lenders=lenders, digests=digests)
+            left, _ = link(left)
+    return left
 
 
-def _link(db: Database, checkout: Checkout, windows: Sequence[_PendingWindow]) -> None:
-    if windows:
-        paths, hashes, numbers, digests, _ = map(list, zip(*windows, strict=True))
-        columns = {"paths": paths, "hashes": hashes, "numbers": numbers, "digests": digests}
-        db.rows("vectors.link", **checkout.keys, model=checkout.model_id, **columns)
+def _links(checkout: Checkout, windows: Sequence[_PendingWindow]) -> dict[str, object]:
+    paths, hashes, numbers, digests, _ = zip(*windows, strict=True)
+    return checkout.keys | {
+        "model": checkout.model_id,
+        "paths": BinaryArray([path.encode() for path in paths]),
+        "hashes": BinaryArray(hashes),
+        "numbers": integer_array(numbers),
+        "uses": BinaryArray(digests),
+    }
+
+
+def _in_turn(db: Database, query: str, **parameters: object) -> list[Row]:
+    """For a query that may wait while an index is built, which can outlast the server's limit for a statement."""
+    try:
+        return db.rows(query, **parameters)
+    except DatabaseError as error:
+        if getattr(error.__cause__, "sqlstate", "") != _CANCELLED:
+            raise
+    with db.transaction():
+        db.rows("database.lift_statement_timeout")
+        return db.rows(query, **parameters)
 
 
 def build_vector_index(db: Database, model: int) -> None:

@@ -1,9 +1,9 @@
 """All that is derived from one file's text. Secrets are redacted first, so nothing derived can hold one."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 
 from pgrecall.base.redaction import redact
 from pgrecall.code.symbols import TYPE_KINDS, Structure
@@ -17,15 +17,8 @@ from .windows import cut_windows, write_cards
 
 @dataclass(frozen=True)
 class Parsed:
-    """Rows are plain tuples in their table's column order: they cross a pipe by the ten thousand."""
-
-    lines: int
-    description: str
-    imports: list[str]
-    references_json: str
-    window_lengths: bytes
-    windows: list[tuple[int, int, int, str, str]]
-    symbols: list[tuple[int, int, int, str, str, str | None, str, str, bytes]]
+    rows: bytes
+    """JSON, as `pgrecall.add_contents` takes it. The indexer passes it on unread."""
     terms: TermArray
     entries: Entries
 
@@ -37,22 +30,19 @@ def parse(text: str, language: str, component: str = "", use_grammar: bool = Tru
     description = leading_comment(text, language) or _main_type_doc(structure)
     cards = write_cards(windows, structure.symbols, description)
     terms = FileTerms(windows, structure, description)
-    return Parsed(
-        windows[-1].end_line if windows else 0,
-        description,
-        list(structure.imports),
-        json.dumps(structure.references),
-        np.array(terms.window_lengths, "<u2").tobytes(),
-        [
-            (number, window.start_line, window.end_line, cards[number], window.text)
-            for number, window in enumerate(windows)
+    rows = {
+        "lines": windows[-1].end_line if windows else 0,
+        "description": description,
+        "imports": structure.imports,
+        "refs": structure.references,
+        "window_lengths": np.array(terms.window_lengths, "<u2").tobytes().hex(),
+        "windows": [(w.start_line, w.end_line, card, w.text) for w, card in zip(windows, cards, strict=True)],
+        "symbols": [
+            (s.start_line, s.end_line, s.name, s.kind, s.parent, s.signature, s.doc, s.digest.hex())
+            for s in structure.symbols
         ],
-        [
-            (number, s.start_line, s.end_line, s.name, s.kind, s.parent, s.signature, s.doc, s.digest)
-            for number, s in enumerate(structure.symbols)
-        ],
-        *terms.arrays(),
-    )
+    }
+    return Parsed(orjson.dumps(rows), *terms.arrays())
 
 
 def _main_type_doc(structure: Structure) -> str:

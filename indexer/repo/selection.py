@@ -1,7 +1,7 @@
 """Decide whether a file is worth indexing, and read it. Every skip has a reason, and most have a way out."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -42,6 +42,8 @@ class SourceFile:
     text: str  # decoded, but not yet redacted
     may_be_garbled: bool = False
     component: str = ""
+    data: bytes = field(default=b"", compare=False, repr=False)
+    """As it is on disk."""
 
 
 @dataclass(frozen=True)
@@ -136,10 +138,10 @@ def read_source(folder: Path, path: str, rules: FileRules) -> SourceFile | Skip:
     if path not in rules.vouched_for and may_hold_secrets(path, text):
         return LIKELY_SECRET
     if named == "notebook" and text.strip():
-        return _read_notebook(SourceFile("text", text, may_be_garbled), rules, forced)
+        return _read_notebook(SourceFile("text", text, may_be_garbled, data=data), rules, forced)
     language = language_in(named or language_of_shebang(text[:256].partition("\n")[0]) or "text", text)
     return (None if forced else _skip_by_content(path, text, language, rules)) or SourceFile(
-        language, text, may_be_garbled, component_name(path)
+        language, text, may_be_garbled, component_name(path), data
     )
 
 
@@ -162,7 +164,7 @@ def _read_notebook(file: SourceFile, rules: FileRules, forced: bool) -> SourceFi
     if (script := notebook_source(file.text)) is None:
         return file if forced else BROKEN_NOTEBOOK
     fits = forced or len(script.encode()) <= rules.max_file_size
-    return SourceFile("notebook", script, file.may_be_garbled) if fits else _too_large(rules.max_file_size)
+    return replace(file, language="notebook", text=script) if fits else _too_large(rules.max_file_size)
 
 
 def _too_large(limit: int) -> Skip:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgrecall.base.environment import environment
-from pgrecall.base.locks import FOREVER, Busy, is_locked, locked
+from pgrecall.base.locks import FOREVER, Busy, is_locked, is_recent, locked
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings, load_settings
 from pgrecall.db.database import Database
@@ -25,7 +25,7 @@ from pgrecall.providers.local import is_downloaded
 from pgrecall.sessions.consent import is_nested
 
 from ..pipeline import binding
-from ..pipeline.garbage import collect_unused
+from ..pipeline.garbage import KEEP_DRAFTS, collect_unused
 from ..pipeline.run import IndexRun, is_embedding
 from .protocol import (
     Declined,
@@ -60,6 +60,8 @@ class LocalUpdater:
 
     def update_index(self, context: Context, target: Target, depth: Depth) -> Checkout:
         run = update_keywords(context, target)
+        if run.tally.parsed and context.source != "hook":
+            _collect_now_and_then(context)
         if depth is not Depth.KEYWORDS and can_embed_unasked(run.settings, run.checkout):
             if is_worth_waiting_for(context, target, run.checkout):
                 with suppress(Busy):
@@ -110,6 +112,14 @@ class LocalUpdater:
         if at_once or now >= self._detached.get(key, 0):
             self._detached[key] = now + _DETACH_REST_SECONDS
             start_detached_worker(call_for(request, context.settings, folder))
+
+
+def _collect_now_and_then(context: Context) -> None:
+    """With no service and no `index`, nothing else would."""
+    marker = context.settings.data_dir / "locks" / "collected"
+    if not is_recent(marker, KEEP_DRAFTS.total_seconds()):
+        marker.touch()
+        context.notes += collect_unused(context.db, context.settings, context.now, context.progress)
 
 
 def parser_pool() -> "ParserPool":

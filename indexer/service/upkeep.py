@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from pgrecall.projects.identity import Target, drop_replaced, locate, target_for
 from pgrecall.projects.models import can_embed_unasked
 
 from ..pipeline.facts import update_facts
-from ..pipeline.garbage import collect_unused
+from ..pipeline.garbage import KEEP_DRAFTS, collect_unused
 from ..pipeline.run import IndexRun, is_embedding
 from ..pipeline.scan import recipe_for
 from ..repo.parsers import ParserPool
@@ -56,6 +57,8 @@ GATHER_SECONDS = 0.5
 _WORKERS_OF_A_KIND = 2
 _MOST_NOTIFIED = 16
 """Folders, besides those of watchers. Linux usually gives a user 128 queues, for all their programs."""
+_DRAFTS_SECONDS = 30
+"""Between collections, for as long as an edit may have left a draft."""
 _COLLECT_SECONDS, _PARSER_KEPT_SECONDS, _KEEPER_KEPT_SECONDS = 3600, 60, 1800
 
 
@@ -79,7 +82,8 @@ class Keeper:
         self.watched: WatchList | None = None
         self.updating = threading.Lock()
         self.used = time.monotonic()
-        self.next_collection = 0.0
+        self.next_collection = inf
+        self.drafts_until = 0.0
         self.vector_failure: tuple[float, str] | None = None
         self.lookout = Lookout(folder, has_room)
 
@@ -233,6 +237,7 @@ class Upkeep:
                     keeper.lookout.close()
                 if now - keeper.used > _KEEPER_KEPT_SECONDS and not keeper.lookout.events:
                     del self._keepers[key]
+                self.collect_if_due(keeper)
             if self._parsers and not self._parser_users and now - self._last_parsed > _PARSER_KEPT_SECONDS:
                 self._parsers.close()
                 self._parsers = None
@@ -268,10 +273,18 @@ class Upkeep:
             keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
             keeper.checkout = run.checkout
             self._start_facts(keeper.settings, run.checkout)
-        if time.monotonic() > keeper.next_collection:
-            keeper.next_collection = time.monotonic() + _COLLECT_SECONDS
-            self.jobs.start((keeper, "collection"), partial(self._collect, keeper))
+        now = time.monotonic()
+        keeper.drafts_until = now + KEEP_DRAFTS.total_seconds()
+        keeper.next_collection = (
+            0 if keeper.next_collection == inf else min(keeper.next_collection, now + _DRAFTS_SECONDS)
+        )
+        self.collect_if_due(keeper)
         return run
+
+    def collect_if_due(self, keeper: Keeper) -> None:
+        if (now := time.monotonic()) > keeper.next_collection:
+            keeper.next_collection = now + (_DRAFTS_SECONDS if now < keeper.drafts_until else _COLLECT_SECONDS)
+            self.jobs.start((keeper, "collection"), partial(self._collect, keeper))
 
     def _collect(self, keeper: Keeper, progress: Progress) -> None:
         with self._context(keeper, progress) as context:

@@ -119,6 +119,7 @@ class Watcher:
             poll_seconds = (time.thread_time() - work_began) / IDLE_SHARE
             if not is_current:
                 self._calm_down(began, found_changes=self._update(keeper))
+            self._upkeep.collect_if_due(keeper)
             rest = UNASKED_RETRY_SECONDS if is_current else RETRY_SECONDS
             if self._is_wanted and (job := self._upkeep.embed(keeper, self._checkout, rest)):
                 job.result.add_done_callback(

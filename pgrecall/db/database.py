@@ -20,6 +20,7 @@ import psycopg
 from psycopg import sql
 from psycopg.pq import TransactionStatus
 
+from pgrecall.db.arrays import integer_array
 from pgrecall.db.queries import query_text
 from pgrecall.db.read_ahead import ReadAhead
 from pgrecall.errors import DatabaseError, DatabaseUnavailable
@@ -280,7 +281,4 @@ def _rows_of(cursor: psycopg.Cursor[Row]) -> list[Row]:
 
 
 def _array_literal(value: object) -> object:
-    """A list of integers as text, for a query that casts it. The driver would convert each element in Python."""
-    if isinstance(value, list) and value and type(value[0]) is int:
-        return f"{{{','.join(map(str, value))}}}"
-    return value
+    return integer_array(value) if isinstance(value, list) and value and type(value[0]) is int else value

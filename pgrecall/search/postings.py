@@ -1,6 +1,7 @@
 """Posting lists, packed per term so that a query reads one row for each and scores it in numpy."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -14,17 +15,23 @@ Entries: TypeAlias = NDArray[np.void]
 TermArray: TypeAlias = NDArray[np.int64]
 
 
-def pack(terms: TermArray, entries: Entries) -> Iterator[tuple[int, bytes]]:
-    """Group entries by term. Those of one document stay together, which readers rely on."""
-    if not len(terms):
-        return
+def grouped(terms: TermArray, entries: Entries) -> tuple[TermArray, NDArray[np.intp], bytes]:
+    """The terms in order, where the entries of each start and the last end, and the entries.
+
+    Those of one document stay together, which readers rely on.
+    """
     order = np.argsort(terms, kind="stable")
-    terms = terms[order]
     data = entries.view("<u8")[order].tobytes()
-    starts = np.flatnonzero(np.concatenate([[True], terms[1:] != terms[:-1]]))
-    offsets = [*(starts * ENTRY.itemsize).tolist(), len(data)]
-    for position, term in enumerate(terms[starts].tolist()):
-        yield term, data[offsets[position] : offsets[position + 1]]
+    terms = terms[order]
+    starts = np.flatnonzero(np.concatenate([[len(terms) > 0], terms[1:] != terms[:-1]]))
+    return terms[starts], np.append(starts * ENTRY.itemsize, len(data)), data
+
+
+def pack(terms: TermArray, entries: Entries) -> Iterator[tuple[int, bytes]]:
+    """Each term with its entries."""
+    distinct, offsets, data = grouped(terms, entries)
+    for term, (start, end) in zip(distinct.tolist(), pairwise(offsets.tolist()), strict=True):
+        yield term, data[start:end]
 
 
 def unpack(rows: Iterable[tuple[int, bytes]]) -> tuple[TermArray, Entries]:

@@ -56,12 +56,16 @@ UPDATE pgrecall.checkouts SET send_to = %(send_to)s WHERE id = %(checkout)s;
 UPDATE pgrecall.projects SET model_id = NULL WHERE id = %(project)s AND NOT pgrecall.has_vectors(id);
 
 -- name: make_latest
--- Writes nothing when it already is.
-UPDATE pgrecall.checkouts k SET indexed_at = now()
-WHERE id = %(checkout)s AND EXISTS (
-    SELECT FROM pgrecall.checkouts c
-    WHERE c.project_id = k.project_id AND c.owner = k.owner AND NOT c.published AND c.indexed_at > k.indexed_at
-);
+-- Writes nothing when it already is. It returns the files that may be garbled, which the same run reports.
+WITH latest AS (
+    UPDATE pgrecall.checkouts k SET indexed_at = now()
+    WHERE id = %(checkout)s AND EXISTS (
+        SELECT FROM pgrecall.checkouts c
+        WHERE c.project_id = k.project_id AND c.owner = k.owner AND NOT c.published AND c.indexed_at > k.indexed_at
+    )
+)
+SELECT path FROM pgrecall.files
+WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND may_be_garbled ORDER BY path;
 
 -- name: drop_checkout
 -- With the keys of its path, which would hand the project to the next repository there.
@@ -92,10 +96,6 @@ WHERE project_id = %(project)s AND content_hash IS NOT NULL AND checkout_id = (
 SELECT path, skip_reason FROM pgrecall.files
 WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND skip_reason IS NOT NULL ORDER BY path;
 
--- name: garbled_files
-SELECT path FROM pgrecall.files
-WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND may_be_garbled ORDER BY path;
-
 -- name: citations
 SELECT m.id, (position - 1)::integer, cited
 FROM pgrecall.memory_scopes s JOIN pgrecall.memories m ON m.scope_id = s.id,
@@ -111,21 +111,6 @@ WHERE id = %(memory)s AND citations -> %(position)s::integer ->> 'path' = %(path
 DELETE FROM pgrecall.files
 WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND path IN (SELECT unnest(%(paths)s::text[]));
 
--- name: record_file_list
-UPDATE pgrecall.checkouts k
-SET version = version + 1, complete = %(complete)s, fingerprint = %(fingerprint)s, recipe = %(recipe)s,
-    commit_sha = NULL, indexed_at = now(), (files, windows) = (
-        SELECT count(*), coalesce(sum((
-            SELECT length(window_lengths) / 2 FROM pgrecall.contents c
-            WHERE c.project_id = f.project_id AND c.hash = f.content_hash
-        )), 0)
-        FROM pgrecall.files f WHERE f.project_id = k.project_id AND f.checkout_id = k.id AND f.content_hash IS NOT NULL
-    )
-WHERE id = %(checkout)s;
-
--- name: record_commit
-UPDATE pgrecall.checkouts SET commit_sha = %(sha)s, committed_at = %(committed_at)s WHERE id = %(checkout)s;
-
 -- name: is_published
 -- Whether publishing this checkout as this commit would change nothing.
 SELECT (p.commit_sha, p.options, p.recipe, p.files) = (%(sha)s, c.options, c.recipe, c.files) AND NOT EXISTS (
@@ -133,36 +118,6 @@ SELECT (p.commit_sha, p.options, p.recipe, p.files) = (%(sha)s, c.options, c.rec
     EXCEPT SELECT path, content_hash FROM pgrecall.files WHERE project_id = c.project_id AND checkout_id = c.id
 )
 FROM pgrecall.checkouts c, pgrecall.checkouts p WHERE c.id = %(checkout)s AND p.project_id = %(project)s AND p.published;
-
--- name: claim_published
--- No row comes back when what is published is newer, or covers folders or file types that this does not.
-INSERT INTO pgrecall.checkouts (project_id, published, options) VALUES (%(project)s, true, %(options)s::jsonb)
-ON CONFLICT (project_id) WHERE published DO UPDATE SET options = excluded.options
-WHERE checkouts.committed_at <= %(committed_at)s
-    AND length(checkouts.options ->> 'subfolder') >= length(excluded.options ->> 'subfolder')
-    AND (
-        excluded.options -> 'extensions' = '[]'
-        OR checkouts.options -> 'extensions' <> '[]'
-            AND (excluded.options -> 'extensions') @> (checkouts.options -> 'extensions')
-    )
-RETURNING id;
-
--- name: unpublish_differing_files
-DELETE FROM pgrecall.files f
-WHERE project_id = %(project)s AND checkout_id = %(published)s AND content_hash IS DISTINCT FROM (
-    SELECT s.content_hash FROM pgrecall.files s
-    WHERE (s.project_id, s.checkout_id, s.path) = (f.project_id, %(checkout)s, f.path)
-);
-
--- name: publish_missing_files
-INSERT INTO pgrecall.files (project_id, checkout_id, path, content_hash, stamp)
-SELECT project_id, %(published)s, path, content_hash, '' FROM pgrecall.files
-WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND content_hash IS NOT NULL
-ON CONFLICT DO NOTHING;
-
--- name: content_ids
-SELECT (SELECT id FROM pgrecall.contents c WHERE c.project_id = f.project_id AND c.hash = f.content_hash)
-FROM pgrecall.files f WHERE project_id = %(project)s AND checkout_id = %(checkout)s AND content_hash IS NOT NULL;
 
 -- name: delete_checkouts
 -- The policies keep a team member to their own and the published one.
@@ -177,13 +132,13 @@ SELECT pgrecall.rebuild_stale_vector_indexes()::text;
 -- name: refresh_statistics
 SELECT pgrecall.refresh_statistics()::text;
 
--- name: copy_state
--- A commit dated in the future must not hold back those that follow it.
-UPDATE pgrecall.checkouts k
-SET version = k.version + 1, complete = true, recipe = s.recipe, files = s.files, windows = s.windows,
-    embedded = s.embedded, embedded_model_id = s.embedded_model_id, commit_sha = %(sha)s,
-    committed_at = least(%(committed_at)s, now()), indexed_at = now(), repository = s.repository
-FROM pgrecall.checkouts s WHERE k.id = %(published)s AND s.id = %(source)s;
-
 -- name: project_id
 SELECT id FROM pgrecall.projects WHERE name = %(name)s;
+
+-- name: change_file_list
+SELECT pgrecall.change_file_list(
+    %(project)s, %(checkout)s, %(removed)s, %(added)s, %(complete)s, %(fingerprint)s, %(recipe)s, %(model)s
+)::text;
+
+-- name: publish
+SELECT pgrecall.publish(%(project)s, %(checkout)s, %(options)s, %(sha)s, %(committed_at)s);

@@ -4,23 +4,14 @@
 SELECT stamp, version, cardinality(shas), pending, is_shallow FROM pgrecall.commit_lists
 WHERE checkout_id = %(checkout)s AND owner = current_user AND project_id = %(project)s;
 
--- name: lock
--- Or another worktree could delete a commit just after this one has counted on it.
-SELECT pg_advisory_xact_lock(hashtext('pgrecall.commits'), %(project)s::integer)::text;
-
--- name: recipes
-SELECT sha, recipe FROM pgrecall.commits WHERE project_id = %(project)s AND owner = current_user;
-
 -- name: put_list
-INSERT INTO pgrecall.commit_lists (checkout_id, project_id, stamp, shas, pending, is_shallow)
-VALUES (%(checkout)s, %(project)s, %(stamp)s, %(shas)s::bytea[], %(pending)s, %(is_shallow)s)
-ON CONFLICT (checkout_id, owner) DO UPDATE SET (project_id, stamp, shas, pending, is_shallow, version)
-    = (excluded.project_id, excluded.stamp, excluded.shas, excluded.pending, excluded.is_shallow, excluded.version);
+SELECT pgrecall.list_commits(%(project)s, %(checkout)s, %(stamp)s, %(shas)s, %(recipes)s, %(is_shallow)s);
 
 -- name: advance
--- No row comes back if HEAD has moved meanwhile.
+-- No row comes back if HEAD has moved meanwhile. The lock is that of `list_commits`.
 UPDATE pgrecall.commit_lists SET pending = least(pending, %(pending)s), version = gen_random_uuid()
 WHERE checkout_id = %(checkout)s AND owner = current_user AND project_id = %(project)s AND stamp = %(stamp)s
+    AND (SELECT pg_advisory_xact_lock(hashtext('pgrecall.commits'), %(project)s::integer)::text) IS NOT NULL
 RETURNING true;
 
 -- name: put

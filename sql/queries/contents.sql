@@ -3,12 +3,13 @@
 SELECT hash, id, id IN (SELECT unnest(content_ids) FROM pgrecall.segments WHERE project_id = %(project)s)
 FROM pgrecall.stored_contents(%(project)s, %(hashes)s);
 
--- name: record_last_id
-UPDATE pgrecall.projects SET last_content_id = %(id)s WHERE id = %(project)s;
-
 -- name: add_segment
-INSERT INTO pgrecall.segments (project_id, owner, shared, entries, content_ids)
-VALUES (%(project)s, coalesce(%(owner)s, current_user), %(shared)s, %(entries)s, %(content_ids)s) RETURNING id;
+-- It returns the sizes of this role's other private segments, which say whether a merge is due.
+WITH recorded AS (UPDATE pgrecall.projects SET last_content_id = %(last_id)s WHERE id = %(project)s AND last_content_id < %(last_id)s)
+SELECT ARRAY(SELECT entries FROM pgrecall.segments WHERE project_id = %(project)s AND owner = current_user AND NOT shared),
+    pgrecall.add_segment(
+        %(project)s, %(owner)s, %(shared)s, %(content_ids)s, %(terms)s, %(starts)s, %(sizes)s, %(packed)s
+    )::text;
 
 -- name: segments
 -- Those that this role may rewrite.
@@ -22,5 +23,5 @@ SELECT term, entries FROM pgrecall.postings WHERE project_id = %(project)s AND s
 -- name: delete_segments
 DELETE FROM pgrecall.segments WHERE project_id = %(project)s AND id = ANY (%(segments)s);
 
--- name: share_segment
-UPDATE pgrecall.segments SET shared = true WHERE project_id = %(project)s AND id = %(segment)s;
+-- name: add
+SELECT pgrecall.add_contents(%(project)s, %(recipe)s, %(machine)s, %(added)s)::text;

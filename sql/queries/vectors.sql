@@ -31,21 +31,9 @@ WHERE NOT EXISTS (
     OFFSET 0
 );
 
--- name: stored
-SELECT * FROM pgrecall.stored_vectors(%(project)s, %(model)s, %(digests)s);
-
 -- name: lock
--- So that no two indexers lease one text. One whose lease ran out may still store it, and COPY can't skip a conflict.
+-- So that no vector is collected just as an indexer links a window to it. `claim_texts` and `store` take it too.
 SELECT pg_advisory_xact_lock(hashtext('pgrecall.vectors'), %(project)s)::text;
-
--- name: lenders
--- The other projects in which this checkout's folder or repository has been embedded with the same model.
-SELECT DISTINCT c.project_id FROM pgrecall.checkouts k, pgrecall.checkouts c
-WHERE k.id = %(checkout)s AND c.project_id <> k.project_id AND c.embedded_model_id = %(model)s AND c.embedded > 0
-    AND (c.owner = current_user OR c.published) AND (
-        (c.machine, c.folder) = (k.machine, k.folder)
-        OR split_part(c.repository, ' ', 3) = nullif(split_part(k.repository, ' ', 3), '')
-    );
 
 -- name: borrow
 INSERT INTO pgrecall.vectors (project_id, model_id, digest, embedding)
@@ -67,12 +55,6 @@ ON CONFLICT DO NOTHING;
 -- name: leased_elsewhere
 SELECT * FROM pgrecall.leased_elsewhere(%(project)s, %(checkout)s, %(digests)s);
 
--- name: take_lease
--- By the database's clock, since the machines' own may differ.
-INSERT INTO pgrecall.embedding_leases (project_id, checkout_id, digests, expires_at)
-VALUES (%(project)s, %(checkout)s, %(digests)s, clock_timestamp() + make_interval(secs => %(seconds)s))
-ON CONFLICT (project_id, checkout_id) DO UPDATE SET digests = excluded.digests, expires_at = excluded.expires_at;
-
 -- name: renew_lease
 UPDATE pgrecall.embedding_leases SET expires_at = clock_timestamp() + make_interval(secs => %(seconds)s)
 WHERE project_id = %(project)s AND checkout_id = %(checkout)s;
@@ -85,37 +67,8 @@ DELETE FROM pgrecall.embedding_leases WHERE project_id = %(project)s AND checkou
 SELECT m.id, m.dimensions FROM pgrecall.projects p JOIN pgrecall.models m ON m.id = p.model_id
 WHERE p.id = %(project)s AND (m.provider, m.name) = (%(provider)s, %(name)s) AND m.dimensions > 0;
 
--- name: link
--- A file that left the checkout while its text was being embedded gets no link.
-INSERT INTO pgrecall.window_vectors (project_id, model_id, path, content_hash, number, digest)
-SELECT %(project)s, %(model)s, w.path, w.hash, w.number, w.digest
-FROM unnest(%(paths)s::text[], %(hashes)s::bytea[], %(numbers)s::integer[], %(digests)s::bytea[])
-    w (path, hash, number, digest)
-WHERE w.hash = (
-    SELECT content_hash FROM pgrecall.files f
-    WHERE (f.project_id, f.checkout_id, f.path) = (%(project)s, %(checkout)s, w.path COLLATE "C")
-)
-ON CONFLICT DO NOTHING;
-
 -- name: recount
--- The published checkout's vectors arrive through whichever checkout shares its files.
-UPDATE pgrecall.checkouts k SET embedded_model_id = %(model)s, embedded = (
-    SELECT coalesce(sum((
-        SELECT count(*) FROM pgrecall.window_vectors w
-        WHERE (w.project_id, w.content_hash, w.model_id, w.path) = (f.project_id, f.content_hash, %(model)s, f.path)
-    )), 0)
-    FROM pgrecall.files f WHERE f.project_id = k.project_id AND f.checkout_id = k.id AND f.content_hash IS NOT NULL
-)
-WHERE project_id = %(project)s AND (
-    id = %(checkout)s OR published AND (embedded < windows OR embedded_model_id IS DISTINCT FROM %(model)s)
-);
-
--- name: count_progress
--- An estimate that stays short of the total, which only `recount` may declare.
-UPDATE pgrecall.checkouts SET embedded = greatest(least(embedded + %(linked)s, windows - 1), 0) WHERE id = %(checkout)s;
-
--- name: lacks_index
-SELECT to_regclass('pgrecall.vectors_hnsw_' || %(model)s::integer) IS NULL;
+SELECT pgrecall.recount_vectors(%(project)s, %(checkout)s, %(model)s)::text;
 
 -- name: reserve_memory
 -- A build slows many times over once the graph outgrows its memory. 128 MB holds about 100,000 vectors of 384.
@@ -125,8 +78,58 @@ WHERE pg_size_bytes(current_setting('maintenance_work_mem')) < pg_size_bytes('12
 -- name: create_index
 SELECT pgrecall.create_vector_index(%(model)s)::text;
 
--- name: has_other_models
-SELECT EXISTS (
+-- name: reuse
+-- Links the windows whose text has a vector, unless their file has left the checkout. It returns those texts, and the
+-- other projects in which this checkout's folder or repository has been embedded with the same model.
+WITH stored AS (SELECT DISTINCT pgrecall.stored_vectors(%(project)s, %(model)s, %(uses)s::bytea[]) AS digest),
+linked AS (
+    INSERT INTO pgrecall.window_vectors (project_id, model_id, path, content_hash, number, digest)
+    SELECT %(project)s, %(model)s, w.path, w.hash, w.number, w.digest
+    FROM unnest(%(paths)s::text[], %(hashes)s::bytea[], %(numbers)s::integer[], %(uses)s::bytea[]) w (path, hash, number, digest)
+    WHERE w.digest IN (SELECT digest FROM stored) AND w.hash = (
+        SELECT content_hash FROM pgrecall.files f
+        WHERE (f.project_id, f.checkout_id, f.path) = (%(project)s, %(checkout)s, w.path COLLATE "C")
+    )
+    ON CONFLICT DO NOTHING
+)
+SELECT ARRAY(SELECT digest FROM stored), ARRAY(
+    SELECT DISTINCT c.project_id FROM pgrecall.checkouts k, pgrecall.checkouts c
+    WHERE k.id = %(checkout)s AND c.project_id <> k.project_id AND c.embedded_model_id = %(model)s AND c.embedded > 0
+        AND (c.owner = current_user OR c.published) AND (
+            (c.machine, c.folder) = (k.machine, k.folder)
+            OR split_part(c.repository, ' ', 3) = nullif(split_part(k.repository, ' ', 3), '')
+        )
+);
+
+-- name: claim
+SELECT * FROM pgrecall.claim_texts(%(project)s, %(checkout)s, %(model)s, %(digests)s, %(seconds)s);
+
+-- name: store
+-- An indexer whose lease ran out may store a text again. The count stays short of the total, which only `recount` may
+-- declare.
+WITH turn AS (SELECT pg_advisory_xact_lock(hashtext('pgrecall.vectors'), %(project)s)::text),
+stored AS (
+    INSERT INTO pgrecall.vectors (project_id, model_id, digest, embedding)
+    SELECT %(project)s, %(model)s, unnest(%(digests)s::bytea[]), unnest(%(embeddings)s::{vector}.halfvec[])
+    WHERE EXISTS (SELECT FROM turn)
+    ON CONFLICT DO NOTHING
+),
+linked AS (
+    INSERT INTO pgrecall.window_vectors (project_id, model_id, path, content_hash, number, digest)
+    SELECT %(project)s, %(model)s, w.path, w.hash, w.number, w.digest
+    FROM unnest(%(paths)s::text[], %(hashes)s::bytea[], %(numbers)s::integer[], %(uses)s::bytea[]) w (path, hash, number, digest)
+    WHERE EXISTS (SELECT FROM turn) AND w.hash = (
+        SELECT content_hash FROM pgrecall.files f
+        WHERE (f.project_id, f.checkout_id, f.path) = (%(project)s, %(checkout)s, w.path COLLATE "C")
+    )
+    ON CONFLICT DO NOTHING
+)
+UPDATE pgrecall.checkouts SET embedded = greatest(least(embedded + cardinality(%(numbers)s::integer[]), windows - 1), 0)
+WHERE id = (SELECT id FROM pgrecall.checkouts WHERE id = %(checkout)s AND EXISTS (SELECT FROM turn) FOR NO KEY UPDATE SKIP LOCKED);
+
+-- name: chores
+-- Whether the model's index is missing, and whether the project has another model's vectors.
+SELECT to_regclass('pgrecall.vectors_hnsw_' || %(model)s::integer) IS NULL, EXISTS (
     SELECT FROM pgrecall.models m, pgrecall.projects p
     WHERE p.id = %(project)s AND m.id <> p.model_id
         AND (SELECT true FROM pgrecall.vectors v WHERE v.project_id = p.id AND v.model_id = m.id LIMIT 1)

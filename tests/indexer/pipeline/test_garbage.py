@@ -1,4 +1,4 @@
-"""Content goes once no checkout has used it for `keep_unused_days`, and not before."""
+"""Content goes once no checkout has used it for `keep_unused_days`, and not before. Drafts go within the hour."""
 
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -30,8 +30,10 @@ def stored(app):
     return sorted(text.split()[0] for (text,) in app.sql("SELECT text FROM pgrecall.windows"))
 
 
-def save(app, word):
+def save(app, word, as_draft=False):
     write(app.cwd, {"a.py": f"{word} = 1\n"})
+    if not as_draft:
+        git(app.cwd, "add", "a.py")
     return app.json("index")
 
 
@@ -49,6 +51,62 @@ def test_old_versions_go_with_their_vectors_and_postings_but_the_published_one_s
     assert {(content,) for content in entries["document"].tolist()} == set(app.sql("SELECT id FROM pgrecall.contents"))
     assert app.paths("egret")[0] == "a.py"
     assert save(app, "camel")["parsed"] == 1 and app.paths("camel")[0] == "a.py"
+
+
+def age(app, interval):
+    app.sql("UPDATE pgrecall.releases SET released_at = released_at - %s::interval", interval)
+
+
+def test_drafts_go_within_the_hour_unless_they_are_committed_cited_or_on_disk(app, tmp_path):
+    git(app.cwd, "switch", "-c", "work")
+    save(app, "camel", as_draft=True)
+    save(app, "dingo", as_draft=True)
+    app.run("memory", "save", "The dingo is counted once.", "--cite", "a.py")
+    (app.cwd / "a.py").write_bytes(b"egret = 1\r\n")
+    app.run("index")
+    git(app.cwd, "-c", "core.autocrlf=input", "commit", "-am", "after it was indexed")
+    save(app, "ferret", as_draft=True)
+    git(app.cwd, "worktree", "add", tmp_path / "side")
+    save(app.at(tmp_path / "side"), "ferret", as_draft=True)
+    for word in ("gecko", "heron"):
+        save(app, word, as_draft=True)
+    assert len(stored(app)) == 8
+
+    age(app, "5 minutes")
+    app.run("index")
+    assert stored(app) == ["alpaca", "bison", "dingo", "egret", "ferret", "heron"]
+    assert app.count("vectors") == 6
+    _, entries = unpack(app.sql("SELECT term, entries FROM pgrecall.postings"))
+    assert {(content,) for content in entries["document"].tolist()} == set(app.sql("SELECT id FROM pgrecall.contents"))
+    assert save(app, "camel")["parsed"] == 1 and app.paths("camel")[0] == "a.py"
+
+
+def test_outside_git_every_earlier_version_is_a_draft_but_only_for_its_own_machine(cli, tmp_path):
+    notes = cli.at(write(tmp_path / "notes", {}))
+    for word in ("camel", "dingo", "egret"):
+        save(notes, word, as_draft=True)
+    notes.sql("UPDATE pgrecall.contents SET machine = 'another' WHERE id = 1")
+    collect(notes, 1 / 24)
+    assert stored(notes) == ["camel", "egret"]
+
+
+@pytest.mark.parametrize(
+    ("owner", "first_seen", "last_seen", "stays"),
+    [("ci", 15, 15, False), (None, 15, 15, False), (None, 13, 13, True), ("ci", 60, 30, True), ("ci", 99, 91, False)],
+)
+def test_the_checkouts_of_a_machine_that_is_gone_are_collected(app, tmp_path, owner, first_seen, last_seen, stays):
+    git(tmp_path, "clone", app.cwd, "runner")
+    save(app.at(tmp_path / "runner"), "camel")
+    app.sql(
+        "UPDATE pgrecall.checkouts SET machine = 'runner', owner = coalesce(%s, owner), bound_at = now() - %s, "
+        "indexed_at = now() - %s, visited_at = now() - %s WHERE folder LIKE '%%/runner'",
+        *(owner, first_seen * DAY, last_seen * DAY, last_seen * DAY),
+    )
+    app.sql("UPDATE pgrecall.contents SET created_at = now() - %s", last_seen * DAY)
+    app.sql("UPDATE pgrecall.projects SET collected_at = now() - interval '2 days'")
+    app.run("index")
+    assert (app.count("checkouts"), app.count("checkouts WHERE published")) == (2 + stays, 1)
+    assert stored(app) == ["alpaca", "bison", *["camel"] * stays]
 
 
 def test_the_time_runs_from_the_last_use(app):

@@ -50,13 +50,14 @@ def test_the_old_index_answers_during_a_clear_and_after_it_is_killed(app, monkey
     assert (app.paths("pigeon"), app.paths("alpaca")) == (["a.py"], [])
 
 
-def test_an_interrupted_first_index_is_called_unfinished_and_resumes(app, monkeypatch):
+@pytest.mark.parametrize("limit", ["FULL_SEGMENT", "SEGMENT_FILES"])
+def test_an_interrupted_first_index_is_called_unfinished_and_resumes(app, monkeypatch, limit):
     class Interrupting(Progress):
         def advance(self, amount=1):
             if app.count("files"):
                 raise KeyboardInterrupt
 
-    monkeypatch.setattr(contents, "FULL_SEGMENT", 1)
+    monkeypatch.setattr(contents, limit, 1)
     monkeypatch.setattr(contents, "CHUNK_FILES", 1)
     write(app.cwd, {f"m{number}.py": f"m = {number}\n" for number in range(200)})
     with app.connect() as db, pytest.raises(KeyboardInterrupt):
