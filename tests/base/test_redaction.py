@@ -185,7 +185,9 @@ def test_redacting_twice_changes_nothing_more(template):
     assert redact(once) == once
 
 
-@pytest.mark.parametrize("unit", ["eyJ", "sk-", "key", "://a:", "a", " ", BEGIN + "\n"])
+@pytest.mark.parametrize(
+    "unit", ["eyJ", "sk-", "key", "://a:", " a:b", "pin ", "AUTH ", "redis-cli ", "a", " ", BEGIN + "\n"]
+)
 def test_a_long_repetition_is_no_secret(unit):
     text = "password" + unit * (200_000 // len(unit))
     assert redact(text) == text

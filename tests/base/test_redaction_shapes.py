@@ -48,6 +48,15 @@ ANY_PASSWORD = lines(r"""
     helm registry login example.org -u ci -p §
     mongosh -u ann -p § --port 27017
     redis-cli -h cache -p 6379 -a § ping
+    AUTH §
+    127.0.0.1:6379> auth ann §
+    redis-cli -h cache AUTH § && echo done
+    CONFIG SET requirepass §
+    psk=§
+    network={⏎  ssid="home"⏎  psk="§"⏎}
+    the wifi PSK is §
+    connect to app:§@db.internal:5432/shop
+    DSN=root:§@db
     sqlcmd -S db -U sa -P §
     ldapsearch -x -D cn=admin -w §
     smbclient //host/share -U ann%§
@@ -94,6 +103,11 @@ ANY_PASSWORD = lines(r"""
     https://example.org/back#access_token=§
 """)
 SHAPED = lines(r"""
+    send AUTH § first
+    HELLO 3 AUTH default §
+    "AUTH" "§"
+    nmcli con modify home wifi-sec.psk §
+    use ann:§@example.org for now
     use password § to get in
     set the password to § and restart
     Password: § (rotated monthly)
@@ -154,6 +168,12 @@ TOKEN_ONLY = lines(r"""
     X-Hub-Signature-256: §
 """)
 INTACT = lines(r"""
+    AUTH LOGIN⏎AUTH XOAUTH2⏎AUTH CRAM-MD5⏎AUTH failed⏎AUTH <password>⏎AUTH password
+    NOAUTH Authentication required; the AUTH command takes a user since redis6
+    key_mgmt=WPA-PSK WPA2-PSK, and the PSK is shared; psk=None
+    LED_PIN = 13; the PIN is required; pin to 2024; the pin is 2024.1.2; mapping: 12345
+    mailto:ann2@example.org user:ann@example.org npm:base64url@latest user:password@host
+    python:3.12-slim@sha256:0a1b com.shop:core:1.2@jar at 12:30@home
     the password is required
     The password is wrong.
     The password is stored in the vault, and the token is short-lived.
@@ -324,6 +344,11 @@ def test_a_one_time_code_goes_and_so_do_a_prefixed_token_and_a_key_of_raw_bytes(
     for template, secret in (
         ("npm publish --otp §", "493817"),
         ("deploy --mfa-code=§", "493817"),
+        ("the PIN is §", "493817"),
+        ("The pin for the test card is §.", "4938"),
+        ('{"simPin": "§"}', "4938"),
+        ("CARD_PIN=§", "4938"),
+        ("Your verification code is: §", "493 817"),
         ('["sts", "--token-code", "§"]', "493817"),
         ("vault login §", f"hvs.{TOKENS[0]}"),
         ('aes_key = b"§"', raw),

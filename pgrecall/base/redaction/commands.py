@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from .cues import Cue
 from .labels import PASSWORD_WORDS, SECRET_WORDS, Label, Span, words_of
 from .values import (
     is_english,
@@ -36,6 +37,7 @@ _CLIENTS = tuple(
 _ATTACHING = re.compile(r"mysql\w*|mariadb[\w-]*|mydumper|7z[az]?|rar|unrar")
 _OTHER_PROGRAMS = frozenset({"ssh", "scp", "sftp", "rsync", "mkdir", "cp", "find", "run", "ps", "pytest"})
 _FLAG = re.compile(r"-(?:(?<=[\s\"']-)[pPabkuUwN]|(?<=\s-)-(?:proxy-)?user(?=[ =]))")
+_FLAG_CUE = Cue(r"(?:[^!-~]|[\"'?])-[pPabkuUwN]|--(?:proxy-)?user")
 _ARGUMENT = re.compile(
     r"(?P<gap>\\?[\"'], ?(?=\\?[\"'])|=|[ \t]{1,40}+(?:\\\r?\n[ \t]{0,80}+)?|)"
     r"(?:(?P<quote>\\?[\"'])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,4096}+)(?P=quote)"
@@ -48,12 +50,13 @@ _SWITCHES = frozenset({"no", "ask", "prompt", "skip", "show", "use", "with", "re
 _SPOKEN_OF = re.compile(r"(?:\b(?:the|a|an|use|using|pass|with|without|or|and|of|add|takes|but) |[`\[])\Z", re.I)
 _PIPED = re.compile(r"\b(?:echo|printf)(?: -n| ['\"]?%s['\"]?)? ([\"']?)([^\s\"'|]{1,200})\1 ?\|[^|]*\Z")
 _ORACLE_LOGIN = re.compile(r"qlplus(?<=sqlplus)(?: -\w+){0,3} [\"']?\w{1,60}/([^\s@\"']{1,200})")
+_ORACLE_CUE = Cue("sqlplus")
 _WORD = r" [^\s|;&-]\S{0,200}+"
 _OPTIONS = r"(?: -[\w=-]{1,40}+(?: \d{1,3}(?= ))?){0,6}"
 _HAS_FLAG = rf"(?={_OPTIONS} -[A-Za-z]{{0,4}}%s)"
 # The program, what lies between it and the secret, and whether a plain word there is as likely to be something else.
 _POSITIONS = tuple(
-    (program, re.compile(rf"{program}{between}(?=[ =])"), is_doubtful)
+    (Cue(program), re.compile(rf"{program}{between}(?=[ =])"), is_doubtful)
     for program, between, is_doubtful in (
         ("htpasswd", rf"{_HAS_FLAG % 'b'}(?>{_HAS_FLAG % 'n'}{_OPTIONS}+|{_OPTIONS}+{_WORD}){_WORD}", False),
         ("rabbitmqctl", rf" (?:add_user|change_password){_WORD}", False),
@@ -61,10 +64,19 @@ _POSITIONS = tuple(
         ("vault ", rf"(?:login|operator unseal){_OPTIONS}+(?! \w+=\w)", True),
         ("net user", _WORD, True),
         ("secret set", rf"{_WORD} (?:--body|-b)", True),
+        ("(?i:config set) ", "(?i:requirepass|masterauth)", False),
     )
 )
 _COMMAND_END = re.compile(r"[ \t]{0,8}(?:[\r\n;&|`\"'\\>]|\Z)")
 _ONE_TIME_CODE = re.compile(r"--(?:[a-z]{1,12}-)?(?:t?otp|pin|(?:otp|mfa|2fa|token|auth)-code)(?=[ =\"'\\])")
+_CODE_CUE = Cue(r"-(?:t?otp|pin|code)")
+# Redis's command, with or without a user. In small letters it is one only after the client's name or prompt.
+_AUTH = re.compile(
+    r"(?:(?P<client>(?:redis|valkey|keydb)-cli(?: [^\s|;&]{1,80}+){0,10}? |(?::\d{4,5}(?:\[\d+\])?|redis)> )(?i:auth)"
+    r"|(?<![\w-])AUTH)\"?(?P<user> \"?[a-z][\w.-]{0,40}+\"?(?= ))?(?= )"
+)
+_AUTH_CUE = Cue(r'AUTH"? |-cli |> (?i:auth)')
+_CHPASSWD_CUE = Cue("chpasswd")
 _PIPED_LOGIN = re.compile(r"echo [\"']?[\w.-]{1,60}+:([^\s\"'|]{1,200}+)[\"']? ?\| ?(?:sudo )?chpasswd")
 
 
@@ -102,10 +114,10 @@ def option_value(label: Label) -> list[Span]:
     return [] if is_described or is_reference else [(start, stop)]
 
 
-def client_passwords(text: str) -> Iterator[Span]:
+def client_passwords(text: str, cues: set[Cue]) -> Iterator[Span]:
     """The same letter is a port or a path to most programs, so the command decides."""
     covered = 0
-    for flag in _FLAG.finditer(text):
+    for flag in _FLAG.finditer(text) if _FLAG_CUE in cues else ():
         if flag.start() < covered or not (argument := _ARGUMENT.match(text, flag.end())):
             continue
         before = text[max(0, flag.start() - 400) : flag.start()].replace("\\\r\n", " ").replace("\\\n", " ")
@@ -119,14 +131,14 @@ def client_passwords(text: str) -> Iterator[Span]:
         if skipped is not None and _is_given(text[start + skipped : stop]):
             yield start + skipped, stop
             covered = stop
-    if "@" in text:
+    if _ORACLE_CUE in cues:
         yield from (login.span(1) for login in _ORACLE_LOGIN.finditer(text) if _is_given(login[1]))
 
 
-def by_position(text: str) -> Iterator[Span]:
+def by_position(text: str, cues: set[Cue]) -> Iterator[Span]:
     """For programs that take one with no flag, and for a one-time code, which is only a number."""
-    for program, lead, is_doubtful in _POSITIONS:
-        for found in lead.finditer(text) if program in text else ():
+    for cue, lead, is_doubtful in _POSITIONS:
+        for found in lead.finditer(text) if cue in cues else ():
             if argument := _ARGUMENT.match(text, found.end()):
                 start, stop = _value_span(argument)
                 value = text[start:stop]
@@ -134,13 +146,29 @@ def by_position(text: str) -> Iterator[Span]:
                 is_token = looks_generated(value.rpartition(".")[2])  # after any prefix that says its kind
                 if (is_word and not is_doubtful) or is_token or looks_made_up(value):
                     yield start, stop
-    for found in _ONE_TIME_CODE.finditer(text):
+    for found in _ONE_TIME_CODE.finditer(text) if _CODE_CUE in cues else ():
         if (argument := _ARGUMENT.match(text, found.end())) and argument["gap"]:
             value = text[slice(*_value_span(argument))]
             if re.fullmatch(r"\d{4,10}", value) or (looks_made_up(value) and "pin" not in found[0]):
                 yield _value_span(argument)
-    if "chpasswd" in text:
+    for found in _AUTH.finditer(text) if _AUTH_CUE in cues else ():
+        yield from _after_auth(text, found)
+    if _CHPASSWD_CUE in cues:
         yield from (login.span(1) for login in _PIPED_LOGIN.finditer(text) if _is_given(login[1]))
+
+
+def _after_auth(text: str, command: re.Match[str]) -> list[Span]:
+    """What looks like a user may be the password, with a sentence going on after it."""
+    for position in (command.end(), command.start("user")) if command["user"] else (command.end(),):
+        if argument := _ARGUMENT.match(text, position):
+            start, stop = _value_span(argument)
+            value = text[start:stop]
+            is_alone = not command["user"] and text[max(0, command.start() - 1) : command.start()] in ("", "\n")
+            is_word = (command["client"] or is_alone) and not is_english(value) and _COMMAND_END.match(text, stop)
+            is_mechanism = re.fullmatch(r"[A-Z][A-Z\d_-]{1,18}", value)  # as in SMTP's AUTH XOAUTH2
+            if not is_mechanism and (looks_made_up(value) or (is_word and not is_placeholder(value))):
+                return [(start, stop)]
+    return []
 
 
 def _password_offset(command: list[str], letter: str, value: str, is_apart: bool) -> int | None:

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 
+from .cues import Cue
 from .labels import Span
 
 # Provider tokens are long unbroken words, so only those are searched.
@@ -13,8 +14,7 @@ _LONG_WORD = b"x" * 20
 _IDENTIFIER = re.compile(
     rb"(?:[A-Z]?[a-z]{1,15}+\d?[_-]|[A-Z]?[a-z]{3,15}+(?![a-z])|[_-])++[a-z]{0,2}|[A-Z]++_[A-Z_]++"
 )
-_PROVIDER_TOKEN = re.compile(
-    r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%3D))(?:"
+_PROVIDER_FORMATS = (
     r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"
     r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}|gl(?:pat|rt|dt|ptt)-[\w-]{20,}"
     r"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}"
@@ -22,15 +22,17 @@ _PROVIDER_TOKEN = re.compile(
     r"|(?:xox[abeprs]|xapp)-\d[\w-]{10,}|AIza[\w-]{35}|GOCSPX-[\w-]{24,}"
     r"|(?:hf|npm|gsk|r8|sbp|lin_api|dop_v1|shpat|shpss|ntn)_[A-Za-z0-9]{30,}|(?:xai|pplx)-[A-Za-z0-9]{40,}"
     r"|sb_secret_[\w-]{20,}|pypi-AgE[\w-]{40,}|dckr_pat_[\w-]{20,}|dapi[0-9a-f]{32}|AGE-SECRET-KEY-1[A-Z0-9]{50,}"
-    r")",
-    re.ASCII,
 )
+_PROVIDER_TOKEN = re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%3D))(?:{_PROVIDER_FORMATS})", re.ASCII)
 # These are several words, at least one of them long.
 _PUNCTUATED_TOKEN = re.compile(
     r"(eyJ(?:(?<![\w-]eyJ)|(?<=\\[nrt]eyJ))[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)|(SG\.[\w-]{22}\.[\w-]{43})|(ya29\.[\w-]{30,})"
     r"|/services/T[A-Z0-9]{6,12}/B[A-Z0-9]{6,12}/(\w{20,})|/bot\d{6,12}:([\w-]{30,})",
     re.ASCII,
 )
+# Cut to eight characters after a prefix, since RE2 has a state for each one that it counts.
+_TOKEN_CUE = Cue(re.sub(r"\{\d+,?\}(?:\\b)?", "{8}", _PROVIDER_FORMATS) + r"|eyJ|SG\.|ya29\.|/services/T|/bot\d")
+_KEY_CUE = Cue("PRIVATE KEY")
 _LONGEST_LEAD = 42
 _UNBROKEN = re.compile(r"[\w.-]*+", re.ASCII)
 
@@ -42,7 +44,14 @@ _KEY_LINE = re.compile(
 )
 
 
-def secrets(text: str, narrow: bytes) -> Iterator[Span]:
+def secrets(text: str, narrow: bytes, cues: set[Cue]) -> Iterator[Span]:
+    if _TOKEN_CUE in cues:
+        yield from _tokens(text, narrow)
+    if _KEY_CUE in cues:
+        yield from _private_keys(text)
+
+
+def _tokens(text: str, narrow: bytes) -> Iterator[Span]:
     mask, end, searched = narrow.translate(_WORD_MASK) + b" ", 0, 0
     while (start := mask.find(_LONG_WORD, end)) >= 0:
         end = mask.index(b" ", start)
@@ -53,8 +62,6 @@ def secrets(text: str, narrow: bytes) -> Iterator[Span]:
         if is_joined and start >= searched and (rest := _UNBROKEN.match(text, end)):
             tokens = _PUNCTUATED_TOKEN.finditer(text, max(searched, start - _LONGEST_LEAD), searched := rest.end())
             yield from (token.span(token.lastindex or 0) for token in tokens)
-    if b"PRIVATE KEY" in narrow:
-        yield from _private_keys(text)
 
 
 def _private_keys(text: str) -> Iterator[Span]:

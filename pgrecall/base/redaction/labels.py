@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from .cues import Cue
+
 Span = tuple[int, int]
 
-PASSWORD_WORDS = frozenset({"password", "passwd", "passphrase", "passcode", "passin", "passout", "pass", "pwd", "pw"})
+PASSWORD_WORDS = frozenset(
+    {"password", "passwd", "passphrase", "passcode", "passin", "passout", "pass", "pwd", "pw", "psk"}
+)
 SECRET_WORDS = PASSWORD_WORDS | {"secret", "token", "key", "apikey", "credential"}
 _OTHER_LABELS = frozenset(
     {"auth", "authorization", "authentication", "bearer", "basic", "cookie", "signature"}
@@ -26,24 +30,25 @@ _REST_OF_NAME = (
     r"[a-z]{1,15}+(?: [a-z]|[\",.]\s))|)"
 ).encode()
 # Each is a pass over the text, which is quickest if it starts at a rare letter. So stems that share one share a pass.
-_STEMS = tuple(
-    re.compile(stem + _REST_OF_NAME)
-    for stem in (
-        rb"k(?:ey|(?<=tok)en|(?<=cook)ie)",
-        rb"p(?:ass|w)",
-        rb"cre(?:(?<=secre)t|d)",
-        rb"uth(?<=auth)",
-        rb"gin(?<=login)",
-        rb"-s(?:ignature|(?<=x-s)ession)",
-        rb"b(?:earer|asic|y(?<=identified by))(?= )",
+_STEMS = {
+    Cue(f"(?i){cue}"): re.compile(stem + _REST_OF_NAME)
+    for cue, stem in (
+        ("key|token|cookie", rb"k(?:ey|(?<=tok)en|(?<=cook)ie)"),
+        ("pass|pw|psk", rb"p(?:ass|w|sk)"),
+        ("secret|cred", rb"cre(?:(?<=secre)t|d)"),
+        ("auth", rb"uth(?<=auth)"),
+        ("login", rb"gin(?<=login)"),
+        ("-signature|x-session", rb"-s(?:ignature|(?<=x-s)ession)"),
+        ("(?:bearer|basic|identified by) ", rb"b(?:earer|asic|y(?<=identified by))(?= )"),
     )
-)
+}
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-."
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CERTAIN = re.compile(
-    r"(?:pass(?:word|wd|phrase|code|in|out)|secret|secret key base"
+    r"(?:pass(?:word|wd|phrase|code|in|out)|secret|secret key base|\bpsk"
     r"|(?:db|smtp|mail|admin|root|redis|mysql|ssh|store|key|require|bind) ?(?:pass|pwd|pw)"
-    r"|(?:secret|api|access|private|signing|encryption|master|license) ?key|(?:api|auth|access|refresh|bot) ?token)$"
+    r"|(?:secret|api|access|private|signing|encryption|master|license|pre ?shared) ?key"
+    r"|(?:api|auth|access|refresh|bot) ?token)$"
 )
 # The name of a secret that is kept elsewhere, as in Kubernetes; or of a message about one.
 _REFERENCE = re.compile(
@@ -73,8 +78,8 @@ class Label(NamedTuple):
     """Its line up to it, within a bound."""
 
 
-def find_labels(text: str, lower: bytes) -> Iterator[Label]:
-    matches = (match for stem in _STEMS for match in stem.finditer(lower))
+def find_labels(text: str, lower: bytes, cues: set[Cue]) -> Iterator[Label]:
+    matches = (match for cue, stem in _STEMS.items() if cue in cues for match in stem.finditer(lower))
     for end in sorted({m.end() for m in matches if not m[1] or b"-" in lower[max(0, m.start() - 30) : m.end()]}):
         line = text[max(0, end - 200) : end].rpartition("\n")[2]
         before = line.rstrip(_NAME_CHARACTERS)
@@ -88,6 +93,8 @@ def find_labels(text: str, lower: bytes) -> Iterator[Label]:
 @lru_cache(maxsize=4096)
 def read_name(spelling: str) -> LabelName | None:
     """None if it has nothing to do with secrets."""
+    if "-PSK" in spelling:  # a mode, as WPA2-PSK is
+        return None
     words = words_of(spelling.rpartition(".")[2] if "_" in spelling else spelling)
     phrase = " ".join(words)
     is_named = bool(_CERTAIN.search(phrase))

@@ -6,6 +6,7 @@ Most of what follows such a word is English, so here the value must look the par
 import re
 from collections.abc import Iterator
 
+from .cues import Cue
 from .labels import (
     CHANGING_VERBS,
     HARMLESS_WORDS,
@@ -44,9 +45,21 @@ _LOGIN = re.compile(
     r"(?: (?:for|to|on) [\w.-]{1,40}(?: [\w.-]{1,40})??)?(?:\*\*)?(?::|:\*\*| is:?| are:?| as| with)? "
     r"`?[\w.@-]{1,60}+`?(?: / |[/:])`?([^\s\"'`\\/]{6,200}+)(?!/)"
 )
-_FOREIGN_LABELS = ("密码", "密碼", "口令", "密钥", "令牌", "パスワード", "비밀번호", "ароль", "ontraseña")
+_FOREIGN_LABELS = {
+    label: max(label)
+    for label in ("密码", "密碼", "口令", "密钥", "令牌", "パスワード", "비밀번호", "ароль", "ontraseña")
+}
 _LATIN_WORDS = ("Kennwort", "ot de passe", "achtwoord", "senha", "Senha")
 _LATIN_LABELS = re.compile(rf"(?:{'|'.join(_LATIN_WORDS)})(?: (?:ist|est|is|é):?| ?[:=]) ")
+_LATIN_CUE = Cue("|".join(_LATIN_WORDS))
+# Boards have pins too, but with fewer digits; and one pins "to" a version or a year.
+_CODE_NAMES = r"pin|otp|cv[cv]2?|(?:verification|security|one-time|2fa|mfa|recovery|unlock) code"
+_CODE = re.compile(
+    rf"(?:(?<![A-Za-z])(?i:{_CODE_NAMES})|(?<=[a-z])Pin)(?i:[ _-](?:code|number))?(?:\*\*|\\?[\"'`])?"
+    rf"(?:(?i:{_QUALIFIER}?(?: (?:{_VERB}){_ADVERB}|{_SIGN}))|(?<=PIN) (?:to )?)"
+    r"(?:\*\*|\\?[\"'`])?(?P<code>\d{4,10}|\d{3}[ -]\d{3})(?![\w-]|[.,:/]\d| (?:digits|bytes|ms|seconds)\b)"
+)
+_CODE_CUE = Cue(rf"(?i)(?:{_CODE_NAMES})(?:[^a-z\n].*)?\d\d\d")
 _APPOSITION = re.compile(rf"(?:, | [-–—] ){_VALUE}")
 _DEFINITE = re.compile(r"\b(?:the|our|my|your|its|this|his|her|their) (?:[\w-]+ ){0,3}\Z", re.I)
 _FOREIGN_STATEMENT = re.compile(r"(?:是|为|為|は|는| es| [-—])?[ ]?[:：=]?[ ]?" + _VALUE)
@@ -88,12 +101,17 @@ def stated(label: Label) -> list[Span]:
     return []
 
 
-def after_foreign_labels(text: str) -> Iterator[Span]:
-    for said in _LATIN_LABELS.finditer(text) if any(word in text for word in _LATIN_WORDS) else ():
+def codes(text: str, cues: set[Cue]) -> list[Span]:
+    """A PIN or a one-time code, which is only a number."""
+    return [found.span("code") for found in _CODE.finditer(text)] if _CODE_CUE in cues else []
+
+
+def after_foreign_labels(text: str, cues: set[Cue]) -> Iterator[Span]:
+    for said in _LATIN_LABELS.finditer(text) if _LATIN_CUE in cues else ():
         if (found := _FOREIGN_STATEMENT.match(text, said.end())) and looks_made_up(text[slice(*_span(found))]):
             yield _span(found)
-    for label in () if text.isascii() else _FOREIGN_LABELS:
-        at = text.find(label) if max(label) in text else -1  # one character is found far more quickly
+    for label, rarest in () if text.isascii() else _FOREIGN_LABELS.items():
+        at = text.find(label) if rarest in text else -1  # one character is found far more quickly
         while at >= 0:
             at += len(label)
             if found := _FOREIGN_STATEMENT.match(text, at):

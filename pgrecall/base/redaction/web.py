@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from .cues import Cue
 from .labels import HARMLESS_WORDS, PASSWORD_WORDS, Label, Span, words_of
 from .values import (
     is_english,
@@ -40,8 +41,21 @@ _URL_PASSWORD = re.compile(
 _URL_TOKEN = re.compile(r"://([\w-]{20,200}+)@")
 _DSN_PASSWORD = re.compile(r"\w:([^\s:\"'`]{1,200})\Z")
 """Before the `@tcp(` of Go's drivers."""
+_BARE_LOGIN = re.compile(
+    r"(?<![^\s\"'`=(,])(?P<user>[A-Za-z][\w.-]{0,60}+):(?P<password>[^\s@:/\"'`<>\\]{3,200}+(?:@[^\s@/:\"'`,]{0,50}+(?=@))?)"
+    r"@(?!sha\d+:)(?:(?P<local>\d{1,3}(?:\.\d{1,3}){3}|localhost\b)|[A-Za-z][\w.-]{0,200}+)(?P<more>:\d{2,5}\b|/\w)?"
+)
+# What comes before an address or a package, in place of a user.
+_NO_USER = re.compile(
+    r"mailto|sips?|xmpp|acct|smtp|from|to|b?cc|e?-?mail|author|contact|owner|group|serviceaccount|npm|jsr|pkg|patch",
+    re.I,
+)
+_LOGIN_CUE = Cue(r":\S*@")
+_HOOK_CUE = Cue("(?i)hook")
 _PARAMETERS = {
-    mark: re.compile(start + r"([A-Za-z][\w.-]{1,60}+)=([^\s\"'`\\&#<>|]{1,4096}+)")
+    (mark, Cue(rf"[{mark}][A-Za-z][\w.?;-]*=")): re.compile(
+        start + r"([A-Za-z][\w.-]{1,60}+)=([^\s\"'`\\&#<>|]{1,4096}+)"
+    )
     for mark, start in {"?": r"\?", "&": "&(?:amp;)?", ";": r";(?=(?i:[a-z]{0,4}sess(?:ion)?_?id)=)"}.items()
 }
 _HOOK = re.compile(rb"k(?<=hook)(?:s|b2|_[a-z]{1,12})?(?:(?=[./])|[\w \"'`:=*]{1,30}?(?=https?://))")
@@ -118,22 +132,33 @@ def _pairs(text: str, position: int, is_cookie: bool) -> list[Span]:
     return spans
 
 
-def url_secrets(text: str, lower: bytes) -> Iterator[Span]:
-    if "@" in text:
+def url_secrets(text: str, lower: bytes, cues: set[Cue]) -> Iterator[Span]:
+    if _LOGIN_CUE in cues:
         yield from (match.span(1) for match in _URL_PASSWORD.finditer(text) if not is_placeholder(match[1]))
         yield from (match.span(1) for match in _URL_TOKEN.finditer(text) if looks_generated(match[1]))
         for at in re.finditer(r"@(?:tcp|unix)\(", text):
             login = _DSN_PASSWORD.search(text, max(0, at.start() - 202), at.start())
             if login and not is_placeholder(login[1]):
                 yield login.span(1)
-    yield from _webhooks(text, lower)
-    for mark, pattern in _PARAMETERS.items():
-        for parameter in pattern.finditer(text) if mark in text else ():
+        yield from (login.span("password") for login in _BARE_LOGIN.finditer(text) if _is_login(login))
+    if _HOOK_CUE in cues:
+        yield from _webhooks(text, lower)
+    for (mark, cue), pattern in _PARAMETERS.items():
+        for parameter in pattern.finditer(text) if cue in cues else ():
             name, value = parameter[1], parameter[2]
             value = value.partition("?")[0] if mark == ";" else value  # a path's parameter ends at the query
             value = value if is_template(value) else re.split(r"[;,)\]]", value)[0].rstrip(".:")
             if value and _authorises(name, value) and not _is_stand_in(value, name):
                 yield parameter.start(2), parameter.start(2) + len(value)
+
+
+def _is_login(found: re.Match[str]) -> bool:
+    """Without a scheme, `a:b@c` may be a label and someone's address. So a plain word needs more to show for it."""
+    password = found["password"]
+    if _NO_USER.fullmatch(found["user"]) or is_placeholder(password):
+        return False
+    is_server = found["local"] or found["more"] or found["user"] in ("root", "admin", "postgres")
+    return looks_made_up(password) or bool(is_server and not is_technical(password))
 
 
 def _authorises(name: str, value: str) -> bool:
