@@ -35,6 +35,7 @@ class Settings:
     cache_dir: Path
     database_url: str | None = field(default=None, repr=False)
     read_database_url: str | None = field(default=None, repr=False)
+    database_limit: int | None = None
     postgres_bin: Path | None = None
     embedder: str = "local"
     embedder_is_inferred: bool = False
@@ -95,6 +96,7 @@ PARSERS: dict[str, Callable[[object], Any]] = {
     "cache_dir": parse.path,
     "database_url": parse.database_url,
     "read_database_url": parse.url("postgresql", "postgres"),
+    "database_limit": parse.disk_size,
     "postgres_bin": parse.path,
     "embedder": parse.one_of(*EMBEDDERS),
     "embedding_url": parse.url("https", "http"),

@@ -15,6 +15,12 @@ BEGIN
     FROM pg_extension WHERE extname = 'vector';
 
     IF to_regnamespace('pgrecall') IS NULL THEN
+        -- A superuser who runs the printed script does so for the database's owner.
+        IF current_setting('pgrecall.is_printed', true) = 'on' AND current_setting('is_superuser')::boolean THEN
+            PERFORM set_config('role', pg_get_userbyid(datdba), true) FROM pg_database, pg_extension
+            WHERE datname = current_database() AND extname = 'vector'
+                AND has_schema_privilege(datdba, extnamespace, 'USAGE');
+        END IF;
         CREATE SCHEMA pgrecall;
     END IF;
     IF to_regclass('pgrecall.migrations') IS NULL THEN

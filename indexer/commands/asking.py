@@ -61,7 +61,7 @@ def confirming(progress: TerminalProgress, yes: bool) -> Callable[[str], bool]:
 
 
 @contextmanager
-def open_context(project: str | None = None, yes: bool = False) -> Iterator["Context"]:
+def open_context(project: str | None = None, yes: bool = False, frees_space: bool = False) -> Iterator["Context"]:
     """For what only the command line does, in its own process."""
     from pgrecall.db.connect import connect
     from pgrecall.projects.context import Context
@@ -71,7 +71,7 @@ def open_context(project: str | None = None, yes: bool = False) -> Iterator["Con
     folder, progress = current_folder(), TerminalProgress()
     settings = settings_for(folder)
     try:
-        with connect(settings, progress) as db:
+        with connect(settings, progress, frees_space=frees_space) as db:
             progress.clear()
             confirm = confirming(progress, yes)
             yield Context(db, settings, folder, project, "cli", LocalUpdater(), progress=progress, confirm=confirm)

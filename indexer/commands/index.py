@@ -119,10 +119,16 @@ def _watch(call: Call, quiet: bool, to_stderr: bool) -> None:
 @json_option
 def remove(name: str, as_json: bool) -> None:
     """Delete a project's index. Its files are not touched."""
+    from pgrecall.db.space import room_in, shrink_tables
+
     from ..pipeline.garbage import remove_project
 
-    with open_context() as context:
-        remove_project(context.db, name)
+    with open_context(frees_space=True) as context:
+        db, settings = context.db, context.settings
+        remove_project(db, name)
+        if settings.database_url and (room_in(db, settings).limit or not db.writable):
+            context.progress.stage("Giving the space back")
+            shrink_tables(db)
     print_json({"removed": name}) if as_json else echo(f"Removed the index of {name}.")
 
 

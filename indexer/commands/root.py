@@ -42,15 +42,27 @@ class _LazyGroup(click.Group):
         modules = [module for module, names in MODULES.items() if cmd_name in names] or MODULES
         for module in () if cmd_name in self.commands else modules:
             for command in import_module(f"{__package__}.{module}").COMMANDS:
-                self.add_command(_summarised(command))
+                self.add_command(_completed(command))
         return self.commands.get(cmd_name)
 
 
-def _summarised(command: click.Command) -> click.Command:
-    """With its whole first sentence for its group's help, which would otherwise cut it at the terminal's edge."""
+def _give_to_root(context: click.Context, _option: click.Parameter, file: Path | None) -> None:
+    if file:
+        context.find_root().params["env_file"] = file
+
+
+_ENV_FILE = click.Option(
+    ["--env-file"], type=click.Path(path_type=Path), hidden=True, expose_value=False, callback=_give_to_root
+)
+
+
+def _completed(command: click.Command) -> click.Command:
+    """With --env-file, and its whole first sentence for its group's help, which would cut it at the terminal's edge."""
     command.short_help = command.get_short_help_str(limit=200)
+    if _ENV_FILE not in command.params:
+        command.params.append(_ENV_FILE)
     for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
-        _summarised(subcommand)
+        _completed(subcommand)
     return command
 
 

@@ -58,6 +58,14 @@ _SPAN = r"(?:(\d+(?:\.\d+)?)[ .]?|an? |one |(?<=last )|(?<=past ))(?!ms)([a-z]+)
 _SPAN_BACK, _SPAN_AHEAD = rf"(?:last |past )?{_SPAN}(?:[ .]ago)?", rf"(?:in )?{_SPAN}"
 
 
+def disk_size(value: object) -> int:
+    """Bytes, in the decimal units of a provider's plans."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)\s*([mgt])b?", str(value).strip().lower())
+    if not (match and float(match[1])):
+        raise ValueError(f"is {value!r}; use a size such as 500MB or 8GB")
+    return int(float(match[1]) * 1000 ** "  mgt".index(match[2]))
+
+
 def parse_time(text: str, now: datetime, ahead: bool = False) -> datetime:
     """A span back from now, or `ahead` of it; the start of a day by its name; or an ISO 8601 date or time.
 

@@ -14,9 +14,12 @@ STOPPED = "The embedded Postgres is stopped. Run `pgrecall db start`."
 _MISSING_FILE = "58P01"
 
 
-def connect(settings: Settings, progress: Progress = SILENT, may_start: bool = True) -> Database:
+def connect(
+    settings: Settings, progress: Progress = SILENT, may_start: bool = True, frees_space: bool = False
+) -> Database:
     """Background work may not start the embedded server, which would undo `pgrecall db stop`."""
     database = connect_as_is(settings, progress, may_start)
+    database.frees_space = frees_space
     try:
         migrate(database)
     except BaseException:

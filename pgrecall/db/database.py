@@ -32,7 +32,8 @@ _HOT = ("search.", "database.recheck")
 _WAYS_OUT = {
     "42501": "This role is read-only or has no access here; docs/team.md lists the grants.",
     "53100": "Free some disk space, then run the command again.",
-    "25006": "Connect to a database that accepts writes.",
+    "25006": "Connect to a database that accepts writes. A Supabase project takes none once it is over its quota, "
+    "500 MB on the free plan: free space with `pgrecall remove PROJECT`, or upgrade the plan.",
 }
 
 
@@ -55,6 +56,8 @@ class Database:
         self.vector_schema = "public"
         self.rights: Rights | None = None
         """They come with the check of the schema."""
+        self.frees_space = False
+        """Its transactions may write even where that is off by default, as in a full Supabase project."""
         self.round_trips = 0
         self.waiting_since: float | None = None
         """When the query that is now unanswered was sent, on the monotonic clock."""
@@ -148,7 +151,8 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Or within one, a savepoint."""
-        steps = [query_text(f"database.{name}") for name in ("begin", "commit", "rollback")]
+        names = ("begin_writing" if self.frees_space else "begin", "commit", "rollback")
+        steps = [query_text(f"database.{name}") for name in names]
         if self._depth or self._status != TransactionStatus.IDLE:
             self._savepoints += 1
             names = ("savepoint", "release_savepoint", "rollback_to_savepoint")

@@ -11,6 +11,10 @@ from pgrecall.db.queries import SQL_FOLDER, query_text
 from pgrecall.errors import DatabaseError
 
 
+class NotAllowed(DatabaseError):
+    """The role lacks a right that a script needs."""
+
+
 @cache
 def migration_files() -> dict[int, Path]:
     """By version, in order."""
@@ -44,6 +48,12 @@ def applied_versions(database: Database) -> set[int]:
             state = database.connection.execute(query_text("database.schema_state")).fetchone()
         except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
             return set()
+        except psycopg.errors.InsufficientPrivilege:
+            role = database.value("database.quoted_role")
+            raise DatabaseError(
+                "This role has no access to pgrecall's schema. "
+                f"Have the schema's owner run `SELECT pgrecall.grant_access({role}, 'member')`."
+            ) from None
     if state is None:
         raise DatabaseError(f"pgvector has been dropped from {database.label}. Run `pgrecall db restore` on a backup.")
     database.vector_schema, versions, *session = state
@@ -54,7 +64,14 @@ def applied_versions(database: Database) -> set[int]:
 def migrate(database: Database) -> None:
     known, applied = migration_files().keys(), applied_versions(database)
     if known - applied and max(applied, default=0) <= max(known):
-        apply_script(database, schema_script(), "upgrade" if applied else "create")
+        try:
+            with database.transaction():
+                apply_script(database, schema_steps(), "upgrade" if applied else "create")
+        except NotAllowed as error:
+            # Tables that an administrator made would be closed to this role, so it asks to make its own.
+            needed = None if applied else database.value("database.needed_to_create")
+            advice = f"`{needed}` in this database" if needed else "the output of `pgrecall db schema`"
+            raise DatabaseError(f"{error} Have an administrator run {advice}.") from None
         applied = applied_versions(database)
     if max(applied) > max(known):
         raise DatabaseError(
@@ -68,10 +85,7 @@ def apply_script(database: Database, script: str, purpose: str = "create") -> No
         try:
             database.connection.execute(script)
         except psycopg.errors.InsufficientPrivilege as error:
-            raise DatabaseError(
-                f"This role can't {purpose} pgrecall's schema: "
-                f"{error.diag.message_primary}. Have an administrator run the output of `pgrecall db schema`."
-            ) from None
+            raise NotAllowed(f"This role can't {purpose} pgrecall's schema: {error.diag.message_primary}.") from None
         except (psycopg.errors.FeatureNotSupported, psycopg.errors.UndefinedFile) as error:
             raise DatabaseError(
                 f"Can't set up {database.label}: {error.diag.message_primary}. Install pgvector 0.8 or newer."

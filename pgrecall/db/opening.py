@@ -3,26 +3,27 @@
 import random
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_attempts, conninfo_to_dict
 from psycopg.pq import Conninfo
 
 from pgrecall.base.environment import absolute_path, environment
 from pgrecall.db.database import Database, Row
 from pgrecall.db.embedded.pidfile import Address
+from pgrecall.db.refusals import IS_FULL, IS_WRONG_PASSWORD, Login, RefusedBefore, is_supabase, way_out
 from pgrecall.errors import DatabaseUnavailable, SettingError
 
 CONNECT_TIMEOUT_SECONDS = 10
 # A link that drops without a word is given up after a minute. The system's defaults take two hours.
 KEEPALIVE = {"keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 4, "tcp_user_timeout": 60_000}
 EMBEDDED = "the embedded Postgres"
+_UNENCRYPTED = {"sslmode": "disable", "gssencmode": "disable"}
 _FILES = frozenset({"passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"})
-_IS_FULL = re.compile("too many (?:clients|connections)|connection slots|max.?client|no more connections", re.I)
-"""Postgres's and the poolers' words for it. Others' calls are short, so a place soon comes free."""
 _MALFORMED_URL = (
     "{} is malformed. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
     "and percent-encode any @ / ? # % or space in the password."
@@ -35,26 +36,28 @@ _UNKNOWN_PARAMETER = (
 
 def open_address(address: Address) -> Database:
     try:
-        return Database(_open(asdict(address) | {"sslmode": "disable", "gssencmode": "disable"}), EMBEDDED)
+        return Database(_once_there_is_room(partial(_open, asdict(address) | _UNENCRYPTED)), EMBEDDED)
     except psycopg.OperationalError as error:
         raise DatabaseUnavailable(f"Can't connect to {EMBEDDED}: {_reason(error)}.") from None
 
 
-def open_url(url: str, variable: str, way_out: str = "", seconds: int | None = None) -> Database:
-    """`variable` names the setting that gave the URL, and `way_out` ends the sentence that says to check it."""
+def open_url(url: str, variable: str, otherwise: str = "", seconds: int | None = None) -> Database:
+    """`variable` names the setting that gave the URL, and `otherwise` ends the sentence that says to check it."""
     parameters = _parameters(url, variable)
     parameters = _from_environment(parameters) | parameters
     # libpq would look for them from this process's folder, which need not be the asker's.
     files = {name: file for name, file in parameters.items() if name in _FILES and file not in ("", "system")}
     parameters |= {name: str(absolute_path(file)) for name, file in files.items() if ":" not in file}
-    label = f"Postgres at {parameters.get('host', 'the default socket')}:{parameters.get('port', 5432)}"
+    host = parameters.get("host", "the default socket")
+    if is_supabase(host):  # it takes plain text too, to which libpq falls back
+        parameters = {"sslmode": "require"} | parameters
+    label = f"Postgres at {host}:{parameters.get('port', 5432)}"
     try:
-        return Database(_open(KEEPALIVE | ({"connect_timeout": seconds} if seconds else {}) | parameters), label)
-    except (psycopg.Error, UnicodeError) as error:
-        reason = _reason(error)
-        if password := parameters.get("password"):
-            reason = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", reason)
-        raise DatabaseUnavailable(f"Can't connect to {label}: {reason}. Check {variable}{way_out}.") from None
+        return Database(_once_there_is_room(partial(_log_in, parameters, seconds or CONNECT_TIMEOUT_SECONDS)), label)
+    except (psycopg.Error, UnicodeError, RefusedBefore) as error:
+        reason = _reason(error, parameters.get("password"))
+        advice = way_out(reason, host, variable) or f"Check {variable}{otherwise}."
+        raise DatabaseUnavailable(f"Can't connect to {label}: {reason}. {advice}") from None
 
 
 def is_unix_socket(url: str) -> bool:
@@ -70,18 +73,39 @@ def is_unix_socket(url: str) -> bool:
     return not (given["hostaddr"] or given["service"]) and all(host.startswith("/") for host in hosts)
 
 
-def _open(parameters: dict[str, Any]) -> psycopg.Connection[Row]:
-    defaults: dict[str, Any] = {"connect_timeout": CONNECT_TIMEOUT_SECONDS, "application_name": "pgrecall"}
-    options = defaults | parameters
-    options["client_encoding"] = "utf8"
+def _once_there_is_room(attempt: Callable[[], psycopg.Connection[Row]]) -> psycopg.Connection[Row]:
     deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
     while True:
         try:
-            return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+            return attempt()
         except psycopg.OperationalError as error:
-            if not _IS_FULL.search(str(error)) or time.monotonic() > deadline:
+            if not IS_FULL.search(str(error)) or time.monotonic() > deadline:
                 raise
         time.sleep(random.uniform(0.05, 0.4))
+
+
+def _log_in(parameters: dict[str, Any], seconds: int) -> psycopg.Connection[Row]:
+    login = Login(parameters)
+    with login.turn(seconds):
+        # The driver would go on to give a wrong password to each of the host's addresses.
+        attempts = conninfo_attempts(KEEPALIVE | {"connect_timeout": seconds} | parameters)
+        while True:
+            try:
+                connection = _open(attempts.pop(0))
+            except psycopg.OperationalError as error:
+                if IS_WRONG_PASSWORD.search(str(error)):
+                    login.refused(_reason(error, parameters.get("password")))
+                elif attempts:
+                    continue
+                raise
+            login.accepted()
+            return connection
+
+
+def _open(parameters: Mapping[str, Any]) -> psycopg.Connection[Row]:
+    defaults: dict[str, Any] = {"connect_timeout": CONNECT_TIMEOUT_SECONDS, "application_name": "pgrecall"}
+    options = {**defaults, **parameters, "client_encoding": "utf8"}
+    return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
 
 def _from_environment(given: Mapping[str, Any]) -> dict[str, str]:
@@ -109,9 +133,14 @@ def _parameters(url: str, variable: str) -> dict[str, Any]:
         raise SettingError(problem.format(variable)) from None
     if not re.fullmatch(r"[0-9,]*", parameters.get("port", "")):
         raise SettingError(_MALFORMED_URL.format(variable))
+    if parameters.get("password") == "[YOUR-PASSWORD]":
+        raise SettingError(
+            f"{variable} still says [YOUR-PASSWORD]. Put the database's password there, with no brackets."
+        )
     return parameters
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: Exception, password: str | None = None) -> str:
     first_line = str(error).strip().partition("\n")[0]
-    return re.sub(r"^.* failed: (FATAL: +)?", "", first_line).rstrip(".")
+    reason = re.sub(r"^.* failed: (FATAL: +)?", "", first_line).rstrip(".")
+    return re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", reason) if password else reason

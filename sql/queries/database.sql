@@ -23,6 +23,20 @@ SELECT current_setting('server_version'), (SELECT extversion FROM pg_extension W
     WHERE relnamespace = 'pgrecall'::regnamespace AND relkind = 'r'
 );
 
+-- name: space_used
+SELECT sum(pg_database_size(oid))::bigint, to_regrole('supabase_admin') IS NOT NULL
+FROM pg_database WHERE has_database_privilege(oid, 'CONNECT');
+
+-- name: shrinking_statements
+-- Unlike VACUUM FULL, CLUSTER runs in a transaction, which can lift the statement timeout. Small tables go first, to make
+-- room for the copies of large ones.
+SELECT format('CLUSTER %1$s USING %2$I; ALTER TABLE %1$s SET WITHOUT CLUSTER', c.oid::regclass, k.conname)
+FROM pg_class c JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
+WHERE c.relnamespace = 'pgrecall'::regnamespace AND c.relkind = 'r' AND pg_has_role(c.relowner, 'USAGE')
+    AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'project_id')
+    AND pg_total_relation_size(c.oid) > 200000
+ORDER BY pg_total_relation_size(c.oid);
+
 -- name: migration
 -- Guarded, so that the printed schema can be run again, or over an older one.
 DO $guard$
@@ -39,12 +53,17 @@ $guard$;
 -- name: transaction_script
 BEGIN;
 
+SET LOCAL pgrecall.is_printed = on;
+
 {body}
 
 COMMIT;
 
 -- name: begin
 BEGIN;
+
+-- name: begin_writing
+BEGIN READ WRITE;
 
 -- name: commit
 COMMIT;
@@ -85,6 +104,18 @@ SELECT current_user::text,
     has_table_privilege(to_regclass('pgrecall.projects'), 'INSERT')
         AND NOT current_setting('transaction_read_only')::boolean,
     row_security_active(to_regclass('pgrecall.files'));
+
+-- name: needed_to_create
+SELECT concat_ws('; ',
+    CASE WHEN e.oid IS NULL THEN 'CREATE EXTENSION vector' END,
+    CASE WHEN NOT has_schema_privilege(e.extnamespace, 'USAGE')
+        THEN format('GRANT USAGE ON SCHEMA %s TO %I', e.extnamespace::regnamespace, current_user) END,
+    CASE WHEN to_regnamespace('pgrecall') IS NULL AND NOT has_database_privilege(current_database(), 'CREATE')
+        THEN format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user) END
+) FROM (SELECT) one LEFT JOIN pg_extension e ON extname = 'vector';
+
+-- name: quoted_role
+SELECT quote_literal(current_user);
 
 -- name: access_level
 SELECT CASE

@@ -102,9 +102,18 @@ def test_every_table_has_row_security_and_every_view_runs_as_its_reader(cli):
     assert definers and all("search_path=pg_catalog, public, pg_temp" in settings for (settings,) in definers)
 
 
-def test_a_role_that_cannot_install_is_sent_to_an_administrator(cli, blank):
-    ensure_role(cli, "tenant")
-    assert "pgrecall db schema" in cli.using(PGRECALL_DATABASE_URL=url_of(cli, "tenant", "blank")).error("list")
+@pytest.mark.parametrize(("owner", "follows_advice"), [("tenant", True), ("postgres", True), ("tenant", False)])
+def test_a_role_that_cannot_install_needs_an_administrator_once(cli, blank, owner, follows_advice):
+    for role in ("tenant", "o_brien"):
+        ensure_role(cli, role)
+    blank.execute(f"ALTER DATABASE blank OWNER TO {owner}")
+    tenant, other = (cli.using(PGRECALL_DATABASE_URL=url_of(cli, role, "blank")) for role in ("tenant", "o_brien"))
+    advice = tenant.error("list").split("`")[1]
+    assert (advice == "CREATE EXTENSION vector") == (owner == "tenant")
+    blank.execute(advice if follows_advice else cli.run("db", "schema").stdout)
+    assert tenant.json("db", "status")["access"] == "owner"
+    tenant.sql(other.error("list").split("`")[1])
+    assert other.json("db", "status")["access"] == "member"
 
 
 def test_a_database_laid_out_like_supabase_works_and_gives_anon_nothing(cli, blank, mistral, tmp_path):

@@ -7,6 +7,7 @@ import json
 import math
 import re
 import threading
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -65,6 +66,9 @@ class EmbeddingServer:
         self.provider, self.key = provider, key
         width, self.max_inputs, self.max_batch_tokens, self.max_input_tokens = _DEFAULTS[provider]
         self.dimensions = dimensions or width
+        self.seconds_apart = 0.0
+        """A request that follows an accepted one sooner gets a 429. On Mistral's free plan it is 1."""
+        self._accepted_at = -math.inf
         self.requests: list[Request] = []
         self.hanging = threading.Event()
         self._released = threading.Event()
@@ -105,6 +109,14 @@ class EmbeddingServer:
         headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
         body = self._error(status, message or "Service unavailable", code).body
         self.reply(Reply(status, body, headers), after=after, times=times)
+
+    def leave_model_out_of_plan(self, status):
+        """The two ways in which Mistral says so."""
+        if status == 403:
+            body = self._error(403, "This model is not available in your subscription tier", "1910").body
+            self.reply(Reply(403, body | {"type": "tier_not_allowed"}))
+        else:
+            self.reply(self._rate_limited(0))
 
     def reply(self, reply: Reply, *, after=0, times=math.inf):
         self._add(lambda: reply, after, times)
@@ -150,6 +162,10 @@ class EmbeddingServer:
         if self.key and request.authorization != f"Bearer {self.key}":
             echo = self._error(401, f"Incorrect API key provided: {request.authorization}", "invalid_api_key")
             return Reply(401, {"detail": "Unauthorized"}) if mistral else echo
+        with self._lock:
+            if time.monotonic() - self._accepted_at < self.seconds_apart:
+                return self._rate_limited(round(60 / self.seconds_apart))
+            self._accepted_at = time.monotonic()
         if not request.inputs or "" in request.inputs:
             return self._error(422 if mistral else 400, "Input must not be empty")
         tokens = [math.ceil(len(text.encode()) / 2.5) for text in request.inputs]
@@ -171,6 +187,10 @@ class EmbeddingServer:
             message = f"Requested {sum(tokens)} tokens, max {self.max_batch_tokens} tokens per request"
             return self._error(400, message, "max_tokens_per_request")
         return None
+
+    def _rate_limited(self, a_minute):
+        body = self._error(429, "Rate limit exceeded", "1300").body | {"type": "rate_limited"}
+        return Reply(429, body, {"x-ratelimit-limit-req-minute": str(a_minute)})
 
     def _vectors(self, request: Request) -> Reply:
         width = request.body.get("output_dimension" if self.provider == "mistral" else "dimensions")

@@ -56,8 +56,8 @@ class Trips(list):
 class _Statements:
     """Reads them from one client's messages."""
 
-    def __init__(self):
-        self._unread, self._prepared, self._has_started = bytearray(), {}, False
+    def __init__(self, has_started):
+        self._unread, self._prepared, self._has_started = bytearray(), {}, has_started
 
     def read(self, data, trip):
         self._unread += data
@@ -124,13 +124,19 @@ class Relay:
                 threading.Thread(target=self._serve, args=(client, self.connections), daemon=True).start()
 
     def _serve(self, client, number):
-        with suppress(OSError), client, socket.socket(socket.AF_UNIX) as postgres:
+        with suppress(OSError), client:
+            self._connect(client, number)
+
+    def _connect(self, client, number, startup=b""):
+        """`startup` has been read from the client already."""
+        with socket.socket(socket.AF_UNIX) as postgres:
             if address := self._server.address():
                 postgres.connect(socket_path(address.host, address.port))
-                self._pass_on(client, postgres, number)
+                postgres.sendall(startup)
+                self._pass_on(client, postgres, number, _Statements(has_started=bool(startup)))
 
-    def _pass_on(self, client, postgres, number):
-        statements, trip, is_answered = _Statements(), None, True
+    def _pass_on(self, client, postgres, number, statements):
+        trip, is_answered = Trip(number), True
         answers = deque()  # each with when it is due and the trip that it answers; the last, empty one hangs up
         sources = [client, postgres]
         while True:

@@ -12,6 +12,7 @@ from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.migrations import latest_version
+from pgrecall.db.refusals import allow_another_try
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.identity import bound_checkout, enclosing_folders
@@ -38,6 +39,7 @@ _DAMAGE_FIX = "Repair or remove what is named, then run `pgrecall sessions sync`
 
 def check_database(settings: Settings, folder: Path, progress: Progress) -> Iterator[Finding]:
     """And what needs it."""
+    allow_another_try()
     with connect(settings, progress) as db:
         ((postgres, pgvector, size),) = db.rows("database.server_status")
         state = f"Postgres {postgres}, schema {latest_version()}, {size / 1e6:,.1f} MB"

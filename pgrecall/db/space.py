@@ -1,0 +1,63 @@
+"""How much room the database has, what vectors will take of it, and giving back what has been deleted."""
+
+import shutil
+from dataclasses import dataclass
+
+from pgrecall.config import Settings
+from pgrecall.db.database import Database
+
+FREE_PLAN = 500 * 10**6
+"""Past this, Supabase makes a free project read-only, for all that uses it."""
+_PAGE, _ROW_OVERHEAD, _NEIGHBOURS, _LOOKUP = 8_168, 72, 260, 420
+"""In bytes. The last is for a vector's link to its window, and the B-trees over both."""
+_WIDE = 1_024
+
+
+@dataclass(frozen=True)
+class Room:
+    used: int
+    """By the whole server, as Supabase counts it."""
+    limit: int | None = None
+    limit_is: str = ""
+    """The words that lead up to the figure."""
+    way_out: str = ""
+
+
+def room_in(db: Database, settings: Settings) -> Room:
+    ((used, is_supabase),) = db.rows("database.space_used")
+    larger = "on a larger plan, set PGRECALL_DATABASE_LIMIT to its size"
+    if settings.database_limit:
+        return Room(used, settings.database_limit, "PGRECALL_DATABASE_LIMIT is", "raise that limit")
+    if not settings.database_url:
+        return Room(used, used + shutil.disk_usage(settings.data_dir).free, "the disk is full at", "free some of it")
+    if is_supabase and used < FREE_PLAN:  # one that takes writes beyond it is on another plan
+        return Room(used, FREE_PLAN, "Supabase's free plan turns read-only at", larger)
+    return Room(used)
+
+
+def needs_vector_index(windows: int, dimensions: int) -> bool:
+    """HNSW holds a second copy of every vector, so a checkout is searched exactly for as long as that is quick.
+
+    Below 2,500 windows `nearest_windows` never picks it. Wide vectors come from a provider whose own answer takes
+    longer than a scan of ten times as many.
+    """
+    return windows > (25_000 if dimensions > _WIDE else 2_500)
+
+
+def vector_bytes(dimensions: int, is_indexed: bool) -> int:
+    """For each. A row never spans pages, so wide ones leave part of each page empty."""
+    sizes = [2 * dimensions + _ROW_OVERHEAD, *([2 * dimensions + _NEIGHBOURS] if is_indexed else [])]
+    return _LOOKUP + sum(8_192 // max(_PAGE // size, 1) for size in sizes)
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB" if size >= 1e6 else "under 1 MB"
+
+
+def shrink_tables(db: Database) -> None:
+    """A delete leaves its space to later rows, and a quota goes on counting it. Others wait while a table is copied."""
+    for (statement,) in db.rows("database.shrinking_statements"):
+        with db.transaction():
+            db.rows("database.lift_statement_timeout")
+            db.rows("vectors.reserve_memory")
+            db.execute(statement)

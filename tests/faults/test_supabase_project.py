@@ -1,0 +1,115 @@
+"""Each way in which a Supabase project says no, met through the command, the hooks and a tool."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+
+from pgrecall.base.environment import acting_for
+from pgrecall.errors import DatabaseUnavailable
+from tests.support.agent import serving
+from tests.support.in_process import InProcess
+from tests.support.product import Product
+from tests.support.repositories import commit
+from tests.support.supabase import project
+
+
+@pytest.fixture
+def supabase(pooled):
+    pooled.sql("DROP SCHEMA pgrecall CASCADE")
+    with project(pooled, latency=0.002) as front:
+        yield front
+
+
+@pytest.fixture
+def app(supabase, pooled, cli, tmp_path):
+    folder = commit(tmp_path / "app", {"core.py": "def walrus():\n    return 1\n"})
+    variables = {"PGRECALL_HOME": tmp_path / "home", "PGRECALL_DATABASE_URL": supabase.url}
+    return InProcess(folder, cli.variables).using(**variables, PGRECALL_HOOK_SECONDS=60).without_service()
+
+
+def start_notice(app):
+    """Through a process, since a hook ends its own."""
+    return Product(app.cwd, app.variables).run("hook", "session-start", stdin=json.dumps({"cwd": str(app.cwd)})).stdout
+
+
+def test_a_rotated_password_is_tried_once_by_all_clients_together(supabase, app):
+    app.run("memory", "save", "The walrus is blue.")
+    supabase.password = "second-password"
+    for record in (app.settings.data_dir / "logins").glob("*.accepted"):
+        record.unlink()  # as if some seconds had passed
+
+    def attempt(_):
+        with acting_for(app.environ), pytest.raises(DatabaseUnavailable):
+            app.connect()
+
+    with ThreadPoolExecutor(12) as threads:
+        list(threads.map(attempt, range(12)))
+    with serving(Product(app.cwd, app.variables).using(PGRECALL_WATCH="true")) as agent:
+        said = [app.error("list"), app.error("hooks", "run"), start_notice(app), agent.ask("list_projects")]
+    for line in said:
+        assert "password authentication failed" in line and "Correct the password in PGRECALL_DATABASE_URL" in line
+        assert "first-password" not in line and len(line.splitlines()) == 1
+    assert supabase.failed_logins == 1
+    assert (
+        "walrus" in app.using(PGRECALL_DATABASE_URL=supabase.url_with("second-password")).run("memory", "list").stdout
+    )
+
+
+def test_doctor_tries_a_refused_password_again_but_not_without_end(supabase, app):
+    supabase.password = "second-password"
+    app.error("list")
+    supabase.password = "first-password"
+    app.error("list")
+    app.run("doctor")
+    assert app.json("list")["projects"] == []
+    supabase.password = "second-password"
+    for _ in range(4):
+        assert "Correct the password" in app.run("doctor", status=1).stdout
+    assert supabase.failed_logins == 3
+
+
+def test_each_other_refusal_names_its_way_out_and_passes(supabase, app, monkeypatch):
+    monkeypatch.setattr("pgrecall.db.opening.CONNECT_TIMEOUT_SECONDS", 0.1)
+    supabase.is_paused = True
+    assert "resume it in the dashboard" in app.error("list")
+    supabase.is_paused, supabase.failed_logins = False, supabase.MOST_FAILURES
+    assert "blocked this address for two minutes" in app.error("list")
+    supabase.failed_logins = 0
+    with ExitStack() as others:
+        for _ in range(supabase.MOST_CLIENTS):
+            others.enter_context(psycopg.connect(supabase.url))
+        assert "port 6543" in app.error("list")
+    assert "[YOUR-PASSWORD]" in app.using(PGRECALL_DATABASE_URL=supabase.url_with("[YOUR-PASSWORD]")).error("list")
+    assert supabase.failed_logins == 0 and app.json("list")["projects"] == []
+
+
+def test_a_password_goes_to_supabase_only_over_tls_unless_the_url_says_otherwise(supabase, app):
+    # With hostaddr, the name is never looked up.
+    url = f"postgresql://postgres:first-password@x.pooler.supabase.com:{supabase.port}/postgres?hostaddr=127.0.0.1"
+    assert "SSL was required" in app.using(PGRECALL_DATABASE_URL=url).error("list")
+    assert app.using(PGRECALL_DATABASE_URL=f"{url}&sslmode=disable").json("list")["projects"] == []
+
+
+def test_a_full_project_is_still_read_and_remove_gives_its_space_back(supabase, app, mistral, tmp_path):
+    files = {f"m{number}.py": f"value_{number} = {number}\n" for number in range(150)}
+    large = app.at(commit(tmp_path / "large", files)).using(**mistral.environ)
+    app.run("index")
+    large.run("index")
+    size = "SELECT pg_total_relation_size('pgrecall.vectors')"
+    assert app.sql(size)[0][0] > 500_000
+    supabase.set_full(True)
+
+    (app.cwd / "core.py").write_text("def walrus():\n    return 2\n")
+    found = app.json("search", "walrus")
+    assert found["hits"] and "Supabase" in " ".join(found["notes"])
+    for line in (app.error("memory", "save", "The walrus is blue."), app.error("index"), app.error("hooks", "run")):
+        assert "500 MB" in line and "pgrecall remove" in line
+    assert "no context" not in start_notice(app)
+    app.run("remove", "large")
+    assert app.sql(size)[0][0] < 100_000
+
+    supabase.set_full(False)
+    assert app.json("index")["changed"] == 1
