@@ -22,7 +22,7 @@ from pgrecall.errors import EmbedderUnavailable, SettingError
 from pgrecall.providers import batching, local
 from pgrecall.providers.chat_models import ChatModel, Usage, estimate_tokens
 from pgrecall.providers.chat_replies import LlmUnavailable
-from pgrecall.providers.embedder import Embedder, InputTooLarge, ModelSpec, TryAgain, Vectors
+from pgrecall.providers.embedder import Embedder, InputTooLarge, ModelSpec, Prefixes, TryAgain, Vectors
 from pgrecall.providers.endpoint import parse_endpoint
 from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 
@@ -53,31 +53,41 @@ class IndexedFolder(Protocol):
     def send_to(self) -> str | None:
         """The `recipient` that its owner has allowed."""
 
+    @property
+    def model(self) -> ModelSpec | None: ...
+
 
 class GatedEmbedder:
     """An embedder that may be used. Threads may share one."""
 
-    def __init__(self, embedder: Embedder) -> None:
+    def __init__(self, embedder: Embedder, settings: Settings, prefixes: Prefixes | None = None) -> None:
+        """`prefixes` are those that a project's vectors were made with, which may be older than the embedder's."""
         self._embedder = embedder
-        self.model, self.dollars_per_million_tokens = embedder.model, embedder.dollars_per_million_tokens
-        self._resting = (0.0, "")
+        self.model = replace(embedder.model, prefixes=prefixes or embedder.model.prefixes)
+        self.dollars_per_million_tokens = embedder.dollars_per_million_tokens
+        marker = settings.data_dir / f"search-waits-for-{settings.embedder}" if sends_text(settings) else None
+        self._pace, self._resting, self._answered_at = batching.Pace(marker), (0.0, ""), 0.0
 
     def embed_all(
         self, texts: Sequence[str], sleep: Callable[[float], object] = time.sleep
     ) -> Iterator[tuple[list[int], Vectors]]:
         """As `batching.embed_all`."""
-        return batching.embed_all(self._embedder, [self._outgoing(text) for text in texts], sleep=sleep)
+        outgoing = [self.model.prefixes.document + self._outgoing(text) for text in texts]
+        return batching.embed_all(self._embedder, outgoing, sleep=sleep, pace=self._pace)
 
     def embed_query(self, text: str) -> Vectors:
         until, reason = self._resting
         if (started := time.monotonic()) < until:
             raise EmbedderUnavailable(reason)
         try:
-            return batching.embed_query(self._embedder, self._outgoing(text))
+            vector = batching.embed_query(self._embedder, self.model.prefixes.query + self._outgoing(text), self._pace)
         except EmbedderUnavailable as error:
-            if time.monotonic() - started > _SLOW_FAILURE_SECONDS:
+            # If it has answered another search meanwhile, this one has only lost its place.
+            if time.monotonic() - started > _SLOW_FAILURE_SECONDS and self._answered_at < started:
                 self._resting = time.monotonic() + REST_SECONDS, str(error)
             raise
+        self._answered_at = time.monotonic()
+        return vector
 
     def _outgoing(self, text: str) -> str:
         """Before any cut, which could part a secret from what marks it. The local model runs in this process."""
@@ -142,7 +152,7 @@ def may_send_files(settings: Settings, source: IndexedFolder) -> bool:
 def file_embedder(settings: Settings, source: IndexedFolder, progress: Progress = SILENT) -> GatedEmbedder:
     if not may_send_files(settings, source):
         raise EmbedderUnavailable(f"Run `pgrecall index` in {source.folder} to send its text to {settings.embedder}.")
-    return GatedEmbedder(_open(settings, progress))
+    return GatedEmbedder(_open(settings, progress), settings, source.model and source.model.prefixes)
 
 
 def query_embedder(settings: Settings, searched: IndexedFolder) -> GatedEmbedder:
@@ -155,7 +165,7 @@ def query_embedder(settings: Settings, searched: IndexedFolder) -> GatedEmbedder
         if settings.embedder_is_inferred:
             way = f"Set PGRECALL_EMBEDDER={settings.embedder}"
             raise EmbedderUnavailable(f"you have not allowed queries to go to {settings.embedder}. {way} to do so.")
-    return _shared_embedder(settings)
+    return _shared_embedder(settings, searched.model and searched.model.prefixes)
 
 
 def memory_embedder(settings: Settings, may_download: bool, progress: Progress = SILENT) -> GatedEmbedder | None:
@@ -166,7 +176,7 @@ def memory_embedder(settings: Settings, may_download: bool, progress: Progress =
         settings = with_local_embedder(settings)
     if settings.embedder == "local" and not (may_download or local.is_downloaded(settings.cache_dir)):
         raise EmbedderUnavailable("the local model is not on this machine yet.")
-    return GatedEmbedder(_open(settings, progress))
+    return GatedEmbedder(_open(settings, progress), settings)
 
 
 def check_embedder(settings: Settings, timeout: float) -> str:
@@ -193,9 +203,9 @@ def _open(settings: Settings, progress: Progress) -> Embedder:
 
 
 @lru_cache(maxsize=16)
-def _shared_embedder(settings: Settings) -> GatedEmbedder:
+def _shared_embedder(settings: Settings, prefixes: Prefixes | None) -> GatedEmbedder:
     """Keeps its connection between searches. Keyed by every setting, so one client's key never serves another."""
-    return GatedEmbedder(_open(settings, SILENT))
+    return GatedEmbedder(_open(settings, SILENT), settings, prefixes)
 
 
 def _embedder_record(settings: Settings) -> Path:

@@ -5,7 +5,7 @@ Each half has its own lock, so that a long embedding never holds up the indexing
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -19,7 +19,7 @@ from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
 from pgrecall.gate import allow_embedder, configured_model, configured_price, file_embedder, sends_text
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, reload
-from pgrecall.projects.models import mismatch, needs_consent, same_model
+from pgrecall.projects.models import lacks_prefixes, mismatch, needs_consent, same_model
 from pgrecall.providers.embedder import ModelSpec
 
 from .binding import IndexChoice, bind, claim_new_remote
@@ -161,7 +161,9 @@ class IndexRun:
                 self._db.rows("checkouts.forget_model", project=self.checkout.project_id)
                 self._reload()
             return
-        if same_model(configured, remembered) and not (switch and configured.dimensions is None):
+        if self._by_user and lacks_prefixes(self.settings, self.checkout):
+            switch = True
+        if same_model(configured, remembered) and not (switch and configured != remembered):
             return
         if remembered and not switch:
             if not self._may_correct(configured):
@@ -171,7 +173,8 @@ class IndexRun:
         if not remembered and not switch:
             # Under another name the folder may have learned the server's width, and have vectors to lend.
             known = (other.model for other in find_checkouts(self._db, self._machine, folders=[self.folder]))
-            configured = next((m for m in known if m and m.dimensions and same_model(configured, m)), configured)
+            widths = (m.dimensions for m in known if m and m.dimensions and same_model(configured, m))
+            configured = replace(configured, dimensions=next(widths, configured.dimensions))
         from .vectors import remember_model
 
         remember_model(self._db, self.checkout, configured)

@@ -53,7 +53,7 @@ class Backlog:
 
 
 def remember_model(db: Database, checkout: Checkout, model: ModelSpec) -> Checkout:
-    spec = {"provider": model.provider, "name": model.name, "dimensions": model.dimensions or 0}
+    spec = model.columns
     db.rows("vectors.add_model", **spec)
     model_id = db.value("vectors.set_project_model", project=checkout.project_id, **spec)
     checkout = replace(checkout, model_id=model_id, model=model)

@@ -22,6 +22,7 @@ from pgrecall.ops.running import Runner
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
 from pgrecall.projects.identity import Target, locate
+from pgrecall.projects.models import lacks_prefixes
 
 from .attending import ATTEND_SECONDS, due_poll
 from .protocol import Attend, Declined, Declining, IndexFolder
@@ -118,6 +119,7 @@ class Service(Upkeep):
         if not (target and target.folder and target.checkout) or target.checkout.pending:
             return False
         has_model = bool(target.checkout.model) == (settings.embedder != "none")
+        has_model &= not lacks_prefixes(settings, target.checkout)
         return has_model and (not request.is_exact or target.folder == Path(call.cwd))
 
     def _attend(self, call: Call, settings: Settings, is_first: bool) -> None:

@@ -11,7 +11,7 @@ from pgrecall.base.text import fit_lines, one_line, plural
 from pgrecall.base.whole_files import write_private
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import NotFound, SettingError
-from pgrecall.providers.embedder import ModelSpec
+from pgrecall.providers.embedder import ModelSpec, Prefixes
 
 REMOVED = "The project was removed in the meantime. Run `pgrecall index` to index it again."
 
@@ -122,8 +122,8 @@ def reload(db: Database, machine: str, checkout_id: int) -> Checkout:
 
 
 def _checkout(row: Row, this_machine: str) -> Checkout:
-    checkout_id, project_id, project, generation, published, machine, folder, stored, *state = row[:-4]
-    model_id, provider, model_name, dimensions = row[-4:]
+    checkout_id, project_id, project, generation, published, machine, folder, stored, *state = row[:-5]
+    model_id, provider, model_name, dimensions, prefixes = row[-5:]
     options = IndexOptions(
         stored.get("subfolder", ""),
         tuple(stored.get("extensions", ())),
@@ -131,7 +131,7 @@ def _checkout(row: Row, this_machine: str) -> Checkout:
         tuple(stored.get("force_include", ())),
     )
     here = Path(folder) if machine == this_machine else None
-    model = ModelSpec(provider, model_name, dimensions or None) if model_id else None
+    model = ModelSpec(provider, model_name, dimensions or None, Prefixes(*prefixes)) if model_id else None
     fields: Row = (checkout_id, project_id, project, generation, published, here, options, *state)
     fields += (model_id, model, machine)
     return Checkout(*fields)

@@ -15,6 +15,14 @@ def same_model(configured: ModelSpec | None, remembered: ModelSpec | None) -> bo
     return (configured.provider, configured.name) == (remembered.provider, remembered.name) and same_width
 
 
+def lacks_prefixes(settings: Settings, checkout: Checkout) -> bool:
+    """Its vectors are of an earlier recipe. They are searched as they were made, until `index` makes them again."""
+    configured, remembered = configured_model(settings), checkout.model
+    return bool(
+        configured and remembered and same_model(configured, remembered) and configured.prefixes != remembered.prefixes
+    )
+
+
 def mismatch(settings: Settings, checkout: Checkout) -> str | None:
     """Why these settings can't make vectors for the project, if they can't."""
     configured = configured_model(settings)

@@ -5,23 +5,28 @@ the whole run, and Ctrl-C has nothing to wait for.
 """
 
 import math
+import random
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import TypeAlias
 
+from pgrecall.base.locks import is_recent
 from pgrecall.config import MAX_DIMENSIONS
 from pgrecall.errors import EmbedderUnavailable
-from pgrecall.providers.embedder import Embedder, InputTooLarge, Limits, ModelSpec, TryAgain, Vectors
+from pgrecall.providers.embedder import Embedder, InputTooLarge, Limits, ModelSpec, RateLimited, TryAgain, Vectors
 
 CHARACTERS_PER_TOKEN = 2.5
 BATCH_TIMEOUT, QUERY_TIMEOUT = 60.0, 3.0
 BACKOFF = (1, 2, 4, 8, 16, 32)  # in all just over a minute, the span of most rate limits
 LONGEST_WAIT = 60.0
 PATIENCE = 180.0  # seconds without a vector; ends the retries early when each one hangs
+PACED_SECONDS = 60.0  # after a rate limit; then full speed is tried again
+QUERY_PAUSE = 0.6  # at most, between a search's tries under a rate limit
 _SHORTEST_INPUT = 16
 _BLANK = "(empty)"  # providers refuse an empty input, or give it a zero vector
 
@@ -33,24 +38,60 @@ def estimate_tokens(characters: int) -> int:
     return math.ceil(characters / CHARACTERS_PER_TOKEN)
 
 
+class Pace:
+    """Keeps a long run to its plan's rate, and lets a search go first, in whichever process."""
+
+    def __init__(self, search_marker: Path | None = None) -> None:
+        self._search_marker = search_marker
+        self._spacing = self._until = self._last_sent = 0.0
+
+    @property
+    def is_slow(self) -> bool:
+        return time.monotonic() < self._until or self._search_is_waiting()
+
+    def slow_down(self, spacing: float) -> None:
+        if spacing:
+            # With a margin, since requests don't arrive as evenly as they leave.
+            self._spacing, self._until = min(spacing * 1.1, LONGEST_WAIT), time.monotonic() + PACED_SECONDS
+
+    def ask_for_room(self) -> None:
+        if self._search_marker:
+            with suppress(OSError):
+                self._search_marker.touch()
+
+    def wait_for_turn(self, sleep: Callable[[float], object], has_waited: bool) -> None:
+        if not has_waited and self.is_slow and (left := self._last_sent + self._spacing - time.monotonic()) > 0:
+            sleep(left)
+        for _ in range(math.ceil(QUERY_TIMEOUT / QUERY_PAUSE)):
+            if self._search_is_waiting():
+                sleep(QUERY_PAUSE)
+        self._last_sent = time.monotonic()
+
+    def _search_is_waiting(self) -> bool:
+        return bool(self._search_marker and is_recent(self._search_marker, QUERY_PAUSE + self._spacing))
+
+
 def embed_all(
-    embedder: Embedder, texts: Sequence[str], *, sleep: Callable[[float], object] = time.sleep
+    embedder: Embedder, texts: Sequence[str], *, sleep: Callable[[float], object] = time.sleep, pace: Pace | None = None
 ) -> Iterator[tuple[list[int], Vectors]]:
     """Yield (indexes into `texts`, unit-length rows) as each batch completes, in no set order.
 
     Every batch that was paid for is yielded before EmbedderUnavailable is raised.
     """
     backlog, requests, retries = _Batches(texts, embedder.limits), _Requests(embedder), _Retries(sleep)
-    width = embedder.model.dimensions
+    width, pace = embedder.model.dimensions, pace or Pace()
     # One request at first and after a setback, so that a bad key or an outage is not met several times over.
     allowed = embedder.limits.concurrent_requests if embedder.model.provider == "local" else 1
     setback: TryAgain | None = None
     failure: Exception | None = None
     while requests.in_flight or (backlog and not failure):
+        has_waited = False
         if setback and not requests.in_flight:
             retries.wait(setback)
-            setback, allowed = None, 1
-        while backlog and requests.in_flight < allowed and not (setback or failure):
+            setback, allowed, has_waited = None, 1, True
+        # One at a time when slow, so that no paid answer lies unsaved during a wait.
+        while backlog and requests.in_flight < (1 if pace.is_slow else allowed) and not (setback or failure):
+            pace.wait_for_turn(sleep, has_waited)
             requests.send(*backlog.take())
         batch, outcome = requests.receive()
         try:
@@ -58,6 +99,7 @@ def embed_all(
                 backlog.shrink(batch, outcome)
             elif isinstance(outcome, TryAgain):
                 backlog.postpone(batch)
+                pace.slow_down(outcome.spacing if isinstance(outcome, RateLimited) else 0)
                 if not setback or (outcome.retry_after or 0) > (setback.retry_after or 0):
                     setback = outcome
             elif isinstance(outcome, Exception):
@@ -73,8 +115,8 @@ def embed_all(
         raise failure
 
 
-def embed_query(embedder: Embedder, text: str) -> Vectors:
-    """One unit vector, for a search that would rather go without than wait."""
+def embed_query(embedder: Embedder, text: str, pace: Pace | None = None) -> Vectors:
+    """One unit vector, for a search that would rather go without than wait for more than a passing rate limit."""
     text = _fit(text, embedder.limits)
     deadline, timeout = time.monotonic() + QUERY_TIMEOUT, QUERY_TIMEOUT
     while timeout > 0:
@@ -84,7 +126,12 @@ def embed_query(embedder: Embedder, text: str) -> Vectors:
         except InputTooLarge as refusal:
             text, timeout = _shorten(text, refusal), deadline - time.monotonic()
         except TryAgain as error:
-            raise EmbedderUnavailable(f"{error}. Try again later.") from None
+            pause = error.retry_after or QUERY_PAUSE * random.uniform(0.5, 1)
+            timeout = deadline - time.monotonic() - pause
+            if not isinstance(error, RateLimited) or timeout < QUERY_PAUSE:
+                raise EmbedderUnavailable(f"{error}. Try again later.") from None
+            (pace or Pace()).ask_for_room()
+            time.sleep(pause)
     raise EmbedderUnavailable(f"The query is too long for {embedder.model}. Shorten it.")
 
 

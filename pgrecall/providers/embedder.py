@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -12,12 +12,29 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 """One row per text."""
 
 
+class Prefixes(NamedTuple):
+    """What a model has been trained to find before each kind of text."""
+
+    query: str = ""
+    document: str = ""
+
+
+NO_PREFIXES = Prefixes()
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     provider: str
     name: str
     dimensions: int | None
     """None when only the server knows: its first reply then fixes the width."""
+    prefixes: Prefixes = NO_PREFIXES
+
+    @property
+    def columns(self) -> dict[str, object]:
+        """Of its row in `models`."""
+        named = {"provider": self.provider, "name": self.name}
+        return {**named, "dimensions": self.dimensions or 0, "prefixes": [*self.prefixes]}
 
     def __str__(self) -> str:
         width = f", {self.dimensions} dimensions" if self.dimensions else ""
@@ -53,6 +70,13 @@ class TryAgain(Exception):
     def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+
+
+class RateLimited(TryAgain):
+    def __init__(self, reason: str, retry_after: float | None = None, spacing: float = 0) -> None:
+        """`spacing` is the seconds that the plan wants between requests, if that is known."""
+        super().__init__(reason, retry_after)
+        self.spacing = spacing
 
 
 class TimedOut(TryAgain):

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pgrecall.errors import EmbedderUnavailable, PgrecallError
-from pgrecall.providers.embedder import InputTooLarge, TimedOut, TryAgain, Vectors
+from pgrecall.providers.embedder import InputTooLarge, RateLimited, TimedOut, TryAgain, Vectors
 from pgrecall.providers.endpoint import Endpoint
 
 if TYPE_CHECKING:
@@ -67,7 +67,10 @@ class Remote:
         if_not_found: str = "",
         service: Purpose = EMBEDDING,
         headers: Mapping[str, str] | None = None,
+        spacing: float = 0,
     ) -> None:
+        """`spacing` is the seconds to leave between requests after a rate limit that names no rate."""
+        self._spacing = spacing
         self._who, self._endpoint = f"{name} at {endpoint.origin}", endpoint
         self._key, self._key_variable, self._needs_key = key, key_variable, needs_key
         self._if_unreachable = if_unreachable or f"Check the network and {service.url}."
@@ -139,6 +142,12 @@ class Remote:
         body = _parse(response.text)
         status, message = response.status_code, _message(body) or _minimax_error(body)
         said = f"HTTP {status}: {self._quote(message)}" if message else f"HTTP {status}"
+        a_minute = response.headers.get("x-ratelimit-limit-req-minute", "").strip()  # Mistral's
+        if (status == 403 and "tier_not_allowed" in response.text) or (status == 429 and a_minute == "0"):
+            return self._unavailable(
+                f"{self._who} leaves this model out of the key's plan ({said}). "
+                f"Change the plan, or choose another with {self._service.model} or {self._service.choice}."
+            )
         if status in (401, 403):
             return self._denied(status, said)
         if 300 <= status < 400:
@@ -150,10 +159,12 @@ class Remote:
             return self._unavailable(f"{self._who} has no credit left for this key ({said}). Check its billing.")
         if _refuses_size(status, message, response.text):
             return InputTooLarge(f"{self._who} refused the size of the input ({said})")
-        if status in (408, 429) or (status >= 500 and status != 501):
-            problem = "is limiting requests" if status == 429 else "failed"
-            wait = parse_retry_after(response.headers.get("Retry-After", ""), datetime.now(UTC))
-            return TryAgain(f"{self._who} {problem} ({said})", wait)
+        wait = parse_retry_after(response.headers.get("Retry-After", ""), datetime.now(UTC))
+        if status == 429:
+            spacing = 60 / int(a_minute) if re.fullmatch("[1-9][0-9]{0,8}", a_minute) else self._spacing
+            return RateLimited(f"{self._who} is limiting requests ({said})", wait, spacing)
+        if status == 408 or (status >= 500 and status != 501):
+            return TryAgain(f"{self._who} failed ({said})", wait)
         if status < 300 and not message:
             return self._malformed()
         advice = f"Check {self._service.options}."

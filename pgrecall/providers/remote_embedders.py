@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pgrecall.config import Settings
 from pgrecall.errors import EmbedderUnavailable, SettingError
-from pgrecall.providers.embedder import Limits, ModelSpec, Vectors
+from pgrecall.providers.embedder import NO_PREFIXES, Limits, ModelSpec, Prefixes, Vectors
 from pgrecall.providers.endpoint import parse_endpoint
 from pgrecall.providers.http_client import Remote
 
@@ -17,7 +17,10 @@ MISTRAL = "https://api.mistral.ai"
 CODESTRAL = "codestral-embed"
 CODESTRAL_DIMENSIONS, CODESTRAL_WIDEST = 1_536, 3_072
 CODESTRAL_PRICE = 0.15
+FREE_PLAN_SPACING = 1.0
 OLLAMA, OLLAMA_MODEL = "http://localhost:11434", "nomic-embed-text"
+# By how the name starts. Ollama adds none itself.
+_OLLAMA_PREFIXES = {OLLAMA_MODEL: Prefixes("search_query: ", "search_document: ")}
 OPENAI = "https://api.openai.com"
 OPENAI_MODEL = "text-embedding-3-small"
 # Width, and dollars per million tokens. Another server may put any model behind these names.
@@ -54,7 +57,7 @@ class MistralEmbedder:
                 f"MISTRAL_API_KEY was not sent to {self.endpoint.origin}, which is not Mistral. "
                 "Set PGRECALL_EMBEDDER to what that server speaks: mistral, which sends the key, openai or ollama."
             )
-        return Remote("Mistral", self.endpoint, self._key, self._variable, needs_key=True)
+        return Remote("Mistral", self.endpoint, self._key, self._variable, needs_key=True, spacing=FREE_PLAN_SPACING)
 
     @cached_property
     def _sdk(self) -> "Mistral":
@@ -97,7 +100,11 @@ class MistralEmbedder:
 
 class OllamaEmbedder:
     def __init__(self, settings: Settings) -> None:
-        self.model = ModelSpec("ollama", settings.embedding_model or OLLAMA_MODEL, settings.embedding_dimensions)
+        name = settings.embedding_model or OLLAMA_MODEL
+        known = (
+            words for start, words in _OLLAMA_PREFIXES.items() if name.lower().rpartition("/")[2].startswith(start)
+        )
+        self.model = ModelSpec("ollama", name, settings.embedding_dimensions, next(known, NO_PREFIXES))
         # Small batches, so that one ends within the timeout on a CPU.
         self.limits = Limits(input_tokens=2_048, batch_inputs=32, batch_tokens=8_192)
         self.dollars_per_million_tokens: float | None = None

@@ -3,7 +3,7 @@
 SELECT c.id, p.id, p.name, p.generation, c.published, c.machine, c.folder, c.options, c.send_to, c.repository,
     c.recipe, c.fingerprint, c.version, c.complete, c.files, c.windows,
     CASE WHEN c.embedded_model_id = p.model_id THEN c.embedded ELSE 0 END, c.commit_sha, c.bound_at, c.indexed_at,
-    m.id, m.provider, m.name, m.dimensions
+    m.id, m.provider, m.name, m.dimensions, m.prefixes
 FROM pgrecall.checkouts c
 JOIN pgrecall.projects p ON p.id = c.project_id
 LEFT JOIN pgrecall.models m ON m.id = p.model_id

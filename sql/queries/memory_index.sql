@@ -43,10 +43,12 @@ DELETE FROM pgrecall.memory_vectors
 WHERE scope_id = %(scope)s AND model_id = ANY (ARRAY(SELECT id FROM pgrecall.models)) AND document = %(document)s;
 
 -- name: model
-SELECT id FROM pgrecall.models WHERE (provider, name, dimensions) = (%(provider)s, %(name)s, %(dimensions)s);
+SELECT id FROM pgrecall.models
+WHERE (provider, name, dimensions, prefixes) = (%(provider)s, %(name)s, %(dimensions)s, %(prefixes)s::text[]);
 
 -- name: add_model
-INSERT INTO pgrecall.models (provider, name, dimensions) VALUES (%(provider)s, %(name)s, %(dimensions)s)
+INSERT INTO pgrecall.models (provider, name, dimensions, prefixes)
+VALUES (%(provider)s, %(name)s, %(dimensions)s, %(prefixes)s)
 ON CONFLICT DO NOTHING;
 
 -- name: pending

@@ -1,10 +1,12 @@
 -- name: add_model
-INSERT INTO pgrecall.models (provider, name, dimensions) VALUES (%(provider)s, %(name)s, %(dimensions)s)
+INSERT INTO pgrecall.models (provider, name, dimensions, prefixes)
+VALUES (%(provider)s, %(name)s, %(dimensions)s, %(prefixes)s)
 ON CONFLICT DO NOTHING;
 
 -- name: set_project_model
 UPDATE pgrecall.projects SET model_id = (
-    SELECT id FROM pgrecall.models WHERE (provider, name, dimensions) = (%(provider)s, %(name)s, %(dimensions)s)
+    SELECT id FROM pgrecall.models
+    WHERE (provider, name, dimensions, prefixes) = (%(provider)s, %(name)s, %(dimensions)s, %(prefixes)s::text[])
 ) WHERE id = %(project)s RETURNING model_id;
 
 -- name: project_has_vectors

@@ -22,7 +22,7 @@ def settings(embedder, **values):
 
 
 def open_embedder(chosen):
-    return file_embedder(chosen, SimpleNamespace(folder=Path("app"), send_to=recipient(chosen)))
+    return file_embedder(chosen, SimpleNamespace(folder=Path("app"), send_to=recipient(chosen), model=None))
 
 
 def client_of(chosen):

@@ -74,7 +74,7 @@ def embed_pending(db: Database, settings: Settings, scopes: Sequence[MemoryScope
 
 def _model_id(db: Database, embedder: GatedEmbedder, dimensions: int) -> int | None:
     """None if it is new, and this role may only read."""
-    spec = {"provider": embedder.model.provider, "name": embedder.model.name, "dimensions": dimensions}
+    spec = embedder.model.columns | {"dimensions": dimensions}
     found: int | None = db.value("memory_index.model", **spec)
     if not found and db.writable:
         db.rows("memory_index.add_model", **spec)
