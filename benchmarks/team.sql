@@ -10,7 +10,7 @@ VACUUM ANALYZE;
 CREATE DATABASE alone TEMPLATE postgres;
 
 -- name: drop_hnsw
-DROP INDEX pgrecall.vectors_hnsw_1;
+DROP INDEX IF EXISTS pgrecall.vectors_hnsw_1;
 
 -- name: clone
 -- Project 1 again, as project {n}. Each vector is rotated, which makes it distinct and keeps its length.

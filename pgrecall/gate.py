@@ -64,7 +64,6 @@ class GatedEmbedder:
         """`prefixes` are those that a project's vectors were made with, which may be older than the embedder's."""
         self._embedder = embedder
         self.model = replace(embedder.model, prefixes=prefixes or embedder.model.prefixes)
-        self.dollars_per_million_tokens = embedder.dollars_per_million_tokens
         marker = settings.data_dir / f"search-waits-for-{settings.embedder}" if sends_text(settings) else None
         self._pace, self._resting, self._answered_at = batching.Pace(marker), (0.0, ""), 0.0
 
@@ -152,7 +151,7 @@ def may_send_files(settings: Settings, source: IndexedFolder) -> bool:
 def file_embedder(settings: Settings, source: IndexedFolder, progress: Progress = SILENT) -> GatedEmbedder:
     if not may_send_files(settings, source):
         raise EmbedderUnavailable(f"Run `pgrecall index` in {source.folder} to send its text to {settings.embedder}.")
-    return GatedEmbedder(_open(settings, progress), settings, source.model and source.model.prefixes)
+    return GatedEmbedder(_open(settings, progress), settings, _prefixes_of(source))
 
 
 def query_embedder(settings: Settings, searched: IndexedFolder) -> GatedEmbedder:
@@ -165,7 +164,7 @@ def query_embedder(settings: Settings, searched: IndexedFolder) -> GatedEmbedder
         if settings.embedder_is_inferred:
             way = f"Set PGRECALL_EMBEDDER={settings.embedder}"
             raise EmbedderUnavailable(f"you have not allowed queries to go to {settings.embedder}. {way} to do so.")
-    return _shared_embedder(settings, searched.model and searched.model.prefixes)
+    return _shared_embedder(settings, _prefixes_of(searched))
 
 
 def memory_embedder(settings: Settings, may_download: bool, progress: Progress = SILENT) -> GatedEmbedder | None:
@@ -192,6 +191,10 @@ def check_embedder(settings: Settings, timeout: float) -> str:
     except (TryAgain, InputTooLarge) as error:
         raise EmbedderUnavailable(f"{error}. Check that server, then try again.") from None
     return f"{model}: its server answers. No vector was asked for."
+
+
+def _prefixes_of(folder: IndexedFolder) -> Prefixes | None:
+    return folder.model.prefixes if folder.model else None
 
 
 def _open(settings: Settings, progress: Progress) -> Embedder:

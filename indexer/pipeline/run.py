@@ -15,8 +15,9 @@ from pgrecall.base.locks import FOREVER, is_locked, locked
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.db.space import needs_vector_index
 from pgrecall.errors import DatabaseError, EmbedderUnavailable, PgrecallError
-from pgrecall.gate import allow_embedder, configured_model, configured_price, file_embedder, sends_text
+from pgrecall.gate import allow_embedder, configured_model, file_embedder, sends_text
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, reload
 from pgrecall.projects.models import lacks_prefixes, mismatch, needs_consent, same_model
@@ -212,7 +213,7 @@ class IndexRun:
                 writer = None
                 try:
                     embedder = file_embedder(self.settings, self.checkout, self._progress)
-                    writer = VectorWriter(self._db, self.checkout, embedder, self._progress)
+                    writer = VectorWriter(self._db, self.settings, self.checkout, embedder, self._progress)
                     writer.fill(patient)
                 except EmbedderUnavailable as error:
                     self.tally.embedder_error = str(error)
@@ -230,7 +231,8 @@ class IndexRun:
     def _do_chores(self, collects: bool) -> None:
         checkout, model = self.checkout, self.checkout.model_id
         ((lacks_index, has_other_models),) = self._db.rows("vectors.chores", project=checkout.project_id, model=model)
-        if lacks_index and model and checkout.model and checkout.model.dimensions:
+        width = checkout.model and checkout.model.dimensions
+        if lacks_index and model and width and needs_vector_index(checkout.windows, width):
             from .vectors import build_vector_index
 
             # Built after the first load, which is twice as fast as inserting into it.
@@ -245,13 +247,13 @@ class IndexRun:
             self._progress.note(estimate)
 
     def cost(self) -> str | None:
-        """Of the pending vectors, if the provider charges for any."""
-        from .vectors import PAID_PROVIDERS, cost_estimate, reuse_vectors
+        """Of the pending vectors, if the provider charges for any. Raises EmbedderUnavailable if they won't fit."""
+        from .estimates import PAID_PROVIDERS, estimate
+        from .vectors import reuse_vectors
 
-        model = self.checkout.model
-        if model and model.provider in PAID_PROVIDERS and (backlog := reuse_vectors(self._db, self.checkout)).texts:
-            return cost_estimate(model, configured_price(self.settings), backlog)
-        return None
+        if not (self.checkout.model and self.checkout.model.provider in PAID_PROVIDERS):
+            return None
+        return estimate(self._db, self.settings, self.checkout, reuse_vectors(self._db, self.checkout))
 
     def obstacle(self) -> str | None:
         """Why this run may not embed, if it may not."""

@@ -5,24 +5,24 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple, Self, TypeAlias
 
 from pgvector import HalfVector
 
 from pgrecall.base.progress import Progress
-from pgrecall.base.text import plural
+from pgrecall.config import Settings
 from pgrecall.db.arrays import BinaryArray, integer_array
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import DatabaseError, EmbedderUnavailable
 from pgrecall.gate import GatedEmbedder
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.providers.batching import estimate_tokens
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.search.terms import pieces, words
 
-PAID_PROVIDERS = ("mistral", "openai")
+from .estimates import Backlog, estimate
+
 PAGE_LINES = 100_000
 PAGE_FILES = 1_000
 SHARE = 512
@@ -44,12 +44,6 @@ class _PendingWindow(NamedTuple):
 
 _Texts: TypeAlias = dict[bytes, list[_PendingWindow]]
 """The windows that share each text, by its digest."""
-
-
-@dataclass(frozen=True)
-class Backlog:
-    texts: int
-    characters: int
 
 
 def remember_model(db: Database, checkout: Checkout, model: ModelSpec) -> Checkout:
@@ -80,13 +74,6 @@ def _reuse_all(db: Database, checkout: Checkout) -> tuple[Backlog, list[_Pending
         sizes.update((window.digest, len(window.text)) for window in page)
         left = None if number else page
     return Backlog(len(sizes), sum(sizes.values())), left
-
-
-def cost_estimate(model: ModelSpec, price: float | None, backlog: Backlog) -> str:
-    tokens = estimate_tokens(backlog.characters)
-    dollars = tokens * (price or 0) / 1e6
-    cost = "price unknown" if price is None else "under $0.01" if dollars < 0.01 else f"about ${dollars:,.2f}"
-    return f"Embedding {plural(backlog.texts, 'text')} with {model.name}: about {tokens:,} tokens, {cost}."
 
 
 class Lease:
@@ -134,7 +121,10 @@ class Lease:
 
 
 class VectorWriter:
-    def __init__(self, db: Database, checkout: Checkout, embedder: GatedEmbedder, progress: Progress) -> None:
+    def __init__(
+        self, db: Database, settings: Settings, checkout: Checkout, embedder: GatedEmbedder, progress: Progress
+    ) -> None:
+        self._settings = settings
         self._db, self._checkout, self._embedder, self._progress = db, checkout, embedder, progress
         self.embedded = 0
 
@@ -145,10 +135,8 @@ class VectorWriter:
         """
         backlog, left = _reuse_all(self._db, self._checkout)
         if backlog.texts:
-            if self._embedder.model.provider in PAID_PROVIDERS:
-                self._progress.note(
-                    cost_estimate(self._embedder.model, self._embedder.dollars_per_million_tokens, backlog)
-                )
+            if cost := estimate(self._db, self._settings, self._checkout, backlog):
+                self._progress.note(cost)
             self._progress.stage("Embedding", backlog.texts, "windows")
             with Lease(self._db, self._checkout) as lease:
                 elsewhere = self._drain(lease, [left] if left else _pending_pages(self._db, self._checkout))

@@ -17,6 +17,8 @@ _WIDE = 1_024
 class Room:
     used: int
     """By the whole server, as Supabase counts it."""
+    indexed_models: list[int]
+    """Those that have an HNSW index."""
     limit: int | None = None
     limit_is: str = ""
     """The words that lead up to the figure."""
@@ -24,15 +26,17 @@ class Room:
 
 
 def room_in(db: Database, settings: Settings) -> Room:
-    ((used, is_supabase),) = db.rows("database.space_used")
+    ((used, indexed, is_supabase),) = db.rows("database.space_used")
     larger = "on a larger plan, set PGRECALL_DATABASE_LIMIT to its size"
     if settings.database_limit:
-        return Room(used, settings.database_limit, "PGRECALL_DATABASE_LIMIT is", "raise that limit")
+        return Room(used, indexed, settings.database_limit, "PGRECALL_DATABASE_LIMIT is", "raise that limit")
     if not settings.database_url:
-        return Room(used, used + shutil.disk_usage(settings.data_dir).free, "the disk is full at", "free some of it")
+        return Room(
+            used, indexed, used + shutil.disk_usage(settings.data_dir).free, "the disk is full at", "free some of it"
+        )
     if is_supabase and used < FREE_PLAN:  # one that takes writes beyond it is on another plan
-        return Room(used, FREE_PLAN, "Supabase's free plan turns read-only at", larger)
-    return Room(used)
+        return Room(used, indexed, FREE_PLAN, "Supabase's free plan turns read-only at", larger)
+    return Room(used, indexed)
 
 
 def needs_vector_index(windows: int, dimensions: int) -> bool:
@@ -44,10 +48,17 @@ def needs_vector_index(windows: int, dimensions: int) -> bool:
     return windows > (25_000 if dimensions > _WIDE else 2_500)
 
 
-def vector_bytes(dimensions: int, is_indexed: bool) -> int:
-    """For each. A row never spans pages, so wide ones leave part of each page empty."""
-    sizes = [2 * dimensions + _ROW_OVERHEAD, *([2 * dimensions + _NEIGHBOURS] if is_indexed else [])]
-    return _LOOKUP + sum(8_192 // max(_PAGE // size, 1) for size in sizes)
+def vector_bytes(dimensions: int) -> int:
+    return _LOOKUP + _share_of_page(2 * dimensions + _ROW_OVERHEAD)
+
+
+def index_bytes(dimensions: int) -> int:
+    return _share_of_page(2 * dimensions + _NEIGHBOURS)
+
+
+def _share_of_page(size: int) -> int:
+    """A row never spans pages, so wide ones leave part of each empty."""
+    return 8_192 // max(_PAGE // size, 1)
 
 
 def megabytes(size: int) -> str:

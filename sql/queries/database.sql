@@ -24,7 +24,9 @@ SELECT current_setting('server_version'), (SELECT extversion FROM pg_extension W
 );
 
 -- name: space_used
-SELECT sum(pg_database_size(oid))::bigint, to_regrole('supabase_admin') IS NOT NULL
+SELECT sum(pg_database_size(oid))::bigint,
+    ARRAY(SELECT id FROM pgrecall.models WHERE to_regclass('pgrecall.vectors_hnsw_' || id) IS NOT NULL),
+    to_regrole('supabase_admin') IS NOT NULL
 FROM pg_database WHERE has_database_privilege(oid, 'CONNECT');
 
 -- name: shrinking_statements

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.support.agent import eventually, serving
-from tests.support.databases import every_row, member, readable_by, vector_indexes
+from tests.support.databases import build_vector_indexes, every_row, member, readable_by, vector_indexes
 from tests.support.product import Product
 from tests.support.records import FILES, fill
 from tests.support.repositories import commit, git, write
@@ -74,6 +74,7 @@ def test_ci_runners_with_one_identity_leave_one_checkout(cli, clone, tmp_path):
 
 def test_the_manuals_script_partitions_the_vectors(cli, alice, viewer, tmp_path):
     before = every_row(cli)["vectors"]
+    build_vector_indexes(cli)
     cli.sql((Path(__file__).parents[2] / "docs" / "partition-vectors.sql").read_text())
     assert every_row(cli)["vectors"] == before and len(vector_indexes(cli)) > 16
     write(alice.cwd, {"alpaca.py": "def alpaca(): pass\n"})

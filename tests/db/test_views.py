@@ -5,6 +5,7 @@ import random
 import psycopg
 import pytest
 
+from tests.support.databases import build_vector_indexes
 from tests.support.embedding_server import vector_for
 from tests.support.repositories import commit, git, write
 
@@ -66,6 +67,7 @@ def test_hnsw_agrees_with_exact_search_for_a_small_checkout_and_after_deletes(em
     git(large.cwd, "worktree", "add", tmp_path / "small")
     small = embedding.at(write(tmp_path / "small", files("small", 30)))
     embedding.run("index", write(tmp_path / "other", files("other", 300)))
+    build_vector_indexes(embedding)
     write(large.cwd, files("large", 300))
     large.run("index")
     small.run("index")

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from pgrecall.base.environment import acting_for
+from pgrecall.db.space import room_in, vector_bytes
 from pgrecall.errors import DatabaseUnavailable
 from tests.support.agent import serving
 from tests.support.in_process import InProcess
@@ -96,6 +97,7 @@ def test_a_password_goes_to_supabase_only_over_tls_unless_the_url_says_otherwise
 def test_a_full_project_is_still_read_and_remove_gives_its_space_back(supabase, app, mistral, tmp_path):
     files = {f"m{number}.py": f"value_{number} = {number}\n" for number in range(150)}
     large = app.at(commit(tmp_path / "large", files)).using(**mistral.environ)
+    mistral.is_dense = True
     app.run("index")
     large.run("index")
     size = "SELECT pg_total_relation_size('pgrecall.vectors')"
@@ -113,3 +115,31 @@ def test_a_full_project_is_still_read_and_remove_gives_its_space_back(supabase, 
 
     supabase.set_full(False)
     assert app.json("index")["changed"] == 1
+
+
+def test_vectors_that_would_fill_the_free_plan_are_not_paid_for(app, mistral, monkeypatch):
+    app = app.using(**mistral.environ).at(commit(app.cwd, {f"m{n}.py": f"value_{n} = {n}\n" for n in range(300)}))
+    app.using(PGRECALL_EMBEDDER="none").run("index")
+    with app.connect() as db:
+        used = room_in(db, app.settings).used
+    monkeypatch.setattr("pgrecall.db.space.FREE_PLAN", used + 1_000_000)
+    for flags in ([], ["--background"]):
+        line = app.error("index", *flags)
+        assert "free plan turns read-only" in line and "PGRECALL_DATABASE_LIMIT" in line and not mistral.requests
+    assert "Nothing was embedded" in app.run("hooks", "run").stderr and app.paths("walrus") == ["core.py"]
+
+    mistral.is_dense = True
+    tables = "SELECT pg_total_relation_size('pgrecall.vectors') + pg_total_relation_size('pgrecall.window_vectors')"
+    assert app.using(PGRECALL_DATABASE_LIMIT="8GB").json("index")["embedded"] == 301
+    assert app.sql(tables)[0][0] == pytest.approx(301 * vector_bytes(1_536), rel=0.15)
+    assert "500MB or 8GB" in app.using(PGRECALL_DATABASE_LIMIT="plenty").error("index")
+
+
+def test_an_env_file_is_taken_before_or_after_any_command(app, supabase, tmp_path):
+    (file := tmp_path / "settings").write_text(f"PGRECALL_DATABASE_URL={supabase.url}\n")
+    app = app.using(PGRECALL_DATABASE_URL="")
+    app.run("index", "--env-file", file)
+    for words in (["db", "status", f"--env-file={file}"], ["db", "--env-file", file, "status"]):
+        assert app.json(*words)["embedded"] is False
+    assert app.json("--env-file", file, "list")["projects"][0]["files"] == 1
+    assert "one value" in app.run("--env-file", file, "list", "--env-file", "other", status=2).stderr

@@ -81,6 +81,11 @@ def readable_by(person):
     return str(person.sql(rows))
 
 
+def build_vector_indexes(product):
+    """As a large checkout would have had them built."""
+    product.sql("SELECT pgrecall.create_vector_index(id)::text FROM pgrecall.models WHERE dimensions > 0")
+
+
 def vector_indexes(product):
     return product.sql("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%USING hnsw%' ORDER BY 1")
 

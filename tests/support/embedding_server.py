@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from socketserver import TCPServer, ThreadingMixIn
 
+import numpy as np
+
 PROVIDERS = ("mistral", "openai", "ollama")
 KEY = "test-key-0123456789"
 # Width, inputs a batch, tokens a batch, tokens an input.
@@ -66,6 +68,8 @@ class EmbeddingServer:
         self.provider, self.key = provider, key
         width, self.max_inputs, self.max_batch_tokens, self.max_input_tokens = _DEFAULTS[provider]
         self.dimensions = dimensions or width
+        self.is_dense = False
+        """Adds faint noise, so that Postgres can compress the vectors no more than real ones."""
         self.seconds_apart = 0.0
         """A request that follows an accepted one sooner gets a 429. On Mistral's free plan it is 1."""
         self._accepted_at = -math.inf
@@ -195,6 +199,9 @@ class EmbeddingServer:
     def _vectors(self, request: Request) -> Reply:
         width = request.body.get("output_dimension" if self.provider == "mistral" else "dimensions")
         vectors = [vector_for(text, width or self.dimensions) for text in request.inputs]
+        if self.is_dense:
+            noise = np.random.default_rng(len(self.requests)).normal(0, 0.02, np.shape(vectors))
+            vectors = (noise + vectors).round(5).tolist()
         model = request.body["model"]
         if self.provider == "ollama":
             return Reply(200, {"model": model, "embeddings": vectors})

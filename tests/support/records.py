@@ -1,5 +1,6 @@
 """Filling a database with every kind of record, through the commands."""
 
+from tests.support.databases import build_vector_indexes
 from tests.support.history import History, agent, user
 from tests.support.repositories import commit
 from tests.support.service import wait_for_background_work
@@ -11,6 +12,7 @@ def indexed(product, provider, folder):
     """Returns the commands, in a repository that they have indexed."""
     app = product.at(commit(folder, FILES)).using(**provider.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
     app.run("index")
+    build_vector_indexes(app)
     return app
 
 

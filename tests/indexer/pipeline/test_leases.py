@@ -1,6 +1,7 @@
 """Indexers on several machines, embedding one project at once."""
 
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +14,12 @@ from tests.support.product import BIN
 from tests.support.repositories import commit, git
 
 FILES = {f"m{number}.py": f"heron = {number}\n" for number in range(12)}
+AS_IF_LARGE = """
+from pgrecall.db import space
+space.needs_vector_index = lambda windows, width: True
+from pgrecall.indexer.cli import main
+main()
+"""
 
 
 @pytest.fixture(params=["mistral"])
@@ -98,12 +105,15 @@ def test_a_rerun_does_not_wait_for_its_own_lease(machines, provider):
     assert embed(alice, patient=False) == (len(FILES), 0)
 
 
-def test_a_kill_during_the_first_index_build_is_made_good(machines, cli):
+def test_a_kill_during_the_first_index_build_is_made_good(machines, cli, monkeypatch):
+    monkeypatch.setattr("pgrecall.indexer.pipeline.run.needs_vector_index", lambda windows, width: True)
     alice = machines[0]
     indexes = "SELECT indexname FROM pg_indexes WHERE indexname LIKE 'vectors_hnsw%'"
     with cli.connect() as db, db.transaction():
         db.connection.execute("LOCK pgrecall.vectors IN ROW EXCLUSIVE MODE")  # holds up the build alone
-        with start_indexer(alice) as doomed:
+        with subprocess.Popen(
+            [sys.executable, "-P", "-c", AS_IF_LARGE, "index"], cwd=alice.cwd, env=alice.environ
+        ) as doomed:
             wait_until_blocked(cli)
             doomed.kill()
     commit(alice.cwd, {"empty.py": ""})

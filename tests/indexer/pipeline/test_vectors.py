@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pgrecall.indexer.commands.output import TerminalProgress
-from tests.support.databases import wait_until
+from tests.support.databases import vector_indexes, wait_until
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import commit, write
 from tests.support.service import wait_for_background_work, workers
@@ -44,6 +44,9 @@ def test_mistral_gets_the_path_and_the_whole_window_after_an_estimate(app, mistr
     assert mistral.requests[0].body["model"].startswith("codestral-embed") and widths(app) == [1536] * 5
     ((estimate, sent_before),) = notes
     assert "5 texts" in estimate and "tokens" in estimate and "$" in estimate and sent_before == 0
+    assert "under 1 MB on top of" in estimate and not vector_indexes(app)
+    monkeypatch.setattr("pgrecall.indexer.pipeline.run.needs_vector_index", lambda windows, width: True)
+    app.run("index")
     ((index,),) = app.sql("SELECT indexdef FROM pg_indexes WHERE indexname LIKE 'vectors_hnsw%'")
     assert "hnsw" in index and "halfvec(1536)" in index and "cosine" in index
 
