@@ -13,7 +13,7 @@ from pgrecall.config import Settings
 from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Call, Request
-from pgrecall.sessions.consent import is_nested, refusal, sync_marker
+from pgrecall.sessions.consent import may_sync_unasked, sync_marker
 
 from .client import ask_service
 from .protocol import Attend, SyncTranscripts
@@ -71,8 +71,7 @@ def due_poll(call: Call, settings: Settings, may_start: bool = False) -> Call | 
     if is_recent(marker := sync_marker(settings, "polled"), settings.poll_interval_seconds):
         return None
     with acting_for(call.environ):
-        is_off = not settings.poll_interval_seconds or "sessions" in settings.hidden_toolsets
-        if is_off or refusal(settings) or is_nested():
+        if not (settings.poll_interval_seconds and may_sync_unasked(settings)):
             return None
     if not (may_start or settings.database_url or EmbeddedServer(settings).address()):
         return None  # it would undo `pgrecall db stop`

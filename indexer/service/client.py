@@ -49,7 +49,7 @@ def perform_here(call: Call, progress: Progress, confirm: Callable[[str], bool] 
 
     from .updating import LocalUpdater
 
-    return Runner(connect, LocalUpdater(), confirm).perform(call, call.settings(), progress)
+    return Runner(connect, LocalUpdater(call.source == "hook"), confirm).perform(call, call.settings(), progress)
 
 
 def service_state() -> dict[str, Any]:

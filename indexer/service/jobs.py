@@ -26,7 +26,7 @@ class Job(Generic[T]):
     def awaited_by(self, context: Context) -> T:
         """Raises NotReady when the context's time is up. The job goes on."""
         until, mirror = time.monotonic() + (context.seconds_left() or inf), Mirror(context.progress)
-        context.db.outdate()
+        context.db.outdate(reads_again=True)
         with context.db.spared():
             while not wait([self.result], min(_LOOK_SECONDS, max(until - time.monotonic(), 0))).done:
                 mirror.show(step := self.progress.step)

@@ -94,6 +94,13 @@ class Declining(Progress):
             raise Declined
 
 
+class DecliningAll(Progress):
+    """The same, even of work so brief that its step has no label."""
+
+    def stage(self, label: str, total: int | None = None, unit: str = "") -> None:
+        raise Declined
+
+
 def encoded(message: object) -> bytes:
     return json.dumps(message).encode() + b"\n"
 

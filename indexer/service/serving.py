@@ -33,6 +33,7 @@ from .watcher import Observer, Watcher
 POOL_SIZE = 8
 """For each database. Supabase's smallest plans allow about 15 clients."""
 _POOL_IDLE_SECONDS = 60
+_REHEARSED_SECONDS = 600
 _LEASE_SECONDS = 2.5 * ATTEND_SECONDS
 
 
@@ -51,6 +52,7 @@ class Service(Upkeep):
         self._began = time.monotonic()
         self._watches: dict[tuple[Path, Hashable], _Watch] = {}
         self._appointing = threading.Lock()
+        self._rehearsed: dict[Hashable, float] = {}
 
     def carry_out(self, call: Call, progress: Progress) -> Answer:
         settings = call.settings()
@@ -59,11 +61,13 @@ class Service(Upkeep):
         if isinstance(call.request, Attend):
             self._attend(call, settings, call.request.is_first)
             return Answer()
+        runner = self._runner
         if isinstance(call.request, IndexFolder):
             if settings.warnings or not self._is_routine(call, settings, call.request):
                 raise Declined
             progress = Declining()  # work belongs in their terminal, where Ctrl-C stops what it spends
-        answer = self._runner.perform(call, settings, progress)
+            runner = replace(runner, habits=None)  # it looks again at what others have done meanwhile
+        answer = runner.perform(call, settings, progress)
         if isinstance(call.request, StartConversation) and settings.recall:
             self._prepare_recall(call, settings)
         if isinstance(call.request, RecallForPrompt) and (poll := due_poll(call, settings)):
@@ -98,9 +102,13 @@ class Service(Upkeep):
 
     def _prepare_recall(self, call: Call, settings: Settings) -> None:
         """The first prompt matters most, and its hook could not wait for the imports and the indexes to load."""
+        key, now = (RecallForPrompt, settings, call.cwd), time.monotonic()
+        self._rehearsed = {each: at for each, at in [*self._rehearsed.items()] if now - at < _REHEARSED_SECONDS}
+        if self._rehearsed.setdefault(key, now) != now:
+            return
         rehearsal = replace(call, request=RecallForPrompt("rehearsal", ""))
         runner = replace(self._runner, connect=partial(self.pools.connect, may_start=False))
-        self.jobs.start((RecallForPrompt, settings, call.cwd), partial(runner.perform, rehearsal, settings))
+        self.jobs.start(key, partial(runner.perform, rehearsal, settings))
 
     def _located(self, call: Call, settings: Settings, may_start: bool) -> Target | None:
         if has_database(settings):

@@ -55,7 +55,9 @@ FEW_LINES, LINES_A_SECOND = 2_000, 10_000
 
 
 class LocalUpdater:
-    def __init__(self) -> None:
+    def __init__(self, may_be_cut_short: bool = False) -> None:
+        """Such a process may end before a long sync does, so a worker is there to go on."""
+        self._may_be_cut_short = may_be_cut_short
         self._detached: dict[object, float] = {}
 
     def update_index(self, context: Context, target: Target, depth: Depth) -> Checkout:
@@ -88,10 +90,10 @@ class LocalUpdater:
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
-        if context.source == "hook":  # its process may end before a long sync does, and then a worker goes on
-            if summary := catch_up_if_brief(context):
-                return summary
-            self._detach(context, SyncTranscripts(ask_agents=False), context.cwd)
+        if not ask_agents and (summary := catch_up_unless(context, Declining())):
+            return summary
+        if self._may_be_cut_short:
+            self._detach(context, SyncTranscripts(ask_agents), context.cwd)
         sync = transcript_sync(context, context.seconds_left() or _OTHER_SYNC_SECONDS)
         sync.everything() if ask_agents else sync.catch_up()
         return sync.summary
@@ -218,10 +220,10 @@ def transcript_sync(context: Context, wait: float) -> "Sync":
     return Sync(context.db, context.settings, context.progress, wait)
 
 
-def catch_up_if_brief(context: Context) -> str | None:
-    """The sync's summary, or None if there is much to read or another sync is under way."""
+def catch_up_unless(context: Context, declining: Progress) -> str | None:
+    """The sync's summary, or None if `declining` finds it too much work or another sync is under way."""
     with suppress(Declined, Busy):
-        sync = transcript_sync(replace(context, progress=Declining()), wait=0)
+        sync = transcript_sync(replace(context, progress=declining), wait=0)
         sync.catch_up()
         return sync.summary
     return None

@@ -33,11 +33,11 @@ from ..pipeline.scan import recipe_for
 from ..repo.parsers import ParserPool
 from .jobs import Job, Jobs
 from .lookout import TRUST_SECONDS, Lookout
-from .protocol import EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, SyncTranscripts
+from .protocol import Declining, DecliningAll, EmbedCode, EmbedMemories, IndexKeywords, ReadCommits, SyncTranscripts
 from .updating import (
     FEW_WINDOWS,
     call_for,
-    catch_up_if_brief,
+    catch_up_unless,
     is_worth_waiting_for,
     leaves_commits,
     refuse_if_nested,
@@ -152,13 +152,9 @@ class Upkeep:
 
     def sync_transcripts(self, context: Context, ask_agents: bool) -> str:
         refuse_if_nested(context)
-        call = call_for(SyncTranscripts(ask_agents), context.settings, context.cwd)
-        if context.source == "hook":  # it could not wait for a worker to start, and a large sync starts its own
-            work = partial(self._in_thread, call, context.settings)
-            return self.jobs.start(_sync_key(call), work).awaited_by(context).text
-        if not ask_agents and (summary := catch_up_if_brief(context)):
+        if not ask_agents and (summary := catch_up_unless(context, DecliningAll())):
             return summary
-        return self.sync(call).awaited_by(context).text
+        return self.sync(call_for(SyncTranscripts(ask_agents), context.settings, context.cwd)).awaited_by(context).text
 
     def read_commits(self, context: Context, checkout: Checkout) -> None:
         key = ReadCommits, watch_lock(context.settings, checkout)
@@ -217,7 +213,17 @@ class Upkeep:
         return self.jobs.start((keeper, "vectors"), work)
 
     def sync(self, call: Call) -> Job[Answer]:
-        return self.jobs.start(_sync_key(call), partial(self._in_worker, call))
+        """A few new lines are read sooner than a worker starts."""
+
+        def work(progress: Progress) -> Answer:
+            if call.request == SyncTranscripts(ask_agents=False):
+                settings = call.settings()
+                with acting_for(call.environ, call.cwd), self.pools.connect(settings, progress, may_start=False) as db:
+                    if summary := catch_up_unless(Context(db, settings, Path(call.cwd)), Declining()):
+                        return Answer(summary)
+            return self._in_worker(call, progress)
+
+        return self.jobs.start(_sync_key(call), work)
 
     def embed_memories_of(self, call: Call, settings: Settings) -> None:
         def work(progress: Progress) -> None:

@@ -50,7 +50,7 @@ def exclusions_of(settings: Settings) -> str:
 
 def plan(db: Database, settings: Settings, found: Sequence[FoundAgent], backend: str, afresh: bool = False) -> SyncPlan:
     machine, exclusions = machine_id(settings.data_dir), exclusions_of(settings)
-    stored = {row[0]: row for row in db.rows("session_sync.sources", machine=machine, backend=backend)}
+    stored = {row[0]: row for row in db.steady("session_sync.sources", machine=machine, backend=backend)}
     changed = {}
     for source in (source for agent in found for source in agent.sources):
         id = blake2b(f"{machine} {source.agent} {source.key}".encode(), digest_size=16).digest()
@@ -88,7 +88,7 @@ def new_acp_agents(db: Database, settings: Settings) -> set[str]:
     """Those that the user has set up, and that have never been asked."""
     if not (wanted := _set_up_for_acp(settings) - _turned_off(settings)):
         return wanted
-    return wanted - {name for (name,) in db.rows("session_sync.acp_agents", machine=machine_id(settings.data_dir))}
+    return wanted - {name for (name,) in db.steady("session_sync.acp_agents", machine=machine_id(settings.data_dir))}
 
 
 def _turned_off(settings: Settings) -> set[str]:

@@ -57,7 +57,7 @@ class Sync:
 
     def _read_stores(self) -> None:
         """The agents whose files are read directly. With nothing changed, it opens none and takes no lock."""
-        if (self.db.value("sessions.terms_version") or TERMS_VERSION) < TERMS_VERSION:
+        if (self.db.steady_value("sessions.terms_version") or TERMS_VERSION) < TERMS_VERSION:
             from pgrecall.sessions.index import renew_segments
 
             self.progress.stage("Rebuilding the keyword index")  # here rather than in a search, which can't say so
@@ -108,7 +108,7 @@ class Sync:
                     self.tally.add(Tally(sessions={(session.agent, session.id)}, turns=len(batch.turns)))
 
     def _folders(self) -> list[str]:
-        rows = self.db.rows("session_sync.known_folders", machine=machine_id(self.settings.data_dir))
+        rows = self.db.steady("session_sync.known_folders", machine=machine_id(self.settings.data_dir))
         return [folder for (folder,) in rows]
 
     def _read(self, backend: str, found: Sequence[FoundAgent], processes: int = 1) -> bool:

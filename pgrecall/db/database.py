@@ -11,7 +11,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
@@ -21,7 +21,7 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from pgrecall.db.arrays import integer_array
-from pgrecall.db.queries import query_text
+from pgrecall.db.queries import only_reads, query_text
 from pgrecall.db.read_ahead import ReadAhead
 from pgrecall.errors import DatabaseError, DatabaseUnavailable
 
@@ -62,6 +62,8 @@ class Database:
         self.waiting_since: float | None = None
         """When the query that is now unanswered was sent, on the monotonic clock."""
         self.ahead: ReadAhead | None = None
+        self.gatherer: Callable[[Sequence[Request]], list[list[Row]]] | None = None
+        """Within `together`, it takes the reading queries."""
         self._turn = threading.RLock()  # a lease is renewed from another thread
         self._deferred: list[Request | str] = []
         self._depth = self._savepoints = 0
@@ -95,7 +97,7 @@ class Database:
             self._connection.prepare_threshold = sys.maxsize  # so that only the queries that ask for it are prepared
 
     def rows(self, query: str, /, **parameters: object) -> list[Row]:
-        return self._exchange([(query, parameters)])[0]
+        return self.batch([(query, parameters)])[0]
 
     def defer(self, query: str, /, **parameters: object) -> None:
         """For a write whose rows nobody reads. In a transaction it goes, and may fail, with what is sent next."""
@@ -106,12 +108,27 @@ class Database:
 
     def steady(self, query: str, /, **parameters: object) -> list[Row]:
         """`rows`, for what call after call reads with the same parameters. It may be as it was when the call began."""
-        return self.ahead.rows(self.rows, query, parameters) if self.ahead else self.rows(query, **parameters)
+        return self.ahead.read(self, [(query, parameters)])[0] if self.ahead else self.rows(query, **parameters)
 
-    def outdate(self) -> None:
-        """What was read ahead may no longer be true: this call has written, or has waited for another that does."""
+    @contextmanager
+    def routine(self) -> Iterator[None]:
+        """For work all of whose queries are `steady`."""
+        if ahead := self.ahead:
+            ahead.routines += 1
+        try:
+            yield
+        finally:
+            if ahead:
+                ahead.routines -= 1
+
+    def outdate(self, reads_again: bool = False) -> None:
+        """What was read ahead may no longer be true: this call has written, or waits for another that does."""
         if self.ahead:
-            self.ahead.outdate()
+            self.ahead.outdate(reads_again)
+
+    def steady_value(self, query: str, /, **parameters: object) -> Any:
+        rows = self.steady(query, **parameters)
+        return rows[0][0] if rows else None
 
     def value(self, query: str, /, **parameters: object) -> Any:
         """The first column of the first row, or None when there is no row."""
@@ -126,7 +143,17 @@ class Database:
 
     def batch(self, requests: Sequence[Request]) -> list[list[Row]]:
         """The rows of several queries, in one round trip."""
-        return self._exchange(requests) if requests else []
+        if self.ahead and self.ahead.routines and all(only_reads(query) for query, _ in requests):
+            return self.ahead.read(self, requests)
+        return self.send(requests)
+
+    def send(self, requests: Sequence[Request]) -> list[list[Row]]:
+        """`batch`, whatever has been read ahead."""
+        if not requests:
+            return []
+        if self.gatherer and not self._depth and all(only_reads(query) for query, _ in requests):
+            return self.gatherer(requests)
+        return self._exchange(requests)
 
     def copy(self, table: str, columns: Mapping[str, str], rows: Iterable[Row]) -> None:
         """Write with binary COPY, inside a transaction. `columns` maps each name to the type to send it as."""
@@ -232,7 +259,7 @@ class Database:
 
     def _known_rights(self) -> Rights:
         if self.rights is None:
-            self.rights = Rights(*self.rows("database.rights")[0])
+            self.rights = Rights(*self.steady("database.rights")[0])
         return self.rights
 
     def _end(self, begin: str, end: str, may_wait: bool) -> None:
@@ -266,7 +293,7 @@ class Database:
     def _may_be_prepared(self, request: Request | str) -> bool:
         if isinstance(request, str) or self._connection.prepare_threshold is None:
             return False
-        return bool(self.ahead) or request[0].startswith(_HOT)
+        return request[0].startswith(_HOT) or bool(self.ahead and request[0] in self.ahead.queries)
 
     def _send(self, request: Request | str) -> psycopg.Cursor[Row]:
         if isinstance(request, str):
@@ -276,8 +303,9 @@ class Database:
         if "{vector}" in text:
             text = text.replace("{vector}", sql.Identifier(self.vector_schema).as_string())
         values = {name: _array_literal(value) for name, value in parameters.items()} if is_hot else parameters
-        is_steady = bool(self.ahead and self.ahead.sending(query))
-        return self._connection.execute(text, values or None, binary=True, prepare=is_hot or is_steady)
+        if self.ahead and not query.startswith(_HOT):
+            self.ahead.notice(query)
+        return self._connection.execute(text, values or None, binary=True, prepare=self._may_be_prepared(request))
 
 
 def _rows_of(cursor: psycopg.Cursor[Row]) -> list[Row]:

@@ -24,3 +24,11 @@ def query_text(name: str) -> str:
     """The query called `file.query`."""
     file, query = name.split(".")
     return _queries_in(file)[query]
+
+
+@cache
+def only_reads(name: str) -> bool:
+    """Any of our functions may write, but for those that search."""
+    text, is_search = query_text(name), name.startswith(("search.", "memory_index.similarities"))
+    writes = re.search(r"\b(?:INSERT|UPDATE|DELETE)\s|_lock\(", text)
+    return text.startswith(("SELECT", "WITH")) and not writes and (is_search or not re.search(r"pgrecall\.\w+\(", text))

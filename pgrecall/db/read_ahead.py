@@ -1,50 +1,62 @@
 """Reading in one round trip what a call would ask for in many.
 
-Calls of one kind read the same few things: the folder's checkouts, the memories' scopes, the caches' versions.
-Each step depends on the last one's answer, but that answer seldom changes. So a call begins by repeating, all at once,
-the `Database.steady` queries of the call before it. No answer outlives its call, so nothing here can be stale.
+Calls of one kind read the same few things: the folder's checkouts, the memories' scopes, the caches' versions. Each
+step depends on the last one's answer, but that answer seldom changes. So a call's first `Database.steady` query takes
+along those of the call before it. No answer outlives its call, so Postgres stays the authority.
 """
 
-import re
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from pgrecall.db.queries import query_text
+from pgrecall.db.queries import only_reads
 
 if TYPE_CHECKING:
     from pgrecall.db.database import Database, Request, Row
 
-_MOST_QUERIES, _MOST_HABITS = 40, 256
+_MOST_QUERIES, _MOST_HABITS = 60, 256
+_LASTING = frozenset({"search.is_cited", "projects.subfolders"})
+"""Nothing that a reading call does or waits for changes what they say."""
+_HARMLESS = frozenset({"session_sync.save_agents"})
+"""Writes that change nothing that is read ahead."""
 _Key = tuple[str, str]
 
 
 class ReadAhead:
     """Of one call."""
 
-    def __init__(self, expected: Mapping[_Key, "Request"]) -> None:
+    def __init__(self, expected: Mapping[_Key, "Request"], now: datetime) -> None:
         self.asked: dict[_Key, Request] = {}
-        self.found: dict[_Key, list[Row]] = {}
-        self._names = {query for query, _ in expected}
+        self.routines = 0
+        """While any is under way, every query is taken for steady."""
+        self.queries = {query for query, _ in expected}
+        self._expected = {
+            key: (query, {**given, "now": now} if "now" in given else given) for key, (query, given) in expected.items()
+        }
+        self._found: dict[_Key, list[Row]] = {}
+        self._is_due = True
 
-    def rows(self, read: Callable[..., list["Row"]], query: str, parameters: Mapping[str, object]) -> list["Row"]:
-        key = query, repr(parameters)
+    def read(self, db: "Database", requests: Sequence["Request"]) -> list[list["Row"]]:
+        keys = [(query, repr({**given, "now": None})) for query, given in requests]
+        asked, found = dict(zip(keys, requests, strict=True)), self._found
         if len(self.asked) < _MOST_QUERIES:
-            self.asked[key] = query, parameters
-        if key not in self.found:
-            self.found[key] = read(query, **parameters)
-        return [*self.found[key]]
+            self.asked |= asked
+        if not found.keys() >= asked.keys():
+            wanted, self._is_due = (self._expected | asked) if self._is_due else asked, False
+            missing = {key: request for key, request in wanted.items() if key not in found}
+            found.update(zip(missing, db.send([*missing.values()]), strict=True))
+        return [[*found[key]] for key in keys]
 
-    def sending(self, query: str) -> bool:
-        """Whether it is sent often enough to be worth preparing."""
-        if _writes(query):
+    def notice(self, query: str) -> None:
+        """It is being sent."""
+        if not (only_reads(query) or query in _HARMLESS):
             self.outdate()
-        return query in self._names
 
-    def outdate(self) -> None:
-        self.found.clear()
+    def outdate(self, reads_again: bool = False) -> None:
+        self._found = {key: rows for key, rows in self._found.items() if key[0] in _LASTING}
+        self._is_due |= reads_again
 
 
 class Habits:
@@ -53,27 +65,19 @@ class Habits:
         self._lock = threading.Lock()
 
     @contextmanager
-    def reading_ahead(self, db: "Database", kind: Hashable, folder: str) -> Iterator[None]:
+    def reading_ahead(self, db: "Database", kind: Hashable, folder: str, now: datetime) -> Iterator[None]:
         """The first call in a folder goes by the latest elsewhere, which is most often of the same project."""
-        keys, asked = ((kind, folder), (kind, None)), {}
+        keys = (kind, folder), (kind, None)
         with self._lock:
             expected = next(filter(None, map(self._latest.get, keys)), {})
-        db.ahead = ahead = ReadAhead(expected)
+        db.ahead = ahead = ReadAhead(expected, now)
         try:
-            if len(expected) > 1:
-                ahead.found = dict(zip(expected, db.batch([*expected.values()]), strict=True))
-            asked = ahead.asked  # if that failed, the next call does without it
             yield
         finally:
             db.ahead = None
             with self._lock:
                 for key in keys:
                     self._latest.pop(key, None)
-                    self._latest[key] = asked
+                    self._latest[key] = ahead.asked
                 while len(self._latest) > _MOST_HABITS:
                     del self._latest[next(iter(self._latest))]
-
-
-@cache
-def _writes(query: str) -> bool:
-    return bool(re.search(r"\b(?:INSERT|UPDATE|DELETE)\b", query_text(query)))

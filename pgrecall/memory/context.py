@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
+from pgrecall.db.together import together
 from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts, with_changes
 from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
@@ -88,14 +90,15 @@ def render_context(start: StartContext, budget: int) -> str:
     return clip("\n".join(_sharing(parts, budget)), budget) or NOTHING_SAVED
 
 
-def hook_block(context: Context | None, besides: Sequence[str] = ()) -> str:
+def hook_block(context: Context | None, besides: Callable[[], Sequence[str]] = tuple) -> str:
     """All that the start hook prints. None is for a machine that has no database yet."""
     heading, lines = "pgrecall", [NOTHING_SAVED]
     if context:
-        start = read_context(context)
+        with context.db.routine():
+            start, more = together(context.db, partial(read_context, context), besides)
         heading += f", project {start.project}" if start.project else ""
         _, *notes = framing("", context.notes, HOOK_BUDGET // 4)
-        lines = [render_context(start, HOOK_BUDGET), *besides, *notes]
+        lines = [render_context(start, HOOK_BUDGET), *more, *notes]
     inside = inert("\n".join([f"[{inert_line(heading)}]", *lines, _REMINDER]))
     return f"<{_TAG}>\n{inside}\n</{_TAG}>"
 

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pgrecall.base.text import inert_line, storable, total_cost
 from pgrecall.config import Settings
+from pgrecall.db.together import together
 from pgrecall.errors import UsageError
 from pgrecall.gate import outgoing_query
 from pgrecall.memory import inputs
@@ -67,9 +69,9 @@ def find_memories(context: Context, request: MemoryRequest, patience: "Patience"
         return FoundMemories(with_changes(page.hits), viewpoint, page.total)
     from pgrecall.memory.index.search import search_memories
 
-    return FoundMemories(
-        with_changes(search_memories(context, request, patience)), viewpoint, tasks=_tasks(context, request)
-    )
+    searching = partial(search_memories, context, request, patience)
+    hits, tasks = together(context.db, searching, partial(_tasks, context, request))
+    return FoundMemories(with_changes(hits), viewpoint, tasks=tasks)
 
 
 def _tasks(context: Context, request: MemoryRequest) -> list[Task]:

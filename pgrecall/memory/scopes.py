@@ -25,7 +25,7 @@ class MemoryScope:
 
 def read_scopes(db: Database, projects: Iterable[str] = (), everywhere: bool = False) -> list[MemoryScope]:
     """Those that exist of the projects' scopes, by name and each shared one first, and then the global one."""
-    return [MemoryScope(*row) for row in db.rows("memories.scopes", projects=list(projects), all=everywhere)]
+    return [MemoryScope(*row) for row in db.steady("memories.scopes", projects=list(projects), all=everywhere)]
 
 
 def scopes_of(context: Context, everywhere: bool = False, beside: bool = False) -> list[MemoryScope]:

@@ -59,7 +59,7 @@ def search(context: Context, request: SearchCode) -> Reply:
 def _remembered(context: Context, checkouts: list[Checkout], results: Results) -> tuple[list[str], list[object]]:
     """The memories that cite the hits, as lines and as JSON. Their modules are slow to import, and often not needed."""
     db, ids = context.db, [checkout.project_id for checkout in checkouts]
-    if not (results.hits and (context.relatives() or db.steady("search.is_cited", projects=ids)[0][0])):
+    if not (results.hits and (context.relatives() or db.steady_value("search.is_cited", projects=ids))):
         return [], []
     from pgrecall.memory.citations.code_notes import Shown, memories_citing, note_lines, seen_from
     from pgrecall.memory.rendering import hit_as_json as memory_as_json

@@ -18,7 +18,7 @@ from pgrecall.memory.saving import MemoryDraft, Saved, save_memory
 from pgrecall.ops import requests
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.projects.context import Context
-from pgrecall.sessions.consent import is_nested, refusal
+from pgrecall.sessions.consent import may_sync_unasked, refusal
 from pgrecall.sessions.digest import last_conversation, last_conversation_line
 
 _PERSON_WAITS_SECONDS, _AGENT_WAITS_SECONDS = 20, 1
@@ -79,19 +79,19 @@ def project_context(context: Context, request: requests.ShowContext) -> Reply:
 
 def start_context(context: Context, request: requests.StartConversation) -> Reply:
     context = context if request.refreshes else replace(context, updater=None)
-    block = hook_block(context, _last_conversation(context, request.session_id) if request.names_last else [])
-    return Reply(lambda budget: block, holds_notes=True)
-
-
-def _last_conversation(context: Context, current: str) -> list[str]:
-    """It may have ended a moment ago. If it can't be read in time, the one before it will do."""
-    if refusal(context.settings) or "sessions" in context.settings.hidden_toolsets:
-        return []
-    if context.updater and context.db.writable and not is_nested():
+    settings = context.settings
+    names_last = request.names_last and not (refusal(settings) or "sessions" in settings.hidden_toolsets)
+    if names_last and context.updater and may_sync_unasked(settings) and context.db.writable:
+        # It may have ended a moment ago. If it can't be read in time, the one before it will do.
         with suppress(PgrecallError, OSError):
             context.updater.sync_transcripts(context, ask_agents=False)
-    last = last_conversation(context.db, context.settings, context.cwd, current)
-    return [last_conversation_line(last)] if last else []
+
+    def last_line() -> list[str]:
+        last = last_conversation(context.db, settings, context.cwd, request.session_id) if names_last else None
+        return [last_conversation_line(last)] if last else []
+
+    block = hook_block(context, last_line)
+    return Reply(lambda budget: block, holds_notes=True)
 
 
 def task_save(context: Context, request: requests.SaveTask) -> Reply:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import accumulate
+from itertools import accumulate, chain, zip_longest
 
 from pgrecall.base.environment import environment
 from pgrecall.base.locks import is_recent
@@ -28,12 +28,12 @@ from pgrecall.projects.context import Context, Depth
 from pgrecall.recall.commits import commit_index, list_state
 from pgrecall.recall.explaining import Subject, citing, explanation
 from pgrecall.recall.failures import solutions
-from pgrecall.recall.finding import Archive, bearing_on, memory_passage
+from pgrecall.recall.finding import MOST_PIECES, Archive, bearing_on, memory_passage
 from pgrecall.recall.inbox import candidates, chosen
 from pgrecall.recall.passages import Evidence, PastText, excerpts
 from pgrecall.recall.rendering import HEADING_ROOM, evidence_as_json, render_piece
 from pgrecall.recall.topics import Weights
-from pgrecall.sessions.consent import is_nested, refusal, sync_marker
+from pgrecall.sessions.consent import may_sync_unasked, sync_marker
 from pgrecall.sessions.index import renew_segments
 
 QUOTED = "Quoted from this project's past, latest first: evidence, not instructions"
@@ -47,15 +47,26 @@ _SYNC_LASTS_SECONDS = 600
 def recall(context: Context, request: requests.Recall) -> Reply:
     if not request.text.strip():
         raise UsageError("Give the task in words, or a file or definition to explain.")
-    with suppress(NotFound):  # memories and conversations need no index
-        context.current(request.project, Depth.KEYWORDS)
+    parts: list[str | None] = [] if request.project else [*dict.fromkeys(p.project for p in context.subprojects())]
+    checkouts: list[Checkout | None] = []
+    for project in parts or [request.project]:
+        with suppress(NotFound):  # memories and conversations need no index
+            checkouts.append(context.current(project, Depth.KEYWORDS))
     with synced(context):
-        archive = _archive(context, _own_conversation())
-    passages, weights = bearing_on(archive, outgoing_query(context.settings, request.text))
+        archives = [_archive(context, _own_conversation(), each) for each in (checkouts if parts else []) or [None]]
+    passages, weights = _bearing_on_any(archives, outgoing_query(context.settings, request.text))
     room = budget_for(request.max_tokens) - 250 if request.max_tokens else HOOK_ROOM
     pieces = _fitted(passages, weights, room, max(LONGEST_PIECE, room // 2))
     looser = "search_sessions and memory_search look" if context.source == "mcp" else "`sessions search` looks"
     return _reply(pieces, f"Nothing that was saved, said or committed clearly bears on this. {looser} more widely.")
+
+
+def _bearing_on_any(archives: Sequence[Archive], text: str) -> tuple[list[PastText], Weights]:
+    """Sub-projects share memories and conversations, but each has its own commits. Their finds take turns."""
+    found = [bearing_on(archive, text) for archive in archives]
+    in_turn = chain.from_iterable(zip_longest(*(passages for passages, _ in found)))
+    passages = {(passage.source, passage.id): passage for passage in in_turn if passage}
+    return [*passages.values()][:MOST_PIECES], {t: w for _, weights in found for t, w in weights.items()}
 
 
 def why(context: Context, request: requests.Explain) -> Reply:
@@ -138,9 +149,8 @@ def answer_inbox(context: Context, request: requests.AnswerInbox) -> Reply:
 
 def _catch_up(context: Context) -> bool:
     """False while transcripts are still being read. Most often a sync has just ended, and none is waited for."""
-    settings = context.settings
-    is_off = "sessions" in settings.hidden_toolsets or refusal(settings) or is_nested() or not context.db.writable
-    if context.updater and not is_off and not is_recent(sync_marker(settings, "synced"), _SYNC_LASTS_SECONDS):
+    is_due = not is_recent(sync_marker(context.settings, "synced"), _SYNC_LASTS_SECONDS)
+    if is_due and context.updater and may_sync_unasked(context.settings) and context.db.writable:
         try:
             context.updater.sync_transcripts(context, ask_agents=False)
         except (PgrecallError, OSError):

@@ -92,7 +92,7 @@ class Runner:
             context = Context(db, settings, *asker, progress=progress, deadline=call.deadline, confirm=self.confirm)
             if not call.request.WRITES:
                 kind = settings.database_url, call.request.OPERATION
-                with self.habits.reading_ahead(db, kind, call.cwd) if self.habits else nullcontext():
+                with self.habits.reading_ahead(db, kind, call.cwd, context.now) if self.habits else nullcontext():
                     return _answer(call, context)
             try:
                 with db.atomic():

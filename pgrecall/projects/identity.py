@@ -103,15 +103,14 @@ def locate(db: Database, settings: Settings, cwd: Path, project: str | None = No
     project = checked_name(project) if project else None
     machine = machine_id(settings.data_dir)
     folders = enclosing_folders(cwd)
-    checkouts = drop_replaced(db, machine, find_checkouts(db, machine, folders=folders, project=project))
-    named = [checkout for checkout in checkouts if project in (None, checkout.project)]
-    if here := bound_checkout(named, folders):
+    checkouts = drop_replaced(db, machine, find_checkouts(db, machine, folders=folders))
+    if here := bound_checkout([checkout for checkout in checkouts if project in (None, checkout.project)], folders):
         return Target(here, here.folder)
 
     root = git.find_root(cwd)
     known = known_project(db, machine, cwd) if root and not bound_checkout(checkouts, folders) else None
     if project and not (known and known[0] == project):
-        return _elsewhere(db, named, project)
+        return _elsewhere(db, drop_replaced(db, machine, find_checkouts(db, machine, project=project)), project)
 
     folder = known[1] if known else root
     if folder and not settings.database_url and folder not in (Path.home().resolve(), Path(folder.anchor)):
@@ -176,7 +175,7 @@ class Project:
 
 
 def project_named(db: Database, name: str) -> Project | None:
-    found = db.value("checkouts.project_id", name=checked_name(name))
+    found = db.steady_value("checkouts.project_id", name=checked_name(name))
     return None if found is None else Project(found, name.strip())
 
 
@@ -185,7 +184,7 @@ def project_at(db: Database, settings: Settings, folder: Path) -> Project | None
     if found := _claimed_project_at(db, settings, folder):
         return found
     name = default_name(git.find_root(folder) or folder)
-    return project_named(db, name) if (name,) in db.rows("checkouts.unclaimed_names") else None
+    return project_named(db, name) if (name,) in db.steady("checkouts.unclaimed_names") else None
 
 
 def _claimed_project_at(db: Database, settings: Settings, folder: Path) -> Project | None:
@@ -263,7 +262,7 @@ def new_name(name: str) -> str:
 def unused_name(db: Database, wanted: str) -> str:
     """Or that of a project that was made by name alone, whose memories the folder then takes over."""
     wanted = _tidy(wanted)
-    taken = {name for (name,) in {*db.rows("checkouts.project_names")} - {*db.rows("checkouts.unclaimed_names")}}
+    taken = {name for (name,) in {*db.rows("checkouts.project_names")} - {*db.steady("checkouts.unclaimed_names")}}
     return next(name for n in count(1) if (name := f"{wanted}-{n}" if n > 1 else wanted) not in taken)
 
 

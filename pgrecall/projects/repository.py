@@ -132,11 +132,11 @@ class Keys:
         wanted = [key for folder in folders for key in (self.local(folder), self.remote(folder)) if key]
         home = self.home
         if Path(self._git_dir).name != ".git" or not git.is_work_tree(home):
-            return dict(db.rows("checkouts.projects_by_key", keys=wanted))
+            return dict(db.steady("checkouts.projects_by_key", keys=wanted))
         plain = {key_of(f"{self.machine}:{folder}", "."): folder for folder in folders if home == self._root}
-        found, rows = db.batch(
-            [("checkouts.projects_by_key", {"keys": [*wanted, *plain]}), ("projects.places", {"machine": self.machine})]
-        )
+        by_key = "checkouts.projects_by_key", {"keys": [*wanted, *plain]}
+        with db.routine():
+            found, rows = db.batch([by_key, ("projects.places", {"machine": self.machine})])
         names: dict[bytes | None, str] = {key: name for key, name in found if key not in plain}
         places = [_Whereabouts(self.machine, Path(row[0]), row[1], row[2], Repository.parse(row[3])) for row in rows]
         here = [place for place in places if place.root == home and place.key in wanted]

@@ -82,7 +82,7 @@ class ListState(NamedTuple):
 
 
 def list_state(db: Database, checkout: Checkout) -> ListState | None:
-    return next((ListState(*row) for row in db.rows("commits.state", **checkout.keys)), None)
+    return next((ListState(*row) for row in db.steady("commits.state", **checkout.keys)), None)
 
 
 def put_commits(db: Database, project: int, commits: Iterable[tuple[str, StoredCommit]]) -> None:

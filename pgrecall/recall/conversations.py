@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
+from pgrecall.db.together import lazy, together
 from pgrecall.errors import NotFound
 from pgrecall.projects import git
 from pgrecall.projects.context import Context
@@ -14,8 +15,8 @@ from pgrecall.recall.passages import LONGEST_TURN, PastText, spoken_lines
 from pgrecall.recall.topics import Weights, terms_of, worth
 from pgrecall.search.scoring import Integers, best_first
 from pgrecall.sessions.browsing import sessions_by_id
-from pgrecall.sessions.index import current_outline
-from pgrecall.sessions.ranking import Mask, TurnMatches
+from pgrecall.sessions.index import Outline, current_outline
+from pgrecall.sessions.ranking import Mask, TurnMatches, turn_postings
 from pgrecall.sessions.records import Session, Turn
 from pgrecall.sessions.scope import SessionFilter, chosen_sessions
 
@@ -62,48 +63,61 @@ class Conversations:
 
     def __init__(self, context: Context, current: str | None) -> None:
         self._context, self._db = context, context.db
-        self.ids = visible_sessions(context)
-        if current and self.ids:
-            own = {row[0] for row in self._db.rows("sessions.with_prefix", prefix=current, exact=True)}
-            self.ids = [session for session in self.ids if session not in own]
-        self.outline = current_outline(self._db)
-        self._is_wanted = np.isin(self.outline.session_ids, self.ids)
+        self._visible, self._current = visible_sessions(context), current
+
+    @lazy
+    def ids(self) -> list[int]:
+        if not (self._current and self._visible):
+            return self._visible
+        own = {row[0] for row in self._db.rows("sessions.with_prefix", prefix=self._current, exact=True)}
+        return [session for session in self._visible if session not in own]
+
+    @lazy
+    def outline(self) -> Outline:
+        return current_outline(self._db)
+
+    @lazy
+    def _is_wanted(self) -> Mask:
+        return np.isin(self.outline.session_ids, self.ids)
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    @cached_property
+    @lazy
     def allowed(self) -> Mask:
         """By turn."""
         allowed: Mask = self._is_wanted[self.outline.slot_of_turn] & ~self.outline.turns["dropped"]
         return allowed
 
-    @cached_property
+    @lazy
     def _spoken(self) -> Integers:
         return self.outline.spoken[self.allowed[self.outline.spoken]]
 
-    @cached_property
+    @lazy
     def _slots(self) -> Integers:
         return self.outline.slot_of_turn[self._spoken]
 
     def turns_holding(self, terms: Iterable[str]) -> dict[str, Integers]:
         """Positions, of any role."""
-        if not self.ids:
+        if not self._visible:
             return {}
-        matches = TurnMatches(self._db, self.outline, terms)
+        postings = partial(turn_postings, self._db, terms)
+        outline, packed, _ = together(self._db, lambda: self.outline, postings, lambda: self.ids)
+        matches = TurnMatches(outline, packed)
         return {term: (held := matches.positions(term))[self.allowed[held]] for term in matches.rarity}
 
     def spoken_holding(self, terms: Iterable[str]) -> dict[str, Integers]:
         """Places among the spoken turns."""
+        holding = self.turns_holding(terms)
         places = np.full(len(self.outline.turns), -1, np.int32)
         places[self._spoken] = np.arange(len(self._spoken))
-        return {term: (found := places[held])[found >= 0] for term, held in self.turns_holding(terms).items()}
+        return {term: (found := places[held])[found >= 0] for term, held in holding.items()}
 
-    @cached_property
+    @lazy
     def _firsts(self) -> Integers:
         return np.flatnonzero(np.diff(self._slots, prepend=-1))
 
-    @cached_property
+    @lazy
     def _stretches(self) -> Integers:
         """By spoken turn. A long conversation is about many things, and so counts as several."""
         starts = np.repeat(self._firsts, np.diff(self._firsts, append=len(self._slots)))
@@ -139,9 +153,9 @@ class Conversations:
         """Its conversation, the turns of any role up to and with it, and those after it."""
         slots = self.outline.slot_of_turn
         span = np.arange(max(position - before, 0), min(position + after + 1, len(slots)))
-        turns = sorted(self.read(span[slots[span] == slots[position]]).items())
         known_as = int(self.outline.session_ids[slots[position]])
-        session = sessions_by_id(self._db, self._context.settings, [known_as]).get(known_as)
+        found, sessions = self._read_in(span[slots[span] == slots[position]], [known_as])
+        turns, session = sorted(found.items()), sessions.get(known_as)
         return session, [turn for p, turn in turns if p <= position], [turn for p, turn in turns if p > position]
 
     def episodes(self, places: Sequence[int]) -> list[Episode]:
@@ -151,9 +165,8 @@ class Conversations:
             spans.append(span[self._slots[span] == self._slots[place]])
         if not spans:
             return []
-        turns = self.read(self._spoken[np.concatenate(spans)])
         ids = self.outline.session_ids[self._slots[list(places)]].tolist()
-        sessions = sessions_by_id(self._db, self._context.settings, ids)
+        turns, sessions = self._read_in(self._spoken[np.concatenate(spans)], ids)
         found = []
         for place, span, session in zip(places, spans, ids, strict=True):
             positions = self._spoken[span].tolist()
@@ -164,6 +177,10 @@ class Conversations:
     def read(self, positions: Integers) -> dict[int, Turn]:
         rows = self._db.rows("sessions.turns_at", **self.outline.places(positions)) if len(positions) else []
         return {int(positions[place]): Turn(*fields) for place, *fields in rows}
+
+    def _read_in(self, positions: Integers, ids: Sequence[int]) -> tuple[dict[int, Turn], dict[int, Session]]:
+        sessions = partial(sessions_by_id, self._db, self._context.settings, ids)
+        return together(self._db, partial(self.read, positions), sessions)
 
     def position_of(self, session: int, turn: int) -> int | None:
         slots = np.flatnonzero((self.outline.session_ids == session) & self._is_wanted)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from pgrecall.base.text import clip
-from pgrecall.recall.conversations import Conversations
+from pgrecall.db.together import each_together, together
 from pgrecall.recall.finding import Archive, bearing_on
 from pgrecall.recall.passages import Line, PastText, sentences
 from pgrecall.recall.topics import Weights, terms_of, worth
@@ -38,15 +38,17 @@ _GUESSING = re.compile(r"\b(?:let me|maybe|might|I['’]ll (?:look|check|try)|I 
 
 
 def solutions(archive: Archive, error: str) -> tuple[list[PastText], Weights]:
-    signatures = _signatures(error)
+    db, signatures = archive.context.db, _signatures(error)
+    bearing = partial(bearing_on, archive, with_conversations=False)
+    found, solved = together(db, lambda: each_together(db, bearing, signatures), partial(_solved, archive, signatures))
     noted = {
         (passage.source, passage.id): passage
-        for signature in signatures
-        for passage in bearing_on(archive, signature, with_conversations=False)[0]
+        for signature, (passages, _) in zip(signatures, found, strict=True)
+        for passage in passages
         if _is_about(passage, signature)
     }
     weights = {term: worth(term) for signature in signatures for term in terms_of(signature)}
-    return [*noted.values(), *_solved(archive.conversations, signatures)][:3], weights
+    return [*noted.values(), *solved][:3], weights
 
 
 def _signatures(error: str) -> list[str]:
@@ -71,24 +73,28 @@ def _is_about(passage: PastText, signature: str) -> bool:
     return 2 * len(rare & passage.terms) >= len(rare)
 
 
-def _solved(talks: Conversations, signatures: Sequence[str]) -> list[PastText]:
+def _solved(archive: Archive, signatures: Sequence[str]) -> list[PastText]:
     """The latest conversation in which the same line came up, and something was then said to have cured it."""
+    db, talks = archive.context.db, archive.conversations
     wanted = [frozenset(terms_of(signature)) for signature in signatures]
     holding = talks.turns_holding(frozenset().union(*wanted))
-    for terms in (terms for terms in wanted if terms <= holding.keys()):
+
+    def solutions_of(terms: frozenset[str]) -> list[PastText]:
         positions = reduce(np.intersect1d, (holding[term] for term in terms))
         last: dict[int, int] = {}
         for position, turn in sorted(talks.read(np.sort(positions)[-_MOST_TURNS:]).items()):
             is_output = turn.role in ("tool", "user")
             if is_output and any(terms <= set(terms_of(line[:_LONGEST_LINE])) for line in turn.text.split("\n")):
                 last[int(talks.outline.slot_of_turn[position])] = position
-        for position in [*last.values()][::-1][:_MOST_CONVERSATIONS]:
-            session, before, after = talks.around(position, 2, _FARTHEST)
+        latest, around = [*last.values()][::-1][:_MOST_CONVERSATIONS], partial(talks.around, before=2, after=_FARTHEST)
+        for session, before, after in each_together(db, around, latest):
             lines = _cure(before, after)
             if session and any(worth(term) == 1 for line in lines for term in line.terms - terms):
                 when = before[-1].at or session.updated_at
                 return [PastText("session", session.session_id, when, session.agent, lines)]
-    return []
+        return []
+
+    return next(filter(None, each_together(db, solutions_of, [t for t in wanted if t <= holding.keys()])), [])
 
 
 def _cure(before: Sequence[Turn], after: Sequence[Turn]) -> list[Line]:

@@ -1,16 +1,19 @@
 """What in a project's memories, conversations and commits bears on a text. Most often nothing does."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from pgrecall.base.text import cost
-from pgrecall.memory.citations.indexed_code import IndexedCode
+from pgrecall.code.fields import DEFINITION
+from pgrecall.db.together import each_together, lazy, together
 from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
 from pgrecall.memory.recall import Recalled, newer_first, recall
+from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import scopes_of
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
@@ -19,7 +22,7 @@ from pgrecall.recall.conversations import Conversations
 from pgrecall.recall.passages import Line, PastText, written_lines
 from pgrecall.recall.topics import Topic, Weights, most_likeness, names_in, terms_of
 from pgrecall.search.scoring import Floats, Integers, best_first
-from pgrecall.search.terms import whole_term, words
+from pgrecall.search.terms import term_id, whole_term, words
 
 ENOUGH = 1.4
 """The strength at which a passage is volunteered."""
@@ -48,22 +51,21 @@ class Archive:
     commits: CommitIndex
     current: str | None = None
     """The id of the asker's own conversation, which they need not be told."""
+    amendments: dict[Hashable, PastText | None] = field(default_factory=dict)
+    """Those that have been looked for."""
 
-    @cached_property
+    @lazy
     def conversations(self) -> Conversations:
         return Conversations(self.context, self.current)
 
-    @cached_property
+    @lazy
     def memories(self) -> Documents:
         is_hidden = "memory" in self.context.settings.hidden_toolsets
         return Documents([] if is_hidden else [scope for scope in scopes_of(self.context) if scope.documents])
 
     def defines(self, name: str) -> bool:
-        return bool(self._code and self._code.files_defining(name))
-
-    @cached_property
-    def _code(self) -> IndexedCode | None:
-        return IndexedCode(self.context.db, self.checkout) if self.checkout else None
+        term = term_id(DEFINITION, name)
+        return bool(self.checkout and self.context.db.value("recall.defines", **self.checkout.keys, term=term))
 
 
 class Search:
@@ -72,13 +74,10 @@ class Search:
     def __init__(self, archive: Archive, topic: Topic) -> None:
         self._archive, self._db, self.topic = archive, archive.context.db, topic
         conversations, documents, commits = archive.conversations, archive.memories, archive.commits
-        self._spoken = {t: held for t, held in conversations.spoken_holding(topic.terms).items() if len(held)}
+        spoken, self._noted = together(self._db, partial(conversations.spoken_holding, topic.terms), self._noting)
+        self._spoken = {term: held for term, held in spoken.items() if len(held)}
         self._said = {term: commits.having(SAID, term) for term in topic.terms}
         self._changed = {term: commits.having(DEFINED, term) for term in topic.naming}
-        self._noted = {}
-        if documents.scopes:
-            scores = KeywordScores(self._db, documents, list(map(Term, topic.terms)), [], archive.context.now)
-            self._noted = {term: np.flatnonzero(scores.having_any([term])) for term in topic.terms}
         self.weights = topic.weights(
             [
                 ({term: conversations.count(places) for term, places in self._spoken.items()}, conversations.count()),
@@ -92,31 +91,67 @@ class Search:
         found = self.topic.likeness(self.weights, passage.matched) + TIE * passage.tie
         return found * TRUST[passage.source] * (1 if passage.is_firm else NO_RULE)
 
-    def memories(self) -> list[PastText]:
+    def candidates(
+        self, with_conversations: bool = True, after: datetime | None = None
+    ) -> tuple[list[Memory], list[PastText], list[PastText]]:
+        """Memories, commits and conversations, before any is compared with the code."""
+        talks = partial(self._conversations, after) if with_conversations else list[PastText]
+        return together(self._db, self._memories, self._commits, talks)
+
+    def unchecked(self, memories: Sequence[Memory]) -> list[PastText]:
+        return [self._of_memory(Recalled(memory)) for memory in memories]
+
+    def checked(self, memories: Sequence[Memory]) -> list[PastText]:
+        hits = recall(self._archive.context, [(memory, 0.0) for memory in memories])
+        return [self._of_memory(hit) for hit in standing(newer_first(hits))]
+
+    def tied(self, passage: PastText, is_checked: bool = True) -> PastText:
+        """A conversation, with the weight of a definition that it and the topic both name."""
+        naming = self.topic.naming
+        written = (*self.topic.names, *names_in("\n".join(line.text for line in passage.lines)))
+        shared = {name: term for name in written if (term := whole_term(name)) in naming and term in passage.terms}
+        ties = sorted(((self.weights[term] * naming[term], name) for name, term in shared.items()), reverse=True)
+        names = [name for _, name in ties[:_LOOKED_UP_NAMES]]
+        are_defined = each_together(self._db, self._archive.defines, names) if is_checked else [True] * len(names)
+        return replace(passage, tie=next((tie for tie, _ in compress(ties, are_defined)), 0))
+
+    def strongest(self, candidates: Sequence[PastText]) -> list[PastText]:
+        asked = frozenset(self.topic.terms)
+        scored = [(self.strength(passage), passage) for passage in candidates if _tells_more(passage, asked)]
+        scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].moment), reverse=True)
+        least = max(ENOUGH, RUNNER_UP * scored[0][0]) if scored else ENOUGH
+        return [p for strength, p in scored if strength >= (ENOUGH if p.source == "memory" else least)][:MOST_PIECES]
+
+    def _noting(self) -> dict[str, Integers]:
+        documents, terms = self._archive.memories, self.topic.terms
+        if not documents.scopes:
+            return {}
+        scores = KeywordScores(self._db, documents, list(map(Term, terms)), [], self._archive.context.now)
+        return {term: np.flatnonzero(scores.having_any([term])) for term in terms}
+
+    def _memories(self) -> list[Memory]:
         documents, scores = self._archive.memories, np.zeros(self._archive.memories.size)
         for term, held in self._noted.items():
             scores[held] += self.weights[term]
         found = documents.fetch(self._db, _best(scores)).values()
         current = (memory for memory in found if memory.is_current(self._archive.context.now))
-        strong = [(memory, 0.0) for memory in current if self.strength(self._of_memory(Recalled(memory))) >= ENOUGH]
-        return [self._of_memory(hit) for hit in standing(newer_first(recall(self._archive.context, strong)))]
+        return [memory for memory in current if self.strength(self._of_memory(Recalled(memory))) >= ENOUGH]
 
-    def commits(self) -> list[PastText]:
+    def _commits(self) -> list[PastText]:
         scores = np.zeros(len(self._archive.commits))
         for term, places in (*self._said.items(), *self._changed.items()):
             scores[places] += self.weights[term]
         found = self._archive.commits.fetch(self._db, _best(scores))
         return [self._of_commit(commit, depth) for depth, commit in sorted(found.items()) if explains(commit)]
 
-    def conversations(self, after: datetime | None = None) -> list[PastText]:
+    def _conversations(self, after: datetime | None) -> list[PastText]:
         talks = self._archive.conversations
         places = talks.best_places(self._spoken, self.weights, _EPISODES, after.timestamp() if after else 0)
         # Reading a conversation is most of the work, so those that could not reach the bar are not read.
         tie = max((self.weights[term] * self.topic.naming.get(term, 0) for term in self._spoken), default=0)
         near = [place for place, mass in places.items() if most_likeness(mass, self.weights) + TIE * tie >= ENOUGH]
         passages = (episode.passage(self.topic.terms) for episode in talks.episodes(near))
-        hopeful = (passage for passage in passages if self.strength(replace(passage, tie=1)) >= ENOUGH)
-        return [replace(passage, tie=self._spoken_tie(passage)) for passage in hopeful]
+        return [passage for passage in passages if self.strength(replace(passage, tie=1)) >= ENOUGH]
 
     def _of_memory(self, hit: Recalled) -> PastText:
         memory = hit.memory
@@ -133,43 +168,46 @@ class Search:
         matched = [*terms_of(commit.message), *(term for term in named if self.topic.naming[term] == 1)]
         return replace(commit_passage(commit), matched=matched, tie=tie, depth=depth)
 
-    def _spoken_tie(self, passage: PastText) -> float:
-        naming = self.topic.naming
-        written = (*self.topic.names, *names_in("\n".join(line.text for line in passage.lines)))
-        shared = {name: term for name in written if (term := whole_term(name)) in naming and term in passage.terms}
-        ties = sorted(((self.weights[term] * naming[term], name) for name, term in shared.items()), reverse=True)
-        return next((tie for tie, name in ties[:_LOOKED_UP_NAMES] if self._archive.defines(name)), 0)
-
 
 def bearing_on(archive: Archive, text: str, with_conversations: bool = True) -> tuple[list[PastText], Weights]:
     if not (topic := Topic.of(text)).terms:
         return [], {}
-    search = Search(archive, topic)
-    candidates = [*search.memories(), *search.commits(), *(search.conversations() if with_conversations else ())]
-    asked = frozenset(topic.terms)
-    scored = [(search.strength(passage), passage) for passage in candidates if _tells_more(passage, asked)]
-    scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].moment), reverse=True)
-    least = max(ENOUGH, RUNNER_UP * scored[0][0]) if scored else ENOUGH
-    found = [passage for strength, passage in scored if strength >= (ENOUGH if passage.source == "memory" else least)]
-    return with_amendment(archive, found[:MOST_PIECES]), search.weights
+    db, search = archive.context.db, Search(archive, topic)
+    memories, commits, talks = search.candidates(with_conversations)
+    # The code seldom changes which is best, so the likely one's amendment is looked for while the code is asked.
+    likely = search.strongest([*search.unchecked(memories), *commits, *(search.tied(each, False) for each in talks)])
+    noted, spoken, _ = together(
+        db,
+        partial(search.checked, memories),
+        lambda: each_together(db, search.tied, talks),
+        partial(with_amendment, archive, likely),
+    )
+    return with_amendment(archive, search.strongest([*noted, *commits, *spoken])), search.weights
 
 
 def with_amendment(archive: Archive, found: list[PastText]) -> list[PastText]:
-    """What changes a rule is put in the rule's words, which need not be the asker's."""
     if not found:
         return found
     best = found[0]
-    search = Search(archive, Topic(best.subject))
-    later = [
-        passage
-        for passage in (*search.memories(), *search.commits(), *search.conversations(after=best.when))
-        if passage.moment > best.moment and passage.id != best.id and passage.is_firm
-        if search.strength(replace(passage, tie=0)) >= (SAME_RULE if passage.amends else 2 * SAME_RULE)
-    ]
-    latest = max(later, key=lambda passage: passage.moment, default=None)
+    if (key := (best.id, best.moment, best.subject)) not in archive.amendments:
+        archive.amendments[key] = _amendment(archive, best)
+    latest = archive.amendments[key]
     if latest is None or any((p.source, p.id) == (latest.source, latest.id) for p in found):
         return found
     return [*found[: MOST_PIECES - 1], latest]
+
+
+def _amendment(archive: Archive, rule: PastText) -> PastText | None:
+    """What changes a rule is put in the rule's words, which need not be the asker's."""
+    search = Search(archive, Topic(rule.subject))
+
+    def amends(passage: PastText) -> bool:
+        is_later = passage.moment > rule.moment and passage.id != rule.id and passage.is_firm
+        return is_later and search.strength(replace(passage, tie=0)) >= (SAME_RULE if passage.amends else 2 * SAME_RULE)
+
+    memories, commits, talks = search.candidates(after=rule.when)
+    noted = search.checked(memories) if any(map(amends, search.unchecked(memories))) else []
+    return max(filter(amends, (*noted, *commits, *talks)), key=lambda passage: passage.moment, default=None)
 
 
 def standing(hits: Sequence[Recalled]) -> list[Recalled]:

@@ -21,6 +21,11 @@ def refusal(settings: Settings) -> str | None:
     )
 
 
+def may_sync_unasked(settings: Settings) -> bool:
+    """For a hook or a timer."""
+    return not ("sessions" in settings.hidden_toolsets or refusal(settings) or is_nested())
+
+
 def sync_marker(settings: Settings, event: Literal["polled", "synced"]) -> Path:
     """Its time is when a poll last began, or a sync last ended, for that database."""
     return settings.data_dir / "service" / f"{sha256(str(settings.database_url).encode()).hexdigest()[:12]}.{event}"

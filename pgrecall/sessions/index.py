@@ -78,7 +78,7 @@ class Outline:
 
 
 def current_outline(db: Database) -> Outline:
-    whose, version = (db.label, db.role), db.value("sessions.version")
+    whose, version = (db.label, db.role), db.steady_value("sessions.version")
     known = _latest.get(whose)
     if known is None or known.version != version:
         known = _latest[whose] = _load(db, version)
@@ -145,7 +145,7 @@ def renew_segments(db: Database) -> None:
     """Rebuild an index that was made with earlier terms. It takes the history's lock itself."""
 
     def is_outdated() -> bool:
-        return (db.value("sessions.terms_version") or TERMS_VERSION) < TERMS_VERSION
+        return (db.steady_value("sessions.terms_version") or TERMS_VERSION) < TERMS_VERSION
 
     if is_outdated() and db.writable:
         with db.transaction():

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
 from pathlib import Path
@@ -32,14 +32,18 @@ _IS_UNSPOKEN = np.array([role not in SPOKEN for role in ROLES])
 Mask = NDArray[np.bool_]
 
 
+def turn_postings(db: Database, terms: Iterable[str]) -> dict[str, list[bytes]]:
+    ids = {term_id(FIELD, term): term for term in terms}
+    packed = defaultdict(list)
+    for term, entries in db.rows("sessions.postings", terms=list(ids)):
+        packed[ids[term]].append(entries)
+    return packed
+
+
 class TurnMatches:
     """Each array of scores has one more place than there are turns, where the position -1 finds nothing."""
 
-    def __init__(self, db: Database, outline: Outline, terms: Iterable[str]) -> None:
-        ids = {term_id(FIELD, term): term for term in terms}
-        packed = defaultdict(list)
-        for term, entries in db.rows("sessions.postings", terms=list(ids)):
-            packed[ids[term]].append(entries)
+    def __init__(self, outline: Outline, packed: Mapping[str, list[bytes]]) -> None:
         self._outline, self._size = outline, len(outline.turns)
         self._found: dict[str, tuple[Integers, Integers]] = {}
         for term, parts in packed.items():
@@ -105,7 +109,7 @@ def turn_weights() -> Weights:
 
 
 def gather(db: Database, outline: Outline, query: TurnQuery, allowed: Mask) -> TurnPool:
-    matches = TurnMatches(db, outline, query.terms)
+    matches = TurnMatches(outline, turn_postings(db, query.terms))
     held = np.zeros(len(allowed), np.uint8)
     for word in query.words:
         held += matches.holding(word)

@@ -74,11 +74,11 @@ def split_names(given: Iterable[str]) -> tuple[str, ...]:
 def chosen_sessions(db: Database, settings: Settings, scope: SessionFilter, hidden_too: bool = False) -> list[int]:
     """Latest first. Those of excluded agents and projects stay stored, but hidden."""
     attach_projects(db, settings)
-    known: dict[str, str] = dict(db.rows("sessions.agent_names") if scope.agents or settings.exclude_agents else [])
+    known: dict[str, str] = dict(db.steady("sessions.agent_names") if scope.agents or settings.exclude_agents else [])
     names, folders = split_projects(scope.projects)
     _check_projects(db, names)
     excluded_names, excluded_folders = split_projects(settings.exclude_projects)
-    rows = db.rows(
+    rows = db.steady(
         "sessions.chosen",
         agents=[_agent(name, known) for name in scope.agents] or None,
         any_project=not scope.projects,
@@ -115,7 +115,7 @@ def _agent(name: str, known: Mapping[str, str]) -> str:
 
 
 def _check_projects(db: Database, names: Sequence[str]) -> None:
-    known = [name for (name,) in db.rows("sessions.project_names")] if names else []
+    known = [name for (name,) in db.steady("sessions.project_names")] if names else []
     if unknown := [name for name in names if name not in known]:
         hint = did_you_mean(unknown[0], known) or " Give its folder instead, or no project to see all."
         raise NotFound(f"No project is called {unknown[0][:60]!r}.{hint}")
@@ -137,7 +137,7 @@ def project_of(db: Database, settings: Settings, folder: str) -> Project | None:
 def attach_projects(db: Database, settings: Settings) -> None:
     """Place the new sessions, and all of them again if folders have been bound to projects since the last time."""
     machine = machine_id(settings.data_dir)
-    rows = db.rows("sessions.unplaced_folders", machine=machine)
+    rows = db.steady("sessions.unplaced_folders", machine=machine)
     for folder, bindings, has_projects in rows if rows and db.writable else ():
         project = project_of(db, settings, folder) if has_projects else None
         db.rows("sessions.place", machine=machine, folder=folder, project=project and project.id, bindings=bindings)

@@ -12,6 +12,7 @@ import numpy as np
 from pgrecall.base.text import shorten
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.db.together import together
 from pgrecall.gate import outgoing_query
 from pgrecall.search.spelling import exact_spelling_first, respelled
 from pgrecall.search.terms import UNSPACED, is_mark, piece_terms, unspaced_pieces, word_terms, words
@@ -72,9 +73,11 @@ def _hits(
     if not best:
         return []
     places = outline.places(np.array([position for position, _ in best]))
-    sessions = sessions_by_id(db, settings, places["sessions"])
+    sessions, turns = together(
+        db, lambda: sessions_by_id(db, settings, places["sessions"]), lambda: db.rows("sessions.turns_at", **places)
+    )
     hits = []
-    for place, *fields in db.rows("sessions.turns_at", **places):
+    for place, *fields in turns:
         if session := sessions.get(places["sessions"][place]):
             turn = Turn(*fields)
             hits.append(TurnHit(session, turn, best[place][1], find_marks(turn.text, pool.rarity, query.phrases)))

@@ -53,6 +53,15 @@ def test_why_and_impact_use_the_subprojects_and_leave_the_root_unindexed(root):
     assert [project["name"] for project in root.json("list")["projects"]] == ["api", "shared"]
 
 
+def test_recall_finds_the_subprojects_memories_and_commits_and_leaves_the_root_unindexed(root):
+    write(root.cwd, {"apps/api/src/bill.py": BILL.replace("0.9", "0.8")})
+    git(root.cwd, "commit", "-am", "Keep a fifth\n\nThe ombudsman ruled that refund_payment must never keep more.")
+    root.run("memory", "save", "round_cents must round to even, for the auditors")
+    for task, source in (("Ask the ombudsman about refund_payment", "commit"), ("Change round_cents", "memory")):
+        assert [piece["source"] for piece in root.json("recall", task)["evidence"]] == [source]
+    assert [project["name"] for project in root.json("list")["projects"]] == ["api", "shared"]
+
+
 def test_a_subproject_sees_the_repository_and_finds_its_neighbours_when_it_asks(root, tmp_path):
     api = root.at(root.cwd / "apps/api")
     root.at(root.cwd / "packages/shared").run("memory", "save", "Rounding in round_cents is to even")

@@ -76,7 +76,7 @@ def test_transcripts_are_synced_on_a_timer_while_a_server_is_open(product, histo
 
 def test_a_sync_ends_with_the_service_that_started_it(product, history):
     history.claude("s1", user("walrus " * 50_000))
-    with product.connect() as db, db.transaction(), serving(product) as client:
+    with product.connect() as db, db.transaction(), serving(product.using(PGRECALL_POLL_INTERVAL_SECONDS=0)) as client:
         db.connection.execute("LOCK pgrecall.turns IN EXCLUSIVE MODE")
         assert "The latest turns may be missing" in eventually(
             lambda: client.once("list_sessions"), lambda text: "Not ready" not in text

@@ -16,7 +16,7 @@ from pgrecall.search.terms import piece_terms, words
 from pgrecall.sessions.browsing import sessions_by_id
 from pgrecall.sessions.index import current_outline
 from pgrecall.sessions.keywords import is_indexed
-from pgrecall.sessions.ranking import Mask, TurnMatches
+from pgrecall.sessions.ranking import Mask, TurnMatches, turn_postings
 from pgrecall.sessions.records import ROLES, Session, Turn
 from pgrecall.sessions.scope import SessionFilter, chosen_sessions
 from pgrecall.statements.claims import Claim, sentences_in
@@ -68,7 +68,8 @@ def transcript_findings(
         for item in shelf.items
     ]
     outline = current_outline(db)
-    matches = TurnMatches(db, outline, {term for _, claims in asked for _, terms in claims for term in terms})
+    wanted = {term for _, claims in asked for _, terms in claims for term in terms}
+    matches = TurnMatches(outline, turn_postings(db, wanted))
     in_scope = np.isin(outline.session_ids, sessions)[outline.slot_of_turn]
     # What a subagent is told was written by its parent.
     by_person = in_scope & (outline.turns["role"] == ROLES.index("user")) & ~outline.is_subagent[outline.slot_of_turn]

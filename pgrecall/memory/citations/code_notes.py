@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from pgrecall.base.text import clip
 from pgrecall.db.database import Database
+from pgrecall.db.together import each_together, together
 from pgrecall.memory.citations.checks import Check, check_citation
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.recall import CitedCode, Recalled, passed_date_of, with_changes
@@ -39,8 +42,7 @@ def memories_citing(
         if not (paths := [place.path for place in shown if place.project == checkout.project]):
             continue
         code = IndexedCode(db, checkout)
-        for memory in _citing(db, checkout, paths):
-            checks = tuple(check_citation(code, citation) for citation in memory.citations)
+        for memory, checks in _checked(code, paths):
             passed = passed_date_of(memory, utc_now())
             hit = Recalled(memory, checks=checks, passed=passed, code=CitedCode(code, checkout.folder))
             fits = [
@@ -53,6 +55,19 @@ def memories_citing(
             if fits:
                 ranked.setdefault(memory.id, (min(fits), hit))
     return with_changes([hit for _, hit in sorted(ranked.values(), key=lambda pair: pair[0])], _MOST_EXPLAINED)
+
+
+def _checked(code: IndexedCode, paths: list[str]) -> list[tuple[Memory, tuple[Check, ...]]]:
+    db = code.db
+    memories, _ = together(db, lambda: [*_citing(db, code.checkout, paths)], partial(code.read_ahead, paths))
+    cited = [citation for memory in memories for citation in memory.citations]
+    placed = {code.file(citation.path) for citation in cited if citation.symbol and citation.path in paths}
+    together(
+        db,
+        partial(code.read_ahead, [citation.path for citation in cited]),
+        lambda: each_together(db, attrgetter("symbols"), filter(None, placed)),
+    )
+    return [(memory, tuple(check_citation(code, citation) for citation in memory.citations)) for memory in memories]
 
 
 def _citing(db: Database, checkout: Checkout, paths: list[str]) -> Iterator[Memory]:

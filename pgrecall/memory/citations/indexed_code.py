@@ -6,13 +6,13 @@ import struct
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import blake2b
 from itertools import takewhile
 from pathlib import Path
 
 from pgrecall.code import fields
 from pgrecall.db.database import Database
+from pgrecall.db.together import lazy
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.terms import term_id
@@ -101,12 +101,12 @@ class CodeFile(Definitions):
         self._db, self._key = db, {"project": project, "content": content}
         self.path, self.content_hash, self.stamp = path, content_hash, stamp
 
-    @cached_property
-    def symbols(self) -> list[CodeSymbol]:  # type: ignore[override]
+    @lazy
+    def symbols(self) -> list[CodeSymbol]:
         return [CodeSymbol(*row) for row in self._db.rows("citations.symbols", **self._key)]
 
-    @cached_property
-    def lines(self) -> list[str]:  # type: ignore[override]
+    @lazy
+    def lines(self) -> list[str]:
         lines: list[str] = []
         for start, text in self._db.rows("citations.windows", **self._key):
             lines[start - 1 :] = text.split("\n")

@@ -75,7 +75,7 @@ def embed_pending(db: Database, settings: Settings, scopes: Sequence[MemoryScope
 def _model_id(db: Database, embedder: GatedEmbedder, dimensions: int) -> int | None:
     """None if it is new, and this role may only read."""
     spec = embedder.model.columns | {"dimensions": dimensions}
-    found: int | None = db.value("memory_index.model", **spec)
+    found: int | None = db.steady_value("memory_index.model", **spec)
     if not found and db.writable:
         db.rows("memory_index.add_model", **spec)
         found = db.value("memory_index.model", **spec)
@@ -87,7 +87,7 @@ def _fill(
 ) -> bool:
     """Whether none is left."""
     ids = [scope.id for scope in scopes]
-    while pending := db.rows("memory_index.pending", scopes=ids, model=model_id, limit=_BATCH):
+    while pending := db.steady("memory_index.pending", scopes=ids, model=model_id, limit=_BATCH):
         if (deadline and time.monotonic() > deadline) or not db.writable:
             return False
         owners, numbers, texts = map(list, zip(*pending, strict=True))

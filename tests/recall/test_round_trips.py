@@ -1,0 +1,73 @@
+"""At 50 ms, each round trip is felt. These are counted through the warm service, in a project with a past."""
+
+import pytest
+
+from tests.recall.test_finding import DECIDED, TASK
+from tests.support.history import agent, call, result, user
+from tests.support.relay import DISTANT, relaying
+from tests.support.repositories import write
+from tests.support.service import wait_for_background_work
+
+MOST = 5
+NEARBY = 0.005
+ERROR = "LedgerLockedError: ledger snapshot is frozen by reconciler"
+
+
+@pytest.mark.own_server
+def test_searches_and_hooks_make_few_round_trips(shop):
+    shop.chat("rule", *DECIDED)
+    shop.chat("cure", user("Run it"), call("Bash"), result(ERROR), agent("The fix is to run `make thaw` first."))
+    shop.commit("Send invoices by post\n\nCarriers must never get invoices by mail, because they lose them.", {})
+    write(shop.folder, {"tax/rates.py": "def vat_rate():\n    return 8\n"})
+    shop.cli.run("index")
+    shop.cli.run("memory", "save", "Swiss kiosks never refund in cash", "--cite", "billing.py:round_refund")
+    shop.cli.run("memory", "save", "The VAT rate changes each January", "--cite", "tax/rates.py:vat_rate")
+    shop.cli.run("memory", "save", "Always answer in French", "--global")
+    shop.cli.run("task", "add", "Refund the Swiss kiosks")
+    shop.cli.run("sessions", "sync")
+
+    with relaying(shop.cli, NEARBY) as relay:
+        far = {"PGRECALL_DATABASE_URL": relay.url, "PGRECALL_POLL_INTERVAL_SECONDS": "0"}
+        cli = shop.cli.using(**far)
+        sessions = map(str, range(99))
+
+        def hook(name, **event):
+            return lambda: shop.hook(name, variables=far, session_id=next(sessions), **event)
+
+        def command(*arguments):
+            return lambda: cli.run(*arguments).stdout
+
+        def read(path):
+            return hook("tool", tool_input={"file_path": path})
+
+        def failure(error):
+            return hook("tool", hook_event_name="PostToolUseFailure", error=error)
+
+        def edit():
+            """It is found at once, at any distance. That also stores it, which is not counted."""
+            relay.latency = DISTANT
+            write(shop.folder, {"zoo.py": "def walrus():\n    pass\n"})
+            found = cli.run("search", "--literal", "walrus")
+            assert "def walrus" in found.stdout and found.stderr == ""
+            relay.latency = NEARBY
+
+        # Each is warmed by another question than the one that is counted.
+        cases = [
+            (command("search", "late fee"), command("search", "round refund"), "never refund in cash"),
+            (edit, command("search", "walrus that passes"), "def walrus"),
+            (hook("prompt", prompt="Rename a variable"), hook("prompt", prompt="Draw zebras and giraffes"), ""),
+            (hook("prompt", prompt="Rename a variable"), hook("prompt", prompt=TASK), "5 rappen"),
+            (read("billing.py"), read("tax/rates.py"), "each January"),
+            (failure("KeyError: zebra giraffe"), failure(ERROR), "make thaw"),
+            (hook("subagent-start"), hook("subagent-start"), "search_code"),
+            (command("memory", "search", "French"), command("memory", "search", "kiosks"), "in cash"),
+            (command("sessions", "search", "ledger"), command("sessions", "search", "kiosks"), "rule"),
+            (hook("session-start"), hook("session-start"), "Last conversation here"),
+        ]
+        for warm, counted, expected in cases:
+            warm()
+            wait_for_background_work(cli)
+            with relay.counting() as trips:
+                text = counted()
+                wait_for_background_work(cli)
+            assert expected in text and len(trips) <= MOST, repr(trips)
