@@ -48,21 +48,18 @@ class Prepared:
 def prepare(batch: Batch, source: bytes) -> Prepared:
     session, turns = batch.session, list(batch.turns)
     title, *texts = redact_each([session.title or "", *(turn.text for turn in turns)])
-    for position, (turn, text) in enumerate(zip(turns, texts, strict=True)):
-        if len(text) > LONGEST_OTHER or _OWN_OUTPUT in text:
-            texts[position] = _fitted(text, turn.role)
+    digests, agent = [], session.agent
+    for position, text in enumerate(texts):
+        role, _, _, identity, _ = turn = turns[position]
+        if len(text) > LONGEST_OTHER or ("[" in text and _OWN_OUTPUT in text):
+            text = texts[position] = _fitted(text, role)
             turns[position] = turn._replace(text="")  # which may be most of the memory in use
-    numbered = enumerate(zip(turns, texts, strict=True), batch.start)
-    digests = [_digest(session, number, turn, text) for number, (turn, text) in numbered]
+        # Turns with one digest are one hit: a fork's copies, and the same instructions injected into every session.
+        known_by = "" if role == "context" else identity or (session.id, batch.start + position)
+        digests.append(blake2b(f"{agent} {role} {known_by} {text}".encode(), digest_size=8).digest())
     folder = session.folder if session.folder and len(session.folder) <= _LONGEST_FOLDER else None
     session = replace(session, title=shorten(title, LONGEST_TITLE), folder=folder)
     return Prepared(session, source, batch.rank, batch.start, turns, texts, digests)
-
-
-def _digest(session: ReadSession, number: int, turn: ReadTurn, text: str) -> bytes:
-    """Turns with one digest are one hit: a fork's copies, and the same instructions injected into every session."""
-    identity = "" if turn.role == "context" else turn.identity or (session.id, number)
-    return blake2b(f"{session.agent} {turn.role} {identity} {text}".encode(), digest_size=8).digest()
 
 
 def _fitted(text: str, role: str) -> str:

@@ -60,7 +60,7 @@ def store(db: Database, machine: str, group: Sequence[Prepared], keywords: Keywo
     _write_sessions(db, machine, changes, now)
     entries = keywords.entries
     entries["document"] = turn_ids[entries["document"]]
-    is_new = entries["document"] > 0
+    is_new = slice(None) if turn_ids.all() else entries["document"] > 0
     write_segment(db, keywords.terms[is_new], entries[is_new])
     db.rows("session_sync.record_last_id", id=last_id)
     merge_small_segments(db)

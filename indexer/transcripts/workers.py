@@ -33,10 +33,7 @@ def is_brief(jobs: Sequence[SourceJob]) -> bool:
     """A few new lines of plain logs, as in the middle of any conversation. Reading them beats starting a worker."""
     if len(jobs) > BRIEF_SOURCES or not all(j.source.path.endswith(".jsonl") and not j.source.earlier for j in jobs):
         return False
-    with suppress(OSError):
-        sizes = [(os.stat(job.source.path).st_size, bytes_read(Reading(job.source, job.bookmark))) for job in jobs]
-        return sum(size - read if size >= read else size for size, read in sizes) <= BRIEF_BYTES
-    return False
+    return sum(_time_and_size(job)[1] for job in jobs) <= BRIEF_BYTES
 
 
 def take_all(
@@ -81,12 +78,15 @@ def _shares(jobs: Sequence[SourceJob], processes: int) -> list[list[SourceJob]]:
 
 
 def _time_and_size(job: SourceJob) -> tuple[float, int]:
-    """Most of a source that has a bookmark is read already."""
+    """The size of its unread part. A log that has shrunk is read anew, and of a database little is new."""
     try:
         status = os.stat(job.source.path)
     except OSError:
         return 0, 0
-    return status.st_mtime, 0 if job.bookmark else status.st_size
+    reading = Reading(job.source, job.bookmark)
+    is_shared = reading.place and not job.source.path.endswith(".jsonl")
+    read = status.st_size if is_shared else bytes_read(reading)
+    return status.st_mtime, status.st_size - read if status.st_size >= read else status.st_size
 
 
 def _attend(

@@ -67,17 +67,34 @@ class Vocabulary(dict[str, int]):
             self.clear()
             self._terms, self._starts = [], [0]
         found = scan(texts)
-        numbers = np.repeat(np.fromiter(map(self.__getitem__, found.words), np.int32), found.counts)
-        distinct, term_numbers = np.unique(np.array(self._terms, np.int64), return_inverse=True)
+        numbers = np.fromiter(map(self.__getitem__, found.words), np.int32)
         starts = np.array(self._starts, np.int32)
         sizes = np.diff(starts)[numbers]
-        # Each word stands for a run of `_terms`. These are the positions of all those runs, end to end.
-        runs = np.repeat(starts[numbers] - np.cumsum(sizes, dtype=np.int32) + sizes, sizes)
-        runs += np.arange(len(runs), dtype=np.int32)
-        pairs, counts = np.unique((term_numbers << 32)[runs] | np.repeat(found.texts, sizes), return_counts=True)
+        # A word stands for a run of `_terms`, and each of those for the word's run of `found.texts`.
+        terms = np.array(self._terms, np.int64)[_runs(starts[numbers], sizes)]
+        distinct, term_numbers = np.unique(terms, return_inverse=True)
+        uses = np.repeat(found.counts, sizes)
+        pairs = np.repeat(term_numbers << 32, uses)
+        pairs |= found.texts.take(_runs(np.repeat(np.cumsum(found.counts) - found.counts, sizes), uses))
+        pairs.sort()
+        firsts = _firsts(pairs)
+        pairs = pairs[firsts]
         entries = np.zeros(len(pairs), ENTRY)
-        entries["document"], entries["value"] = pairs & 0xFFFFFFFF, np.minimum(counts, LARGEST)
+        entries["document"] = pairs & 0xFFFFFFFF
+        entries["value"] = np.minimum(np.diff(firsts, append=uses.sum()), LARGEST)
         return Keywords(distinct[pairs >> 32], entries, np.minimum(found.lengths, LARGEST))
+
+
+def _runs(starts: Integers, sizes: Integers) -> Integers:
+    """The positions in all those runs, end to end."""
+    positions = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+    positions += np.arange(len(positions))
+    return positions
+
+
+def _firsts(values: Keys | Integers) -> Integers:
+    """Where each run of equal ones starts."""
+    return np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
 
 
 def scan(texts: Sequence[str]) -> Scan:
@@ -93,7 +110,7 @@ def scan(texts: Sequence[str]) -> Scan:
     return Scan(
         [data[start : start + size].decode() for start, size in spans],
         np.diff(firsts, append=len(order)),
-        np.repeat(np.arange(len(texts), dtype=np.int32), lengths)[order],
+        np.repeat(np.arange(len(texts), dtype=np.int32), lengths).take(order),
         lengths,
     )
 
@@ -121,5 +138,4 @@ def _grouped(keys: Keys) -> tuple[Integers, Integers]:
     packed.sort()
     packed &= 0xFFFFFFFF
     order = packed.view(np.int64)
-    in_order = keys[order]
-    return order, np.flatnonzero(np.append(len(keys) > 0, in_order[1:] != in_order[:-1]))
+    return order, _firsts(keys.take(order))

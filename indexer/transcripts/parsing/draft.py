@@ -19,6 +19,8 @@ FIRST_WORDS, COMMAND, PROMPT, SUMMARY, GENERATED, GIVEN = range(1, 7)
 """Where a title comes from, worst first."""
 _OWN_CALLS_KEPT = 100
 _PROMPTS_KEPT = 3
+_new_turn = tuple.__new__
+"""Twice as fast as the class, which is called through Python."""
 
 
 @dataclass(slots=True)
@@ -53,8 +55,12 @@ class SessionDraft:
 
     def begin(self, record: str, time: datetime | None) -> None:
         """Starts a message. `record` is an id that its copies share, or empty if there is none."""
-        self._record, self._part, self._time = record[:200].replace("\0", ""), 0, time
-        self.include(time)
+        self._record = record if len(record) <= 200 and "\0" not in record else record[:200].replace("\0", "")
+        self._part, self._time = 0, time
+        if time and self.ended and self.started and time >= self.ended:
+            self.ended = time
+        else:
+            self.include(time)
 
     def begin_at(self, time: datetime | None, position: int) -> None:
         """For formats whose copies get new ids, or none, but keep their times."""
@@ -90,7 +96,7 @@ class SessionDraft:
                 role = "agent"
         elif role == "agent" and not self.title_grade:  # a program's prompt, in a session without a person
             self.entitle(text[:MAX_LABEL].partition("\n")[0], FIRST_WORDS)
-        self._turns.append(ReadTurn(role, text, self._time, identity, files))
+        self._turns.append(_new_turn(ReadTurn, (role, text, self._time, identity, files)))
         self._size += len(text) + 200
         self.count += 1
 

@@ -20,7 +20,7 @@ def clean(text: str) -> str:
         text = text.replace("\0", "")  # not a space, so that UTF-16 from a Windows program reads as words
     if "\x1b" in text:
         text = _ESCAPES.sub("", text)
-    if _OWN_OPEN in text:
+    if "<" in text and _OWN_OPEN in text:  # one character is found far more quickly
         first, *rest = text.split(_OWN_OPEN)
         text = first + "".join(map(_after_own_output, rest))
     return text.strip()

@@ -70,8 +70,8 @@ def dig(value: Any, *keys: str) -> Any:
 
 def blocks_of(content: Any) -> list[Json]:
     """A message's content as a list of blocks, whether it is text, one block or several."""
-    items = content if isinstance(content, list) else [content]
-    if len(items) == 1 and isinstance(items[0], dict):
+    items = content if type(content) is list else [content]
+    if len(items) == 1 and type(items[0]) is dict:
         return items
     return [
         item if isinstance(item, dict) else {"type": "text", "text": item}
@@ -90,10 +90,10 @@ def text_of(value: Any, depth: int = MAX_TEXT_DEPTH) -> str:
             return ""
         if isinstance(text := value.get("text"), str) and (kind or len(value) == 1):
             return text
-        value = [item for key, item in value.items() if key not in _OPAQUE]
-    if isinstance(value, list) and depth:
-        return "\n".join([text for item in value if (text := text_of(item, depth - 1))])
-    return ""
+        value = value.values() if _OPAQUE.isdisjoint(value) else [v for key, v in value.items() if key not in _OPAQUE]
+    elif not isinstance(value, list):
+        return ""
+    return "\n".join([text for item in value if (text := text_of(item, depth - 1))]) if depth else ""
 
 
 def moment(value: Any, zone: tzinfo | None = UTC) -> datetime | None:

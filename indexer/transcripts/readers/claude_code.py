@@ -11,7 +11,7 @@ from ..parsing.files import companion, records_in, with_saved_output
 from ..parsing.logs import Log
 from ..parsing.markup import Markup, elements, inside
 from ..parsing.own_calls import runs_only_pgrecall
-from ..parsing.values import Json, blocks_of, dig, mapping, moment, sequence, string, text_of
+from ..parsing.values import Json, blocks_of, dig, mapping, moment, string, text_of
 from ..records import Batch, Role
 from ..sources import Reading
 
@@ -56,14 +56,13 @@ class ClaudeLog(Log):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         self._summaries: dict[str, Any] = {}
-        self._uuids: set[str] = set()
+        self._uuids: list[Any] = []
 
     def take(self, record: Json) -> bool:
-        kind = string(record.get("type"))
-        self._uuids.add(string(record.get("uuid")))
-        if kind in ("user", "assistant"):
+        self._uuids.append(record.get("uuid"))
+        if (kind := record.get("type")) in ("user", "assistant"):
             self._take_message(kind, record)
-        elif kind == "attachment":
+        elif (kind := string(kind)) == "attachment":
             if (attachment := mapping(record.get("attachment"))).get("type") == "queued_command":
                 prompt = attachment.get("prompt")
                 _add_prompt(self._begin(record), prompt, _author(record | attachment, prompt))
@@ -83,35 +82,44 @@ class ClaudeLog(Log):
             return
         draft = self._begin(record)
         if kind == "user":
-            _add_prompt(draft, self._with_saved_outputs(record, content), _author(record, content))
+            self._take_request(draft, record, content)
         elif record.get("isApiErrorMessage") or (model := string(message.get("model"))) == "<synthetic>":
             add_reply(draft, content, "context")
         else:
             draft.model = model or draft.model
             add_reply(draft, content)
 
-    def _with_saved_outputs(self, record: Json, content: Any) -> Any:
-        results = [block for block in sequence(content) if dig(block, "type") == "tool_result"]
-        for block in results:
-            if (preview := text_of(block.get("content"))).startswith(_PREVIEW):
-                named = dig(record, "toolUseResult", "persistedOutputPath") if len(results) == 1 else None
-                named = string(named) or "".join(_SAVED_TO.findall(preview)[:1]).strip()
-                path = PurePath(self.source.path)
-                above = (folder.parent for folder in path.parents[:4] if folder.name == "subagents")
-                block["content"] = with_saved_output(preview, named, str(next(above, path.with_suffix(""))))
-        return content
+    def _take_request(self, draft: SessionDraft, record: Json, content: Any) -> None:
+        if isinstance(content, list):
+            results = [block for block in content if isinstance(block, dict) and block.get("type") == "tool_result"]
+            for block in results:
+                if (output := text_of(block.get("content"))).startswith(_PREVIEW):
+                    output = self._with_saved_output(output, record if len(results) == 1 else {})
+                if len(content) == 1 and not block.get("is_error"):  # as most are, and with no author to find
+                    draft.result(output, block.get("tool_use_id"))
+                    return
+                block["content"] = output
+        _add_prompt(draft, content, _author(record, content))
+
+    def _with_saved_output(self, preview: str, record: Json) -> str:
+        named = string(dig(record, "toolUseResult", "persistedOutputPath")) or "".join(_SAVED_TO.findall(preview)[:1])
+        path = PurePath(self.source.path)
+        above = (folder.parent for folder in path.parents[:4] if folder.name == "subagents")
+        return with_saved_output(preview, named.strip(), str(next(above, path.with_suffix(""))))
 
     def _begin(self, record: Json) -> SessionDraft:
         if "named" not in self.memo:
             self.memo["named"] = True
             self._name(record)
-        draft = self.draft
-        if record.get("isSidechain") and not draft.is_subagent:
-            draft = self.child(string(record.get("agentId")) or "sidechain")
-        draft.folder = draft.folder or string(record.get("cwd"))
-        draft.branch = string(record.get("gitBranch")) or draft.branch
+        draft, field = self.draft, record.get
+        if field("isSidechain") and not draft.is_subagent:
+            draft = self.child(string(field("agentId")) or "sidechain")
+        if not draft.folder:
+            draft.folder = string(field("cwd"))
+        if (branch := field("gitBranch")) != draft.branch:
+            draft.branch = string(branch) or draft.branch
         original = dig(record["forkedFrom"], "messageUuid") if "forkedFrom" in record else None
-        draft.begin(string(original or record.get("uuid")), moment(record.get("timestamp")))
+        draft.begin(string(original or field("uuid")), moment(field("timestamp")))
         return draft
 
     def _name(self, record: Json) -> None:
@@ -128,10 +136,12 @@ class ClaudeLog(Log):
 
     def settle(self) -> None:
         """Older releases start a file with the summaries of other sessions."""
-        if self.resumed and self._summaries.keys() - self._uuids:
-            self._uuids = {string(record.get("uuid")) for record in records_in(self.source.path)}
+        uuids = set(map(string, self._uuids)) if self._summaries else set()
+        if self.resumed and self._summaries.keys() - uuids:
+            self._uuids = [record.get("uuid") for record in records_in(self.source.path)]
+            uuids = set(map(string, self._uuids))
         for leaf, summary in self._summaries.items():
-            if leaf in self._uuids:
+            if leaf in uuids:
                 self.draft.entitle(summary, SUMMARY)
 
 
@@ -146,10 +156,9 @@ def _author(record: Json, content: Any) -> Role:
     origin = dig(record["origin"], "kind") if "origin" in record else None
     if origin in ("task-notification", "coordinator", "peer") or record.get("commandMode") == "task-notification":
         return "context"
-    if origin != "human" and record.get("promptSource") not in ("typed", "queued"):
-        text = content if isinstance(content, str) else "\n".join(string(b.get("text")) for b in blocks_of(content))
-        if is_relayed(text):
-            return "context"
+    text = content if isinstance(content, str) else "\n".join(string(b.get("text")) for b in blocks_of(content))
+    if is_relayed(text) and origin != "human" and record.get("promptSource") not in ("typed", "queued"):
+        return "context"
     return "agent" if record.get("promptSource") == "sdk" and origin != "human" else "user"
 
 
