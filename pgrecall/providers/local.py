@@ -26,6 +26,8 @@ _TOTAL_BYTES = 23_684_031
 MODEL = ModelSpec("local", REPOSITORY, 384)
 LONGEST_INPUT = 128
 """Tokens. Time grows with length, and a query says what it is about at its start."""
+GRAPH = Path(__file__).with_name("minilm.onnx")
+"""A faster order of the same arithmetic, over the downloaded weights. `benchmarks/model_graph.py` writes it."""
 _loading = threading.Lock()
 
 
@@ -46,13 +48,10 @@ class LocalEmbedder:
 
         with _loading:
             tokenizer, session = _load(self._folder)
-        rows = []
-        # One text a run: the model scales its integers to the batch, so batched vectors would depend on their company.
-        for text in texts:
-            ids = np.array([tokenizer.encode(text).ids], np.int64)
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            rows.append(session.run(None, feed)[0][0].mean(axis=0))
-        return np.array(rows, np.float32)
+        vectors: Vectors = session.run(
+            None, {"ids": [np.array(tokenizer.encode(text).ids, np.int64) for text in texts]}
+        )[0]
+        return vectors
 
 
 def _import_runtime() -> tuple[Any, Any]:
@@ -71,9 +70,10 @@ def _load(folder: Path) -> tuple[Any, Any]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
     try:
         tokenizer = tokenizer_type.from_file(str(folder / "tokenizer.json"))
-        session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(GRAPH.read_bytes(), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # both libraries raise bare Exceptions
         raise EmbedderUnavailable(f"The local model is damaged. Delete {folder} to download it again.") from error
     tokenizer.no_padding()
