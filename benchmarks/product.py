@@ -17,7 +17,9 @@ from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
+from pgrecall.indexer.pipeline.run import is_embedding
 from pgrecall.indexer.service.client import stop_services
+from pgrecall.projects.checkouts import Checkout, reload
 from pgrecall.projects.identity import locate
 from pgrecall.providers.local import ensure_model
 
@@ -25,6 +27,7 @@ from .measuring import PeakMemory, call_times, environment_at, timed
 
 BIN = Path(sys.executable).parent
 WARM_UP = 10
+_LOOK_SECONDS, _PATIENCE_SECONDS = 0.1, 120
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,24 @@ class Product:
             if not json.loads(self.run(folder, "search", query, "--json")[1])["hits"]:
                 raise SystemExit("Keyword search gave no hits after `index --background`.")
             keywords = time.perf_counter() - started
-            # This waits for the background run, and would finish its work if it had failed.
-            self.run(folder, "index")
+            checkout = self._embedded(folder)
             vectors = time.perf_counter() - started
-        checkout = locate(self.db, self.settings, folder).checkout
-        assert checkout and not checkout.pending
+            self.run(folder, "index")  # references are read last, and count for memory and disk
         disk = (self._bytes() - size_before) / 1e6
         return ColdIndex(keywords, vectors, memory.megabytes, disk, checkout.files, checkout.windows)
+
+    def _embedded(self, folder: Path) -> Checkout:
+        """Once the background run has stored and counted every vector, and built any index of them."""
+        checkout, moved = locate(self.db, self.settings, folder).checkout, time.monotonic()
+        assert checkout and checkout.model
+        while checkout.pending or is_embedding(self.settings, checkout):
+            time.sleep(_LOOK_SECONDS)
+            before, checkout = checkout, reload(self.db, checkout.machine, checkout.id)
+            if checkout.embedded != before.embedded or not checkout.pending:
+                moved = time.monotonic()
+            elif time.monotonic() > moved + _PATIENCE_SECONDS:
+                raise SystemExit(f"The background run has left {checkout.pending:,} windows without a vector.")
+        return checkout
 
     def warm_search(self, folder: Path, queries: Sequence[str]) -> float:
         server = StdioServerParameters(command=str(BIN / "pgrecall-mcp"), env=self.environment, cwd=folder)

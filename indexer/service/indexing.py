@@ -26,16 +26,22 @@ def index(context: Context, request: IndexFolder) -> Reply:
         run.allow_sending()
     with updating.parser_pool() as pool:
         run.update_keywords(clear=request.clear, parsers=pool)
-        updating.finish_facts(context, run, pool, request.background)
+        if not (vectors_first := updating.vectors_come_first(run.settings, run.checkout)):
+            updating.finish_facts(context, run, pool, request.background)
     in_background = request.background and run.checkout.pending > 0 and not run.obstacle()
     run.publish()
-    start_reading_commits(db, run, context.progress)
-    if not in_background:
-        run.update_vectors()
-        run.tally.notes += collect_unused(db, run.settings, datetime.now(UTC), context.progress)
-    else:
+    if not vectors_first:
+        start_reading_commits(db, run, context.progress)
+    if in_background:
         run.announce_cost()
         start_embedding(run)
+    else:
+        run.update_vectors()
+        if vectors_first:
+            with updating.parser_pool() as pool:
+                updating.finish_facts(context, run, pool, request.background)
+            start_reading_commits(db, run, context.progress)
+        run.tally.notes += collect_unused(db, run.settings, datetime.now(UTC), context.progress)
     checkout, tally = run.checkout, run.tally
     context.notes += tally.notes
 

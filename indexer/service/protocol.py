@@ -43,7 +43,8 @@ class ReadFacts(Request, operation=f"{__package__}.updating:read_facts"):
 @declared
 class EmbedCode(Request, operation=f"{__package__}.updating:embed_code"):
     checkout: int
-    collects: bool = True
+    does_the_rest: bool = True
+    """What has waited for the vectors, and the collection. The service has jobs of its own for those."""
 
 
 @declared

@@ -130,6 +130,11 @@ def parser_pool() -> "ParserPool":
     return ParserPool()
 
 
+def vectors_come_first(settings: Settings, checkout: Checkout) -> bool:
+    """The local model has work for every core. Facts and commits then wait for it, unless someone asks for them."""
+    return settings.embedder == "local" and checkout.pending > FEW_WINDOWS and can_embed_unasked(settings, checkout)
+
+
 def finish_facts(context: Context, run: IndexRun, pool: "ParserPool", in_background: bool) -> None:
     """In the background means in a process that outlives the command, unless that would take longer to start."""
     from ..pipeline.facts import lacking_facts, update_facts
@@ -264,11 +269,17 @@ def embed_code(context: Context, request: EmbedCode) -> Reply:
         raise NotFound(f"{checkout.project} no longer has a folder on this machine.")
     run = IndexRun(db, settings, checkout, context.progress)
     if can_embed_unasked(settings, run.checkout):
-        with suppress(Busy):
+        try:
             run.update_vectors(wait=0)
+        except Busy:  # whoever has the turn does the rest too
+            return Reply(lambda budget: "")
+    if request.does_the_rest and vectors_come_first(settings, checkout):
+        with parser_pool() as pool:
+            finish_facts(context, run, pool, in_background=True)
+        start_reading_commits(db, run)
     if run.tally.embedder_error:
         raise EmbedderUnavailable(run.tally.embedder_error)
-    context.notes += collect_unused(db, settings, context.now) if request.collects else []
+    context.notes += collect_unused(db, settings, context.now) if request.does_the_rest else []
     return Reply(lambda budget: "")
 
 

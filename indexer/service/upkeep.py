@@ -43,6 +43,7 @@ from .updating import (
     refuse_if_nested,
     settings_at,
     update_keywords,
+    vectors_come_first,
     watch_lock,
 )
 from .watch_list import WatchList, watch_list
@@ -194,7 +195,7 @@ class Upkeep:
             if is_resting() or is_embedding(keeper.settings, checkout):
                 return
             time.sleep(0 if keeper.settings.embedder == "local" else REMOTE_DELAY_SECONDS)
-            call = replace(keeper.call, request=EmbedCode(checkout.id, collects=False))
+            call = replace(keeper.call, request=EmbedCode(checkout.id, does_the_rest=False))
             try:
                 if pending > FEW_WINDOWS:
                     self._in_worker(call, progress)
@@ -202,6 +203,8 @@ class Upkeep:
                     self._in_thread(call, keeper.settings, progress)
                 with keeper.updating, self._context(keeper, progress) as context:
                     keeper.checkout = reload(context.db, machine_id(keeper.settings.data_dir), checkout.id)
+                    if pending > FEW_WINDOWS and not keeper.checkout.pending:
+                        self._start_facts(keeper.settings, keeper.checkout)
             except PgrecallError as error:
                 is_passing = isinstance(error, DatabaseUnavailable | NotFound)
                 keeper.vector_failure = None if is_passing else (time.monotonic(), str(error))
@@ -278,7 +281,8 @@ class Upkeep:
                 run = update_keywords(context, target, pool)
             keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
             keeper.checkout = run.checkout
-            self._start_facts(keeper.settings, run.checkout)
+            if not vectors_come_first(keeper.settings, run.checkout):
+                self._start_facts(keeper.settings, run.checkout)
         now = time.monotonic()
         keeper.drafts_until = now + KEEP_DRAFTS.total_seconds()
         keeper.next_collection = (
