@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
@@ -11,12 +11,13 @@ import numpy as np
 from pgrecall.code import fields
 from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Structure, Symbol
 from pgrecall.search.postings import ENTRY, LARGEST, Entries, TermArray
-from pgrecall.search.terms import STOP_WORDS, TermIds, piece_terms, term_id, whole_term, words
+from pgrecall.search.terms import STOP_WORDS, Memo, TermIds, pieces, rare_term_id, whole_term, words
 
 from .windows import Window
 
 _SOURCE_SUFFIX = re.compile(r"\.(?:[ch](?:pp|c|h|xx)?|[cm]?[jt]sx?|rb|php|sh|bash|lua|zig|dart|vue|svelte|proto)$")
 _body_ids, _name_ids, _doc_ids = TermIds(fields.BODY), TermIds(fields.NAME), TermIds(fields.DOC)
+_reference_ids = Memo(partial(rare_term_id, fields.REFERENCE))
 
 
 class FileTerms:
@@ -36,8 +37,8 @@ class FileTerms:
         for number, symbol in enumerate(structure.symbols[: fields.FILE_DESCRIPTION]):
             self._add_symbol(symbol, number, fields.window_of(symbol.start_line, len(windows)))
         references = structure.references
-        self._add([term_id(fields.REFERENCE, name) for name in references], 0, map(len, references.values()))
-        imported = {term_id(fields.IMPORT, stem) for name in structure.imports for stem in _imported_stems(name)}
+        self._add(map(_reference_ids.__getitem__, references), 0, map(len, references.values()))
+        imported = {rare_term_id(fields.IMPORT, stem) for name in structure.imports for stem in _imported_stems(name)}
         self._add(imported, 0, [1] * len(imported))
 
     def arrays(self) -> tuple[TermArray, Entries]:
@@ -54,9 +55,10 @@ class FileTerms:
         self._values += values
 
     def _add_symbol(self, symbol: Symbol, number: int, window: int) -> None:
-        name_words = words(symbol.name)
-        terms = set(chain.from_iterable(map(_name_ids.__getitem__, name_words)))
-        length = sum(len(piece_terms(word)) for word in name_words)
+        terms, length = set[int](), 0
+        for word in words(symbol.name):
+            terms.update(_name_ids[word])
+            length += len(pieces(word))
         self._add(terms, number, [fields.placed(window, length)] * len(terms))
         self._add_doc(symbol.doc, number, window)
         if symbol.kind not in TITLE_KINDS:
@@ -68,7 +70,7 @@ class FileTerms:
                 | fields.IS_TOP_LEVEL * (not symbol.parent)
                 | fields.IS_VALUE * (symbol.kind in VALUE_KINDS)
             )
-            ids = [term_id(fields.DEFINITION, name) for name in names]
+            ids = [rare_term_id(fields.DEFINITION, name) for name in names]
             self._add(ids, number, [fields.placed(window, flags)] * len(ids))
 
     def _add_doc(self, doc: str, unit: int, window: int) -> None:

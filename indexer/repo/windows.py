@@ -7,13 +7,13 @@ imports, so its card describes the whole file.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
+from sys import intern
 
 from pgrecall.base.text import split_sentences
 from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
 from pgrecall.code.symbols import VALUE_KINDS, Symbol
-from pgrecall.search.terms import STOP_WORDS, pieces, words
+from pgrecall.search.terms import STOP_WORDS, Memo, pieces, words
 
 LONGEST_CARD = 400
 _KEYWORDS = STOP_WORDS | frozenset(
@@ -62,34 +62,37 @@ def write_cards(windows: Sequence[Window], symbols: Sequence[Symbol], descriptio
 def _file_card(first: Window, symbols: Sequence[Symbol], description: str) -> list[str]:
     symbols = [symbol for symbol in symbols if symbol.kind not in VALUE_KINDS] or symbols
     about = _first_sentence([description, *(symbol.doc for symbol in symbols[:3])], FILE_SENTENCE)
-    return _filled([*about, *_name_words(symbols[:200])][:FILE_WORDS], first, FILE_FILL)
+    return _filled([*about, *_name_words(symbols[:200], FILE_WORDS)][:FILE_WORDS], first, FILE_FILL)
 
 
 def _window_card(window: Window, symbols: Sequence[Symbol]) -> list[str]:
     about = _first_sentence((s.doc for s in symbols if s.start_line >= window.start_line), WINDOW_SENTENCE)
-    return _filled([*_name_words(symbols)[: WINDOW_WORDS - len(about)], *about], window, WINDOW_WORDS)
+    return _filled([*_name_words(symbols, WINDOW_WORDS - len(about)), *about], window, WINDOW_WORDS)
 
 
 def _first_sentence(texts: Iterable[str], limit: int) -> list[str]:
     return "".join(split_sentences(next(filter(None, texts), ""))[:1]).split()[:limit]
 
 
-def _name_words(symbols: Sequence[Symbol]) -> list[str]:
-    return list(dict.fromkeys(piece for symbol in symbols for word in words(symbol.name) for piece in _pieces(word)))
+def _name_words(symbols: Sequence[Symbol], most: int) -> list[str]:
+    found: dict[str, None] = {}
+    for symbol in symbols:
+        found.update(dict.fromkeys(chain.from_iterable(map(pieces, words(symbol.name)))))
+        if len(found) >= most:
+            break
+    return [*found][:most]
 
 
 def _filled(card: list[str], window: Window, length: int) -> list[str]:
     """The card, made up to `length` with the window's commonest words."""
     if len(card) >= length:
         return card
-    counts = Counter(chain.from_iterable(map(_topic_words, words(window.text))))
-    return [*card, *(word for word, _ in counts.most_common(length + len(card)) if word not in card)][:length]
+    counts = Counter(chain.from_iterable(map(_topic_words.__getitem__, words(window.text))))
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)[: length + len(card)]
+    return [*card, *(word for word in commonest if word not in card)][:length]
 
 
-_pieces = lru_cache(maxsize=50_000)(pieces)
-
-
-@lru_cache(maxsize=50_000)
+@Memo
 def _topic_words(word: str) -> tuple[str, ...]:
     long_enough = 3 if word.isascii() else 2
-    return tuple(p for p in _pieces(word) if len(p) >= long_enough and p.isalpha() and p not in _KEYWORDS)
+    return tuple([intern(p) for p in pieces(word) if len(p) >= long_enough and p.isalpha() and p not in _KEYWORDS])

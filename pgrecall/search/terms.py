@@ -7,16 +7,18 @@ that put no spaces between words are cut into short overlapping runs of characte
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import takewhile
+from typing import TypeVar
 
 import Stemmer
 
 TERMS_VERSION = 2
 """Raise it when any text gets other terms. The indexes of code, memories and transcripts then rebuild themselves."""
 LONGEST_WORD = 80
+T = TypeVar("T")
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 # Thai, Lao, Burmese, Khmer and the Tai scripts, without their digits.
@@ -124,12 +126,14 @@ def _pairs(text: str) -> "zip[tuple[str, str]]":
     return zip(" " + text, text, strict=False)
 
 
-@lru_cache(maxsize=50_000)
-def stem(piece: str) -> str:
+def _stem(piece: str) -> str:
     # A stemmer object is not thread-safe.
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)
     return str(_local.stemmer.stemWord(piece))
+
+
+stem = lru_cache(maxsize=50_000)(_stem)
 
 
 @lru_cache(maxsize=50_000)
@@ -156,20 +160,41 @@ def word_terms(word: str) -> tuple[str, ...]:
     return terms if word.isascii() else (*accented_terms(word), *terms)
 
 
-@lru_cache(maxsize=50_000)
-def term_id(field: str, term: str) -> int:
+def rare_term_id(field: str, term: str) -> int:
+    """`term_id`, for a term that is not worth remembering."""
     digest = blake2b(f"{field}:{term}".encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 
-class TermIds(dict[str, tuple[int, ...]]):
-    """The ids of a word's terms in one field. A dict, so that mapping it over a text stays in C."""
+term_id = lru_cache(maxsize=50_000)(rare_term_id)
+
+
+class Memo(dict[str, T]):
+    """A function's latest results. A dict, so that mapping it over a text stays in C."""
+
+    def __init__(self, compute: Callable[[str], T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: str) -> T:
+        if len(self) > 40_000:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
+class TermIds(Memo[tuple[int, ...]]):
+    """The ids of a word's terms in one field."""
 
     def __init__(self, field: str) -> None:
+        super().__init__(self._ids)
         self._field = field
+        self._piece_id = Memo(lambda piece: rare_term_id(field, stem(piece.lower()))).__getitem__
 
-    def __missing__(self, word: str) -> tuple[int, ...]:
-        if len(self) > 100_000:
-            self.clear()
-        ids = self[word] = tuple([term_id(self._field, term) for term in word_terms(word)])
+    def _ids(self, word: str) -> tuple[int, ...]:
+        if not word.isascii():
+            return tuple([rare_term_id(self._field, term) for term in word_terms(word)])
+        # As `word_terms`. Most new words are made of known pieces, and would only crowd its caches.
+        ids = tuple(map(self._piece_id, _ASCII_PIECE.findall(word)))
+        if len(ids) > 1 and len(word) <= LONGEST_WORD:
+            return (*ids, rare_term_id(self._field, _stem(word.replace("_", "").lower())))
         return ids

@@ -88,3 +88,8 @@ def test_the_fast_path_for_ascii_gives_the_same_words(text):
 @given(st.text())
 def test_any_text_gives_only_storable_terms(text):
     assert all(term and "\0" not in term and not term.isspace() for term in terms(text))
+
+
+@given(st.text("aeisAEHTP_019éß", min_size=1, max_size=90))
+def test_the_indexer_gives_a_word_the_terms_that_a_search_looks_for(word):
+    assert TermIds("body")[word] == tuple(term_id("body", term) for term in word_terms(word))
