@@ -1,15 +1,16 @@
 """Reading files and storing the contents that a project lacks.
 
 Each transaction stores some contents together with their postings, so a content is searchable or absent.
+The parsers work ahead, so they stay busy while a transaction ends.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import orjson
@@ -34,15 +35,23 @@ CHUNK_FILES = 100
 CHUNK_CHARACTERS = 400_000
 SEGMENT_FILES = 2_500
 """However small they are, so that an interrupted run loses only seconds."""
+_FIRST_SEGMENT_SHARE = 5
+"""A first index starts with a smaller segment, so that a search has something to go by within seconds."""
 _UNPARSABLE = Skip("the parser failed on it")
 
 
-@dataclass(frozen=True)
+class _Stored(NamedTuple):
+    id: int
+    is_searchable: bool
+
+
+@dataclass
 class _ParseJob:
+    outcomes: dict[str, bytes | Skip]
     sources: dict[bytes, SourceFile]
-    stored_ids: dict[bytes, int]
-    files: int
-    parsed: "Future[list[Parsed | None]]"
+    """Those that are being parsed."""
+    stored: dict[bytes, _Stored]
+    parsed: "Future[list[Parsed | None]] | None"
 
 
 class ContentWriter:
@@ -61,7 +70,9 @@ class ContentWriter:
         self._machine = checkout.machine
         self._folder, self._rules, self._progress = folder, rules, progress
         self._last_id = 0
-        self._outcomes: dict[str, bytes | Skip] = {}
+        self._is_first = not (checkout.complete or checkout.files)
+        self._jobs: deque[_ParseJob] = deque()
+        self._seen: set[bytes] = set()
         self._failed: set[bytes] = set()
         self._postings: dict[int, tuple[TermArray, Entries]] = {}
         self.parsed = 0
@@ -71,75 +82,82 @@ class ContentWriter:
         """After each transaction, yield the content hash or the skip of the files that it covered."""
         remaining = deque(paths)
         with nullcontext(self._parsers) if self._parsers else ParserPool() as pool:
-            while remaining:
-                self._outcomes = {}
+            most_entries = FULL_SEGMENT // (_FIRST_SEGMENT_SHARE if self._is_first else 1)
+            while remaining or self._jobs:
                 with self._db.transaction():
-                    self._fill_segment(remaining, pool)
-                yield {path: _UNPARSABLE if got in self._failed else got for path, got in self._outcomes.items()}
+                    outcomes = self._fill_segment(remaining, pool, most_entries)
+                most_entries = FULL_SEGMENT
+                yield {path: _UNPARSABLE if got in self._failed else got for path, got in outcomes.items()}
 
-    def _fill_segment(self, remaining: deque[str], pool: ParserPool) -> None:
+    def _fill_segment(self, remaining: deque[str], pool: ParserPool, most_entries: int) -> dict[str, bytes | Skip]:
         if (last_id := self._db.value("checkouts.lock_project", project=self._project)) is None:
             raise NotFound(REMOVED)
-        self._last_id = last_id
-        jobs: deque[_ParseJob] = deque()
-        seen: set[bytes] = set()
-        entries = 0
-        while remaining and entries < FULL_SEGMENT and len(self._outcomes) < SEGMENT_FILES:
-            jobs += self._start_job(remaining, pool, seen)
-            while jobs and (len(jobs) > 2 * pool.size or jobs[0].parsed.done()):
-                entries += self._finish_job(jobs.popleft())
+        self._last_id, jobs = last_id, self._jobs
+        # Another indexer may have had a turn since these were started.
+        stored = self._stored(digest for job in jobs for digest in job.sources)
         for job in jobs:
-            self._finish_job(job)
+            job.stored = stored
+        outcomes: dict[str, bytes | Skip] = {}
+        entries = 0
+        while (entries <= most_entries and len(outcomes) < SEGMENT_FILES) if remaining else jobs:
+            while remaining and len(jobs) <= 2 * pool.size:
+                jobs.append(self._start_job(remaining, pool))
+            outcomes |= jobs[0].outcomes
+            entries += self._finish_job(jobs.popleft())
         if self._postings:
             content_ids = list(self._postings)
             terms = np.concatenate([terms for terms, _ in self._postings.values()])
             postings = np.concatenate([entries for _, entries in self._postings.values()])
             self._postings = {}
             add_segment(self._db, self._project, content_ids, terms, postings, self._last_id)
+        return outcomes
 
-    def _start_job(self, remaining: deque[str], pool: ParserPool, seen: set[bytes]) -> list[_ParseJob]:
+    def _start_job(self, remaining: deque[str], pool: ParserPool) -> _ParseJob:
+        outcomes: dict[str, bytes | Skip] = {}
         sources: dict[bytes, SourceFile] = {}
-        files = characters = 0
-        while remaining and files < CHUNK_FILES and characters < CHUNK_CHARACTERS:
+        characters = 0
+        while remaining and len(outcomes) < CHUNK_FILES and characters < CHUNK_CHARACTERS:
             path = remaining.popleft()
-            files += 1
             source = read_source(self._folder, path, self._rules)
             if isinstance(source, Skip):
-                self._outcomes[path] = source
+                outcomes[path] = source
                 continue
-            digest = content_hash(self._recipe, source.language, source.component, source.text.encode())
-            self._outcomes[path] = digest
+            outcomes[path] = digest = content_hash(
+                self._recipe, source.language, source.component, source.text.encode()
+            )
             if source.may_be_garbled:
                 self.may_be_garbled.add(path)
-            if digest not in seen:
-                seen.add(digest)
+            if digest not in self._seen:
+                self._seen.add(digest)
                 sources[digest] = source
                 characters += len(source.text)
-
-        stored_ids = {}
-        for digest, content_id, searchable in self._db.rows(
-            "contents.stored", project=self._project, hashes=BinaryArray([*sources])
-        ):
-            if searchable:
+        stored = self._stored(sources)
+        for digest, content in stored.items():
+            if content.is_searchable:
                 del sources[digest]
-            else:
-                stored_ids[digest] = content_id
-        if not sources:
-            self._progress.advance(files)
-            return []
-        return [_ParseJob(sources, stored_ids, files, pool.submit([*sources.values()]))]
+        return _ParseJob(outcomes, sources, stored, pool.submit([*sources.values()]) if sources else None)
+
+    def _stored(self, digests: Iterable[bytes]) -> dict[bytes, _Stored]:
+        asked = [*digests]
+        rows = self._db.rows("contents.stored", project=self._project, hashes=BinaryArray(asked)) if asked else []
+        return {digest: _Stored(*content) for digest, *content in rows}
 
     def _finish_job(self, job: _ParseJob) -> int:
         """Write a job's rows and keep its postings. Returns how many entries they have."""
         added = []
         entries = 0
-        for (digest, source), parsed in zip(job.sources.items(), job.parsed.result(), strict=True):
+        for (digest, source), parsed in zip(
+            job.sources.items(), job.parsed.result() if job.parsed else (), strict=True
+        ):
+            if (stored := job.stored.get(digest)) and stored.is_searchable:
+                continue
             if parsed is None:
                 self._failed.add(digest)
                 continue
             self.parsed += 1
-            content_id = job.stored_ids.get(digest)
-            if content_id is None:
+            if stored:
+                content_id = stored.id
+            else:
                 content_id = self._last_id = self._last_id + 1
                 added.append(
                     (content_id, digest.hex(), source.language, blob_ids(source.data), orjson.Fragment(parsed.rows))
@@ -150,5 +168,5 @@ class ContentWriter:
         if added:
             origin = {"project": self._project, "recipe": self._recipe, "machine": self._machine}
             self._db.rows("contents.add", **origin, added=orjson.dumps(added).decode())
-        self._progress.advance(job.files)
+        self._progress.advance(len(job.outcomes))
         return entries

@@ -1,7 +1,7 @@
 """Bringing a checkout's file list, and so keyword search, up to date with its folder.
 
 New contents are stored first and the list changes in one transaction, so the old index answers until then.
-Only a first index, which has nothing older to show, lists its files as it goes.
+Only a first index, which has nothing older to show, lists its files as it goes, the source before the rest.
 """
 
 import json
@@ -26,7 +26,7 @@ from .scan import FolderScan, content_hash, recipe_for
 if TYPE_CHECKING:
     from ..repo.parsers import ParserPool
 
-_ENOUGH_TO_MISLEAD_THE_PLANNER = 500
+_ENOUGH_FOR_EVERY_PARSER, _ENOUGH_TO_MISLEAD_THE_PLANNER = 100, 500
 
 
 class _StoredFile(NamedTuple):
@@ -84,8 +84,13 @@ def update_file_list(
         progress.advance(len(known))
     parsed = 0
     if unread:
+        if parsers and not checkout.complete and len(unread) > _ENOUGH_FOR_EVERY_PARSER:
+            parsers.warm_up()
+        from pgrecall.code.paths import is_aside
+
         from .contents import ContentWriter  # with numpy, which a new worktree need not wait for
 
+        unread.sort(key=is_aside)
         writer = ContentWriter(db, checkout, folder, rules, progress, parsers)
         for outcomes in writer.store(unread):
             updates |= {

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self, TypeAlias
 from pgvector import HalfVector
 
 from pgrecall.base.progress import Progress
+from pgrecall.code.paths import is_aside
 from pgrecall.config import Settings
 from pgrecall.db.arrays import BinaryArray, integer_array
 from pgrecall.db.database import Database, Row
@@ -27,8 +28,8 @@ PAGE_LINES = 100_000
 PAGE_FILES = 1_000
 SHARE = 512
 """How many texts an indexer leases at a time."""
-LOCAL_WRITE_SIZE = 256
-"""The local model's batches are small, and free to redo, so several share a statement."""
+LOCAL_SHARE, LOCAL_WRITE_SIZE = 2_048, 256
+"""The local model's batches are small and free to redo, and its cores stand idle between shares."""
 LEASE_SECONDS = 30.0
 _POLL_SECONDS = 0.2
 _CANCELLED = "57014"
@@ -151,7 +152,7 @@ class VectorWriter:
         """One pass over what is pending. Returns the texts that it left to other indexers."""
         elsewhere: set[bytes] = set()
         for page in pages:
-            for share in _shares(page):
+            for share in _shares(page, LOCAL_SHARE if self._embedder.model.provider == "local" else SHARE):
                 held, mine = self._claim(lease, share)
                 elsewhere |= held
                 before = self.embedded
@@ -231,6 +232,7 @@ def embedded_text(path: str, body: str, is_card: bool) -> str:
 
 def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_PendingWindow]]:
     files = db.rows("vectors.pending_files", **checkout.keys, model=checkout.model_id)
+    files.sort(key=lambda file: is_aside(file[0]))
     cards = checkout.model is not None and checkout.model.provider == "local"
     start = lines = 0
     for end, file in enumerate(files, 1):
@@ -254,14 +256,14 @@ def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_PendingWi
         yield page
 
 
-def _shares(page: Sequence[_PendingWindow]) -> Iterator[_Texts]:
+def _shares(page: Sequence[_PendingWindow], size: int) -> Iterator[_Texts]:
     """Texts of like length go together, since a model pads each batch to its longest."""
     texts = defaultdict(list)
     for window in sorted(page, key=lambda window: len(window.text)):
         texts[window.digest].append(window)
     ordered = list(texts.items())
-    for start in range(0, len(ordered), SHARE):
-        yield dict(ordered[start : start + SHARE])
+    for start in range(0, len(ordered), size):
+        yield dict(ordered[start : start + size])
 
 
 def _link_stored(db: Database, checkout: Checkout, page: Sequence[_PendingWindow]) -> list[_PendingWindow]:

@@ -46,6 +46,11 @@ class ParserPool:
         for process in self._processes:
             _reap(process)
 
+    def warm_up(self) -> None:
+        """Starts the processes while the caller gets their work ready."""
+        for _ in range(self.size):
+            self._threads.submit(self._ask, "parse", [], use_grammar=True)
+
     def submit(self, sources: Sequence[SourceFile]) -> "Future[list[Parsed | None]]":
         """None stands for a file that could not be parsed even without a grammar."""
         return self._threads.submit(

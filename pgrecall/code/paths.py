@@ -135,6 +135,12 @@ class Paths:
         return [], False
 
 
+def is_aside(path: str) -> bool:
+    """Whether its folder or its name marks it as a test, an example or the like."""
+    folder, _, name = path.rpartition("/")
+    return any(_folder_roles(folder)) or _is_test_file(name.rpartition(".")[0] or name)
+
+
 def paths_of(snapshot: Snapshot) -> Paths:
     return snapshot.derived(Paths, lambda: Paths(snapshot))
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgrecall.search.terms import pieces, whole_term, word_terms, words
+from pgrecall.search.terms import TermIds, pieces, term_id, whole_term, word_terms, words
 
 
 def terms(text):

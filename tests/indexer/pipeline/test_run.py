@@ -68,6 +68,27 @@ def test_an_interrupted_first_index_is_called_unfinished_and_resumes(app, monkey
     assert app.json("index")["parsed"] == 203 - listed["files"]
 
 
+def test_a_first_index_lists_the_source_first_and_takes_turns_with_another(app, monkeypatch, tmp_path):
+    commit(app.cwd, {f"{folder}/m{n}.py": f"{folder} = {n}\n" for folder in ("tests", "web") for n in range(30)})
+    git(app.cwd, "worktree", "add", tmp_path / "side")
+    store, early = contents.ContentWriter.store, []
+
+    def store_in_turns(writer, paths):
+        monkeypatch.setattr(contents.ContentWriter, "store", store)
+        for number, outcomes in enumerate(store(writer, paths)):
+            yield outcomes
+            if number == 0:
+                early.extend(path for (path,) in app.sql("SELECT path FROM pgrecall.files"))
+                app.at(tmp_path / "side").run("index")
+
+    monkeypatch.setattr(contents, "SEGMENT_FILES", 5)
+    monkeypatch.setattr(contents, "CHUNK_FILES", 1)
+    monkeypatch.setattr(contents.ContentWriter, "store", store_in_turns)
+    assert app.json("index")["files"] == app.count("contents") == 63
+    assert "web/m0.py" in early and not any(path.startswith("tests") for path in early)
+    assert app.sql("SELECT sum(cardinality(content_ids)) FROM pgrecall.segments") == [(63,)]
+
+
 def test_indexers_that_start_together_make_one_project_and_parse_each_file_once(app, tmp_path):
     git(app.cwd, "worktree", "add", tmp_path / "side")
     with writes_held(app, "projects"):

@@ -3,7 +3,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from pgrecall.base.progress import SILENT
 from pgrecall.indexer.commands.output import TerminalProgress
+from pgrecall.indexer.service import updating
+from pgrecall.indexer.service.client import perform_here
 from tests.support.databases import vector_indexes, wait_until
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import commit, write
@@ -199,6 +202,17 @@ def test_consent_is_for_one_recipient(app, mistral):
         assert "new.py\npigeon = 1" not in other.inputs
         assert progress(moved.json("index")) == (1, 0)
     assert app.sql("SELECT send_to FROM pgrecall.checkouts WHERE NOT published") == [(f"mistral {other.url}",)]
+
+
+def test_references_and_commits_wait_for_many_local_vectors_and_then_follow_unasked(plain, monkeypatch):
+    monkeypatch.setattr(updating, "FEW_WINDOWS", 1)
+    workers = []
+    monkeypatch.setattr(updating, "start_detached_worker", workers.append)
+    app = plain.using(PGRECALL_EMBEDDER="local")
+    app.run("index", "--background")
+    assert (app.count("facts"), app.count("commits"), len(workers)) == (0, 0, 1)
+    perform_here(workers[0], SILENT)
+    assert (app.count("vectors"), app.count("facts"), app.count("commits")) == (3, 3, 1)
 
 
 @pytest.mark.parametrize(("embedder", "embedded"), [("local", 3), ("none", 0)])
