@@ -42,10 +42,10 @@ def room_in(db: Database, settings: Settings) -> Room:
 def needs_vector_index(windows: int, dimensions: int) -> bool:
     """HNSW holds a second copy of every vector, so a checkout is searched exactly for as long as that is quick.
 
-    Below 2,500 windows `nearest_windows` never picks it. Wide vectors come from a provider whose own answer takes
-    longer than a scan of ten times as many.
+    Wide vectors come from a provider whose own answer takes longer than the scan. For narrow ones the build would add a
+    tenth to a first index, and spare a search a few milliseconds.
     """
-    return windows > (25_000 if dimensions > _WIDE else 2_500)
+    return windows > (25_000 if dimensions > _WIDE else 20_000)
 
 
 def vector_bytes(dimensions: int) -> int:
