@@ -17,8 +17,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from pgrecall.code.commits import list_state
 from pgrecall.projects.identity import locate
-from pgrecall.recall.commits import list_state
 
 from .datasets import Corpus
 from .history import message, write_session

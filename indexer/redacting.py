@@ -16,6 +16,7 @@ from pgrecall.base.progress import Progress
 from pgrecall.base.redaction import REDACTED, redact, redact_each, secrets_in
 from pgrecall.base.text import one_line, plural, shorten
 from pgrecall.base.whole_files import read_json, write_json
+from pgrecall.code.commits import SHORT_SHA, StoredCommit, put_commits
 from pgrecall.config import Settings
 from pgrecall.db.database import Database, Row
 from pgrecall.errors import DatabaseError
@@ -23,7 +24,6 @@ from pgrecall.memory.index.postings import add_documents, document_of, remove_do
 from pgrecall.memory.records import memory_from_json
 from pgrecall.memory.scopes import MemoryScope, read_scopes, writing
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
-from pgrecall.recall.commits import SHORT_SHA, StoredCommit, put_commits
 from pgrecall.sessions.index import TURN, rebuild_segments
 from pgrecall.sessions.keywords import Vocabulary
 from pgrecall.statements.sameness import restatement_digest

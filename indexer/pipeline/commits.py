@@ -3,11 +3,11 @@
 from hashlib import sha256
 
 from pgrecall.base.progress import SILENT, Progress
+from pgrecall.code.commits import list_state, put_commits
 from pgrecall.db.arrays import BinaryArray
 from pgrecall.db.database import Database
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.recall.commits import list_state, put_commits
 from pgrecall.search.terms import TERMS_VERSION
 
 from .scan import READER_VERSION

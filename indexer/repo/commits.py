@@ -10,10 +10,10 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from pgrecall.base.text import storable
+from pgrecall.code.commits import MOST_COMMITS, SWEEPING, StoredCommit
 from pgrecall.code.languages import category_of, language_of
 from pgrecall.gate import redacted
 from pgrecall.projects.git import GitError, run_git
-from pgrecall.recall.commits import MOST_COMMITS, SWEEPING, StoredCommit
 
 from .symbols.assemble import assemble
 from .symbols.patterns import read_patterns

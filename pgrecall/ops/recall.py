@@ -8,6 +8,7 @@ from itertools import accumulate, chain, zip_longest
 from pgrecall.base.environment import environment
 from pgrecall.base.locks import is_recent
 from pgrecall.base.text import budget_for, clip, cost, inert_line, plural, shorten
+from pgrecall.code.commits import commit_index, list_state
 from pgrecall.code.graph.loading import graph_of
 from pgrecall.code.languages import language_of
 from pgrecall.code.lookup.targets import look_up
@@ -25,7 +26,6 @@ from pgrecall.ops.sessions import synced
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context, Depth
-from pgrecall.recall.commits import commit_index, list_state
 from pgrecall.recall.explaining import Subject, citing, explanation
 from pgrecall.recall.failures import solutions
 from pgrecall.recall.finding import MOST_PIECES, Archive, bearing_on, memory_passage

@@ -5,6 +5,7 @@ from typing import Any
 
 from pgrecall import __version__
 from pgrecall.base.text import clip, fit_lines, inert_line, plural, total_cost
+from pgrecall.code.commits import list_state
 from pgrecall.errors import DatabaseUnavailable, NotReady, PgrecallError
 from pgrecall.memory.finding import memory_statistics
 from pgrecall.ops.requests import ListProjects, Refresh, ShowStatus
@@ -14,7 +15,6 @@ from pgrecall.projects.context import Context, Depth
 from pgrecall.projects.freshness import changed_on_disk
 from pgrecall.projects.identity import list_projects, locate
 from pgrecall.projects.models import mismatch
-from pgrecall.recall.commits import list_state
 from pgrecall.recall.lately import recalled_lately, recalled_lines
 from pgrecall.sessions.consent import refusal
 from pgrecall.sessions.statuses import agent_statuses, render_statuses

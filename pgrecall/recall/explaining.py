@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pgrecall.code.commits import FILE, StoredCommit
 from pgrecall.memory.citations.code_notes import Shown, memories_citing
 from pgrecall.memory.recall import Recalled, folder_of, newer_first, recall
 from pgrecall.memory.records import memory_from_json
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
-from pgrecall.recall.commits import FILE, StoredCommit
 from pgrecall.recall.finding import Archive, commit_passage, explains, memory_passage, standing, with_amendment
 from pgrecall.recall.passages import PastText
 from pgrecall.recall.topics import Topic, Weights, names_in, terms_of, worth

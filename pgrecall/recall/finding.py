@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from pgrecall.base.text import cost
+from pgrecall.code.commits import DEFINED, SAID, SHORT_SHA, CommitIndex, StoredCommit
 from pgrecall.code.fields import DEFINITION
 from pgrecall.db.together import each_together, lazy, together
 from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
@@ -17,7 +18,6 @@ from pgrecall.memory.records import Memory
 from pgrecall.memory.scopes import scopes_of
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.context import Context
-from pgrecall.recall.commits import DEFINED, SAID, SHORT_SHA, CommitIndex, StoredCommit
 from pgrecall.recall.conversations import Conversations
 from pgrecall.recall.passages import Line, PastText, written_lines
 from pgrecall.recall.topics import Topic, Weights, most_likeness, names_in, terms_of

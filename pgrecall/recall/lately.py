@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pgrecall.base.text import shorten
+from pgrecall.code.commits import SHORT_SHA
 from pgrecall.memory.records import SHORT_ID
 from pgrecall.projects.context import Context
-from pgrecall.recall.commits import SHORT_SHA
 from pgrecall.recall.journal import lately
 
 MOST_SHOWN = 8
