@@ -50,7 +50,8 @@ class Calls:
     def __init__(self, env_file: Path | None) -> None:
         self._environ, self._env_file = environment(), env_file and env_file.absolute()
         # Cursor's CLI passes `${workspaceFolder}` as it is.
-        self._home: str = given if os.path.isdir(given := self._environ.get("CLAUDE_PROJECT_DIR", "")) else "."
+        given = self._environ.get("CLAUDE_PROJECT_DIR", "")
+        self._home = given if os.path.isdir(given) else "."
         with suppress(FileNotFoundError):  # each call says so
             self._home = os.path.abspath(self._home)
         self._threads, self._workers = ThreadPoolExecutor(_THREADS), ThreadPoolExecutor(_WORKERS)
