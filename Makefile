@@ -56,8 +56,8 @@ lint: $(VENV)/.installed-dev
 
 # pip comes last into a new environment, so one that was left half made is made again.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo "pgrecall needs Python 3.11 or newer, but $(PYTHON) is $$($(PYTHON) --version 2>&1 | head -n 1)." \
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null || { \
+		echo "pgrecall needs Python 3.11 to 3.14, but $(PYTHON) is $$($(PYTHON) --version 2>&1 | head -n 1)." \
 			"Install one, then name it: make run PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 

@@ -138,7 +138,7 @@ def own_services_ended(request):
     """A test with a data folder of its own gets a service of its own."""
     scratch = request.getfixturevalue("tmp_path") if "tmp_path" in request.fixturenames else None
     yield
-    for pattern in ("*", "*/*", "*/.local/share/*") if scratch else ():
+    for pattern in ("*", "*/*", "*/.local/share/*", "*/Library/Application Support/*") if scratch else ():
         for folder in scratch.glob(f"{pattern}/service"):
             end_services(folder.parent)
 

@@ -49,5 +49,5 @@ def test_make_explains_a_python_that_is_too_old(tmp_path):
     python.chmod(0o755)
     command = ["make", "run", f"PYTHON={python}", f"VENV={tmp_path / 'venv'}"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert result.returncode != 0 and "needs Python 3.11 or newer" in result.stderr and "3.9.2" in result.stderr
+    assert result.returncode != 0 and "needs Python 3.11 to 3.14" in result.stderr and "3.9.2" in result.stderr
     assert not (tmp_path / "venv").exists()

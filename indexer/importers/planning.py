@@ -10,6 +10,7 @@ from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 
+from pgrecall.base.environment import real_path
 from pgrecall.base.text import is_plain, one_line
 from pgrecall.db.database import Database
 from pgrecall.memory.files.exporting import TASK_FIELDS, fingerprint
@@ -124,7 +125,7 @@ def choose_projects(
 def _project_of_folder(context: Context, destination: Destination) -> str | None:
     if (folder := destination.folder) and os.path.isdir(folder) and is_plain(str(folder)):
         with suppress(GitError, OSError):
-            return ensure_project_at(context.db, context.settings, folder.resolve(), destination.name).name
+            return ensure_project_at(context.db, context.settings, real_path(folder), destination.name).name
     return None
 
 

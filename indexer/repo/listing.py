@@ -57,6 +57,8 @@ def _list_in_git(root: Path, folder: Path) -> tuple[set[str], dict[str, str]] | 
     if prefix and not paths and git.run_git(root, "check-ignore", f"./{prefix}", accept=(0, 1, 128)).returncode == 0:
         return None
 
+    if prefix and paths:  # as git spells it, which on macOS has accents precomposed
+        prefix = "/".join([*next(iter(paths)).split("/")[: prefix.count("/")], ""])
     above = [prefix[: cut + 1] for cut in range(-1, len(prefix)) if cut < 0 or prefix[cut] == "/"]
     ignored = IgnoreTree()
     bases = {*above, *(path.removesuffix(IGNORE_FILE) for path in ignore_files)}
@@ -64,7 +66,7 @@ def _list_in_git(root: Path, folder: Path) -> tuple[set[str], dict[str, str]] | 
         paths = {path for path in paths if not ignored.hides(path)}
         left_out = {path: reason for path, reason in left_out.items() if not ignored.hides(f"{path}-")}
     if prefix:
-        paths = {path[len(prefix) :] for path in paths}
+        paths = {path.split("/", prefix.count("/"))[-1] for path in paths}
     return paths, {path.removeprefix(prefix): reason for path, reason in left_out.items()}
 
 

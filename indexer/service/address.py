@@ -12,10 +12,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from pgrecall import __version__
-from pgrecall.base.own_folders import data_folder
+from pgrecall.base.own_folders import data_folder, service_sockets
 
-_LONGEST_PATH = 100
 _BACKLOG = 1024
+_IN_BACKGROUND = ("/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh")
+"""So that it is no client's child. After a fork of its own, macOS's libraries for proxies and files could crash it."""
 _PROCESS_WIDE = frozenset(
     {"HOME", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "PYTHONPATH"}
     | {"PGSERVICEFILE", "PGSYSCONFDIR", "KRB5CCNAME", "KRB5_CONFIG", "KRB5_CLIENT_KTNAME"}
@@ -54,10 +55,10 @@ class ServiceAddress:
 
     @property
     def socket_file(self) -> Path:
-        path = self.data_dir / "sockets" / self.name
-        if len(encoded := os.fsencode(path)) > _LONGEST_PATH:
-            return Path(f"/tmp/pgrecall-sockets-{os.getuid()}", sha256(encoded).hexdigest()[:24])
-        return path
+        folder = service_sockets(self.data_dir)
+        if folder.parent == self.data_dir:
+            return folder / self.name
+        return folder / sha256(os.fsencode(self.data_dir / "sockets" / self.name)).hexdigest()[:24]
 
     def pid(self) -> int | None:
         with suppress(OSError, ValueError):
@@ -98,7 +99,7 @@ class ServiceAddress:
             kept = {k: v for k, v in environ.items() if k.upper() in _PROCESS_WIDE or k.startswith(_HARMLESS)}
             with self.log_file.open("wb") as log:
                 started = subprocess.Popen(
-                    module_command(f"{__package__}.daemon", str(self.data_dir), self.name),
+                    [*_IN_BACKGROUND, *module_command(f"{__package__}.daemon", str(self.data_dir), self.name)],
                     stdin=listener.fileno(),
                     stdout=log,
                     stderr=log,
@@ -106,7 +107,7 @@ class ServiceAddress:
                     env=kept | {"PYTHONUTF8": "1"},
                     start_new_session=True,
                 )
-        started.wait()  # it forks at once, so that it is no client's child
+        started.wait()
         return self.dial()
 
     def kill(self, pid: int) -> None:

@@ -131,8 +131,6 @@ class Daemon:
 
 
 def main() -> None:
-    if os.fork():
-        os._exit(0)
     limit_blas_threads()
     collect_garbage_rarely()
     # The thread that embeds a query would otherwise wait 5 ms for the GIL, which is as long as its work takes.

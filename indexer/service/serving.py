@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pgrecall.base.environment import acting_for
+from pgrecall.base.environment import acting_for, real_path
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded.server import has_database
@@ -117,7 +117,7 @@ class Service(Upkeep):
                 acting_for(call.environ),
                 self.pools.connect(settings, may_start=may_start) as db,
             ):
-                return locate(db, settings, Path(call.cwd).resolve())
+                return locate(db, settings, real_path(call.cwd))
         return None
 
     def _is_routine(self, call: Call, settings: Settings, request: IndexFolder) -> bool:

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from unicodedata import normalize
 
 from pgrecall.base.text import is_plain
 from pgrecall.errors import InputError, NotFound
@@ -48,7 +49,7 @@ def absolute_path(given: str | Path) -> Path:
 
 def existing_folder(path: str | Path) -> Path:
     try:
-        folder = os.path.realpath(_from_working_folder(path), strict=True)
+        folder = _as_on_disk(os.path.realpath(_from_working_folder(path), strict=True))
         os.scandir(folder).close()
     except NotADirectoryError:
         raise InputError(f"{path} is not a folder. Give the folder that holds the code.") from None
@@ -60,6 +61,29 @@ def existing_folder(path: str | Path) -> Path:
     if not is_plain(folder):
         raise InputError(f"The path {folder!r} has control characters or is not UTF-8. Rename the folder.")
     return Path(folder)
+
+
+def real_path(path: str | Path) -> Path:
+    """With links followed, and spelt as on disk."""
+    return Path(_as_on_disk(os.path.realpath(path)))
+
+
+def _as_on_disk(path: str) -> str:
+    """macOS and WSL's drives accept a name in any case, and `realpath` keeps the one that was typed."""
+    spelt, *names = Path(path).parts
+    for name in names:
+        spelt = os.path.join(spelt, _as_listed(spelt, name))
+    return spelt
+
+
+def _as_listed(folder: str, name: str) -> str:
+    twins = {name.swapcase(), normalize("NFC", name), normalize("NFD", name)} - {name}
+    if any(os.path.lexists(os.path.join(folder, twin)) for twin in twins):
+        with suppress(OSError):
+            if name not in (listed := os.listdir(folder)) and os.path.lexists(os.path.join(folder, name)):
+                folded = normalize("NFD", name).casefold()
+                return next((each for each in listed if normalize("NFD", each).casefold() == folded), name)
+    return name
 
 
 def _from_working_folder(given: str | Path) -> str:

@@ -1,11 +1,14 @@
 """Where pgrecall keeps its files. No settings file can move these two, so finding them reads none."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import platformdirs
 
 from pgrecall.base.environment import ENVIRONMENT, absolute_path
+
+_LONGEST_SOCKET_FOLDER = 87
 
 
 def config_folder(environ: Mapping[str, str] = ENVIRONMENT) -> Path:
@@ -14,6 +17,22 @@ def config_folder(environ: Mapping[str, str] = ENVIRONMENT) -> Path:
 
 def data_folder(environ: Mapping[str, str] = ENVIRONMENT) -> Path:
     return _one_folder(environ) or platformdirs.user_data_path("pgrecall", appauthor=False)
+
+
+def service_sockets(data_dir: Path) -> Path:
+    """A socket's whole path holds about 100 bytes."""
+    folder = data_dir / "sockets"
+    return folder if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER else _in_tmp("pgrecall-sockets")
+
+
+def postgres_sockets() -> Path:
+    """Not in the data folder, whose path may be long, and which the user that root runs Postgres as can't enter."""
+    return _in_tmp("pgrecall")
+
+
+def _in_tmp(name: str) -> Path:
+    """A sandbox's rules name real paths, and on macOS /tmp is a link."""
+    return Path(os.path.realpath("/tmp"), f"{name}-{os.getuid()}")
 
 
 def _one_folder(environ: Mapping[str, str]) -> Path | None:

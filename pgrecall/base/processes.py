@@ -22,9 +22,13 @@ def start_detached(command: list[str]) -> None:
 
 def exit_with_parent() -> None:
     """For a child whose parent holds its stdin open. The pipe closes however the parent ends."""
+    # On Windows, a read that is waiting on stdin itself would hang the import of numpy.
+    pipe, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
 
     def wait() -> None:
-        while os.read(0, 1):
+        while os.read(pipe, 1):
             pass
         os._exit(0)
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from pgrecall.base.environment import real_path
 from pgrecall.base.text import composed
 from pgrecall.code.languages import resolve_language
 from pgrecall.code.results import SearchRequest
@@ -63,7 +64,7 @@ def _from_root(pattern: str, folder: Path | None, cwd: Path | None) -> str:
     """A pattern that starts at the current folder, or at the file system's root, restated from the checkout's."""
     is_relative = pattern.partition("/")[0] in (".", "..")
     if folder and (is_relative or os.path.isabs(pattern)):
-        full = Path(os.path.realpath(os.path.join(cwd or folder, pattern)))
+        full = real_path(os.path.join(cwd or folder, pattern))
         if full.is_relative_to(folder):
             return "*" if full == folder else f"/{full.relative_to(folder).as_posix()}"
     return pattern.removeprefix(".") if pattern.startswith("./") else pattern

@@ -12,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from pgrecall.base.environment import real_path
 from pgrecall.base.text import shorten, storable
 from pgrecall.code.languages import category_of
 from pgrecall.code.snapshot import Snapshot
@@ -180,7 +181,7 @@ def readings(given: str, checkout: Checkout, cwd: Path | None) -> list[str]:
     given = storable(given.strip())
     found = [posixpath.normpath(spelling.strip("/") or ".") for spelling in (given, given.replace("\\", "/"))]
     if given and checkout.folder and (cwd or os.path.isabs(given)):
-        full = Path(os.path.realpath(os.path.join(cwd or "", given)))
+        full = real_path(os.path.join(cwd or "", given))
         if full.is_relative_to(checkout.folder):
             found.insert(0, full.relative_to(checkout.folder).as_posix())
     found += [normalize(form, path) for path in found for form in ("NFC", "NFD")]

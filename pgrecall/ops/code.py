@@ -8,6 +8,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+from pgrecall.base.environment import real_path
 from pgrecall.base.text import CHARACTERS_PER_TOKEN, budget_for, cost, inert_line, plural, shorten, storable, total_cost
 from pgrecall.code.codebase_map import draw_map
 from pgrecall.code.exact.matches import find_matches, grep_hints, matches_as_json, render_matches
@@ -148,7 +149,7 @@ def current_graph(context: Context, checkout: Checkout) -> Graph:
 
 def _browsed(context: Context, project: str | None, path: str) -> list[Checkout]:
     """Where only sub-projects are indexed: the one that holds the path, or else those that the path holds."""
-    names, place = [project], Path(os.path.realpath(context.cwd / storable(path).partition(":")[0]))
+    names, place = [project], real_path(context.cwd / storable(path).partition(":")[0])
     if parts := [] if project else context.subprojects():
         around = [part.project for part in parts if place.is_relative_to(part.folder)]
         within = [part.project for part in parts if part.folder.is_relative_to(place)]

@@ -10,7 +10,7 @@ from pathlib import Path
 from pgrecall.base.text import is_plain, one_line, shell_word
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
-from pgrecall.errors import NotFound, UsageError, did_you_mean
+from pgrecall.errors import InputError, NotFound, UsageError, did_you_mean
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id
 from pgrecall.projects.repository import Keys, Repository, key_of, repository_at
@@ -38,6 +38,11 @@ def enclosing_folders(folder: Path) -> list[Path]:
     chain = [folder, *folder.parents]
     root = git.find_root(folder)
     return chain[: chain.index(root) + 1] if root else chain
+
+
+def _too_wide(folder: Path) -> tuple[Path, Path]:
+    """Where a client starts its servers when it has no folder for them."""
+    return Path.home().resolve(), Path(folder.anchor)
 
 
 def bound_checkout(checkouts: Sequence[Checkout], folders: Sequence[Path]) -> Checkout | None:
@@ -113,7 +118,7 @@ def locate(db: Database, settings: Settings, cwd: Path, project: str | None = No
         return _elsewhere(db, drop_replaced(db, machine, find_checkouts(db, machine, project=project)), project)
 
     folder = known[1] if known else root
-    if folder and not settings.database_url and folder not in (Path.home().resolve(), Path(folder.anchor)):
+    if folder and not settings.database_url and folder not in _too_wide(folder):
         return Target(None, folder)
     command = f"`pgrecall index --path {shell_word(str(folder or cwd))}`"
     if known and (stand_in := _best([c for c in find_checkouts(db, machine, project=known[0]) if c.complete])):
@@ -196,7 +201,7 @@ def _claimed_project_at(db: Database, settings: Settings, folder: Path) -> Proje
         candidates = folders[: folders.index(here.folder)]  # indexing a parent must not hide what was saved below it
     else:
         # A note made in the home folder must not claim everything below it.
-        too_wide = (Path.home().resolve(), Path(folder.anchor))
+        too_wide = _too_wide(folder)
         candidates = [folder, *(parent for parent in folders[1:] if parent not in too_wide)]
     known = next(filter(None, (known_project(db, machine, candidate) for candidate in candidates)), None)
     if known and not (here and here.project == known[0]):
@@ -218,6 +223,12 @@ def ensure_project_called(
     db: Database, settings: Settings, folder: Path, name: str | None, notes: list[str]
 ) -> Project:
     """Like `existing_project`, but it makes what is missing. A new name may be a slip, so `notes` says so."""
+    root = git.find_root(folder) or folder
+    if not name and root in _too_wide(root) and not _claimed_project_at(db, settings, folder):
+        raise InputError(
+            f"{root} is no project's folder, so nothing was stored. Give the project's folder as `cwd` or its name as "
+            "`project` (in a shell, --project), or make a memory global."
+        )
     try:
         return (name and existing_project(db, settings, folder, name)) or ensure_project_at(db, settings, folder)
     except NotFound:

@@ -56,7 +56,13 @@ class LocalEmbedder:
 
 def _import_runtime() -> tuple[Any, Any]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # noqa: TID251 - the library reads the process's own
-    import onnxruntime
+    try:
+        import onnxruntime
+    except ModuleNotFoundError:
+        raise EmbedderUnavailable(
+            "The local model needs onnxruntime, which an Intel Mac has only up to Python 3.13. "
+            "Install pgrecall with that Python, or choose another PGRECALL_EMBEDDER."
+        ) from None
     from tokenizers import Tokenizer
 
     return onnxruntime, Tokenizer

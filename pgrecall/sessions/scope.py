@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from pgrecall.base.environment import expand_home
+from pgrecall.base.environment import expand_home, real_path
 from pgrecall.base.setting_values import parse_time
 from pgrecall.base.text import is_plain, storable
 from pgrecall.config import Settings
@@ -130,7 +130,7 @@ def project_of(db: Database, settings: Settings, folder: str) -> Project | None:
     """A transcript may name any folder: one that is gone, unreadable, or on another system."""
     if os.path.isabs(folder) and is_plain(folder):
         with suppress(GitError, OSError, ValueError):
-            return project_at(db, settings, Path(os.path.realpath(folder)))
+            return project_at(db, settings, real_path(folder))
     return None
 
 

@@ -1,8 +1,10 @@
 """The embedded server, run for real. Most tests start from a copy of one stopped data folder."""
 
+import errno
 import os
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -22,7 +25,6 @@ from pgrecall.db.embedded import download, lifecycle, pidfile, unprivileged
 from pgrecall.db.embedded.server import MAX_LOG_BYTES, EmbeddedServer
 from pgrecall.errors import DatabaseUnavailable
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests read /proc")
 ROOT = sys.platform == "linux" and os.geteuid() == 0
 needs_root = pytest.mark.skipif(not ROOT, reason="needs root")
 NOBODY, DAEMON = 65534, 1
@@ -124,7 +126,7 @@ def wait_until(condition):
 
 def crash(server):
     os.kill(pid_of(server), signal.SIGKILL)
-    wait_until(lambda: not lifecycle.processes.is_running(server.data_dir))
+    wait_until(lambda: not pidfile.is_running(server.data_dir))
 
 
 def starter(server, cache, **options):
@@ -307,6 +309,29 @@ def test_a_socket_folder_that_is_no_longer_private_is_not_trusted(server):
     shutil.rmtree(old.host)
 
 
+@pytest.mark.parametrize("refused", ["__init__", "connect"])
+def test_a_sandbox_is_named_at_once_with_the_folder_to_allow_and_the_server_is_spared(server, monkeypatch, refused):
+    def refuse(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    address = server.start()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "kill", refuse)
+        assert server.address() == address  # which is all that it takes once the folder is allowed
+        patch.setattr(socket.socket, refused, refuse)
+        assert "sandbox" in (said := refusal(server)) and f"add {Path(address.host).parent} and " in said
+        with pytest.raises(DatabaseUnavailable, match="sandbox"):
+            server.stop()
+    assert query(address, "SELECT body FROM notes") == "kept"
+
+
+def test_a_folder_for_sockets_that_others_can_write_to_is_not_used(server, public, monkeypatch):
+    (taken := public / "taken").mkdir()
+    taken.chmod(0o777)
+    monkeypatch.setattr(lifecycle.processes, "postgres_sockets", lambda: taken)
+    assert query(server.start(), "SELECT body FROM notes") == "kept" and not any(taken.iterdir())
+
+
 def test_a_frozen_server_is_reported_and_not_doubled(server, monkeypatch):
     server.start()
     os.kill(pid_of(server), signal.SIGSTOP)
@@ -429,7 +454,7 @@ def test_an_ordinary_user_can_run_it(public):
             server = EmbeddedServer(Settings(home / "my data", public / "cache"))
             try:
                 query(server.start(), "CREATE EXTENSION vector")
-                assert int(status_of(pid_of(server))["Uid"].split()[0]) == os.getuid() != 0
+                assert psutil.Process(pid_of(server)).uids().real == os.getuid() != 0
             finally:
                 server.stop()
 

@@ -30,7 +30,8 @@ def capped(app, *command, status=0, stdin=b""):
     """Everything printed. Each child process has the same caps."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        if sys.platform == "linux":  # macOS refuses a cap below what is mapped already
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
         resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
     options = {"cwd": app.cwd, "env": app.environ, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -7,7 +7,9 @@ import pytest
 from filelock import FileLock
 
 from pgrecall.base.progress import SILENT
+from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import DatabaseUnavailable
+from pgrecall.indexer.service.address import ServiceAddress
 from pgrecall.indexer.service.client import perform_here
 from pgrecall.ops.requests import Call, StartConversation
 from tests.support.agent import TOOLS, eventually, serving
@@ -30,6 +32,19 @@ def test_a_stalled_download_holds_up_neither_the_handshake_nor_a_reply(running, 
         assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
         for service in services(fresh):
             service.kill()
+
+
+@pytest.mark.own_server
+def test_deleted_socket_folders_are_made_again_and_an_unexpanded_folder_is_ignored(running, shop, tmp_path, request):
+    own = running.at(shop).using(PGRECALL_HOME=tmp_path / "home", CLAUDE_PROJECT_DIR="${workspaceFolder}")
+    request.addfinalizer(lambda: own.run("db", "stop"))
+    with serving(own) as agent:
+        assert agent.ask("memory_save", content="Refunds take a week").endswith("in shop.")
+        wait_for_background_work(own)
+        shutil.rmtree(EmbeddedServer(own.settings).address().host)
+        assert "Refunds take a week" in agent.ask("memory_search", query="refunds")
+        ServiceAddress.of(own.environ).socket_file.unlink()
+        assert "shop/billing.py" in agent.ask("search_code", query="refund")
 
 
 @pytest.mark.own_server

@@ -86,7 +86,11 @@ def changed_files(folder: Path, revision: str, staged: bool) -> list[FileChange]
     else:
         options = ("--porcelain=v2", "-z", "--untracked-files=all", "--ignore-submodules=all", "--find-renames")
         found = _uncommitted(_git(root, "status", *options, *scope, config=off))
-    return [each._replace(path=each.path[len(prefix) :], old_path=each.old_path[len(prefix) :]) for each in found]
+
+    def inner(path: str) -> str:
+        return path.split("/", prefix.count("/"))[-1]  # not by length: on macOS, git precomposes accents
+
+    return [each._replace(path=inner(each.path), old_path=inner(each.old_path)) for each in found]
 
 
 def _git(root: Path, *arguments: str, config: Sequence[str] = ()) -> list[str]:

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pgrecall.db.embedded import programs, unprivileged
-from pgrecall.db.embedded.pidfile import USER
+from pgrecall.db.embedded.pidfile import ALIVE_FILE, USER
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable
 
-ALIVE_FILE = "pgrecall.alive"
 # Written into postgresql.conf once, so that the user can change them.
 _TUNING = {
     "shared_buffers": "64MB",

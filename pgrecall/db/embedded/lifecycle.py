@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from pgrecall.base.locks import locked
+from pgrecall.base.own_folders import postgres_sockets, service_sockets
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.embedded import cluster, major_upgrade, pidfile, processes, programs
@@ -33,6 +34,7 @@ _LOG_OPTIONS = {
 def start(data_dir: Path, log_file: Path, settings: Settings, progress: Progress) -> Address:
     if set(str(data_dir)) & set("\r\n"):
         raise DatabaseUnavailable("Postgres can't use a folder with a line break in its path. Set PGRECALL_HOME.")
+    _refuse_in_sandbox(data_dir)
     with _in_charge(data_dir.parent, progress):
         major_upgrade.recover(data_dir, partial(_halt, log_file=log_file))
         if address := _await_ready(data_dir, log_file):
@@ -43,10 +45,22 @@ def start(data_dir: Path, log_file: Path, settings: Settings, progress: Progress
 
 
 def stop(data_dir: Path, log_file: Path) -> bool:
+    _refuse_in_sandbox(data_dir)
     with _in_charge(data_dir.parent, SILENT):
         was_running = _halt(data_dir, log_file)
         major_upgrade.recover(data_dir, partial(_halt, log_file=log_file))
         return was_running
+
+
+def _refuse_in_sandbox(data_dir: Path) -> None:
+    """From there a healthy server would seem to be stuck, or to have lost its socket."""
+    if processes.is_sandboxed(pidfile.read(data_dir)):
+        folders = " and ".join(map(str, (postgres_sockets(), service_sockets(data_dir.parent))))
+        raise DatabaseUnavailable(
+            "A sandbox refuses this command Unix sockets, so it can't reach the embedded Postgres. Use pgrecall's MCP "
+            f"tools, or run it outside the sandbox, or in Claude Code on macOS add {folders} to "
+            "`sandbox.network.allowUnixSockets`."
+        )
 
 
 def _halt(data_dir: Path, log_file: Path) -> bool:
@@ -77,7 +91,7 @@ def _in_charge(home: Path, progress: Progress) -> Iterator[None]:
 
 def _while_running(data_dir: Path, log_file: Path, goal: str) -> Iterator[None]:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while processes.is_running(data_dir):
+    while pidfile.is_running(data_dir):
         if time.monotonic() > deadline:
             raise DatabaseUnavailable(
                 f"Postgres is running in {data_dir} but did not {goal} within {PATIENCE_SECONDS} seconds. "

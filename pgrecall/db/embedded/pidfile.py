@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NAME = "postmaster.pid"
+ALIVE_FILE = "pgrecall.alive"
 USER = DATABASE = "postgres"
 
 
@@ -47,6 +48,20 @@ def read(data_dir: Path) -> PidFile | None:
     return record if 0 < record.pid < 1 << 31 else None
 
 
+def is_running(data_dir: Path) -> bool:
+    """By the lock that each of its processes holds. Its pid may be reused, or hidden by a sandbox."""
+    import fcntl
+
+    try:
+        with open(data_dir / ALIVE_FILE, "rb") as alive:
+            fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
 def socket_path(host: str, port: int) -> str:
     return f"{host}/.s.PGSQL.{port}"
 
@@ -67,7 +82,6 @@ def address_of(data_dir: Path) -> Address | None:
         return None
     try:
         os.stat(socket_path(record.host, record.port))
-        os.kill(record.pid, 0)
+        return Address(record.host, record.port, USER, DATABASE) if is_running(data_dir) else None
     except OSError:
         return None
-    return Address(record.host, record.port, USER, DATABASE)

@@ -4,12 +4,14 @@ Every one of them inherits a lock on ALIVE_FILE. Unlike a pid, that can't be sta
 backends that outlive a killed postmaster.
 """
 
+import errno
 import fcntl
 import os
 import re
 import shutil
 import signal
 import socket
+import stat
 import struct
 import subprocess
 import tempfile
@@ -19,9 +21,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 from pgrecall.base.environment import environment
+from pgrecall.base.own_folders import postgres_sockets
 from pgrecall.db.embedded import programs, unprivileged
-from pgrecall.db.embedded.cluster import ALIVE_FILE
-from pgrecall.db.embedded.pidfile import DATABASE, USER, PidFile, socket_path
+from pgrecall.db.embedded.pidfile import ALIVE_FILE, DATABASE, USER, PidFile, socket_path
 from pgrecall.db.embedded.programs import Programs
 from pgrecall.errors import DatabaseUnavailable
 
@@ -29,17 +31,6 @@ _SOCKET_PREFIX = "pgrecall-socket-"
 _PROTOCOL_3 = 3 << 16
 _TERMINATE = b"X\0\0\0\4"
 _CANNOT_CONNECT_NOW = b"\0C57P03\0"
-
-
-def is_running(data_dir: Path) -> bool:
-    try:
-        with open(data_dir / ALIVE_FILE, "rb") as alive:
-            fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
 
 
 def launch(postgres: Programs, data_dir: Path, log_file: Path, options: Sequence[str]) -> Path:
@@ -96,11 +87,34 @@ def _private(path: str, flags: int) -> int:
 
 def _new_socket_folder() -> Path:
     """Random, so that nobody can take the name first. Short and plain: a socket's path holds about 100 bytes."""
-    for parent in ("/tmp", environment().get("TMPDIR", ""), "/var/tmp", "/dev/shm"):
+    for parent in (_usual_parent(), "/tmp", environment().get("TMPDIR", ""), "/var/tmp", "/dev/shm"):
         if re.fullmatch(r"/[\w/.-]{1,60}", parent, re.ASCII):
             with suppress(OSError):
                 return Path(tempfile.mkdtemp(prefix=_SOCKET_PREFIX, dir=parent))
     raise DatabaseUnavailable("Can't make a folder for Postgres's socket in /tmp. Set TMPDIR to a short writable path.")
+
+
+def _usual_parent() -> str:
+    """Always the same, so that a sandbox can allow it. Empty if another user has taken the name."""
+    with suppress(OSError):
+        (folder := postgres_sockets()).mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+        if stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid() and not found.st_mode & 0o022:
+            folder.chmod(0o711)  # under root, Postgres is another user
+            return str(folder)
+    return ""
+
+
+def is_sandboxed(record: PidFile | None) -> bool:
+    """Linux's sandboxes refuse any Unix socket, and macOS's a connection. A folder's mode would give EACCES."""
+    try:
+        with socket.socket(socket.AF_UNIX) as link:
+            if record and record.has_private_socket_folder():
+                link.settimeout(2)
+                link.connect(socket_path(record.host, record.port))
+    except OSError as error:
+        return error.errno == errno.EPERM
+    return False
 
 
 def _program_of(pid: int) -> str:

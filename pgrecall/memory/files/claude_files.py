@@ -215,7 +215,7 @@ def find_memory_folders(environ: Mapping[str, str] | None = None) -> list[Memory
     if shared := _given_folder(settings.get("autoMemoryDirectory")):
         found.append(MemoryFolder(shared, None))
     for project in opened:
-        # Claude Code ignores this setting in the project's checked-in file.
+        # Not that of the project's checked-in file, where a repository could name any folder.
         own = _given_folder(_json_object(project / _LOCAL_SETTINGS).get("autoMemoryDirectory"))
         if own and not _came_with_the_repository(project):
             found.append(MemoryFolder(own, slug_of(project), project))

@@ -15,7 +15,7 @@ import pytest
 from pgrecall.base.environment import acting_for
 from pgrecall.base.progress import SILENT
 from pgrecall.db.pools import Pools
-from pgrecall.indexer.service import address, daemon
+from pgrecall.indexer.service import daemon
 from pgrecall.indexer.service.address import ServiceAddress
 from pgrecall.indexer.service.attending import due_poll
 from pgrecall.indexer.service.client import perform_here
@@ -313,7 +313,7 @@ def test_it_knows_when_its_code_has_been_replaced(tmp_path, monkeypatch):
 
 
 def test_no_call_goes_through_a_folder_that_others_can_enter(tmp_path, monkeypatch):
-    monkeypatch.setattr(address, "_LONGEST_PATH", 1000)
+    monkeypatch.setattr("pgrecall.base.own_folders._LONGEST_SOCKET_FOLDER", 1000)
     (tmp_path / "sockets").mkdir(mode=0o755)
     for attempt in (ServiceAddress(tmp_path, "open").dial, lambda: ServiceAddress(tmp_path, "open").start({})):
         with pytest.raises(PermissionError):

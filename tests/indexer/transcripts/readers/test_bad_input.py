@@ -167,7 +167,8 @@ def test_pipes_loops_and_odd_names_are_harmless(home, archive):
     os.mkfifo(folder / "rollout-pipe.jsonl")
     (folder / "loop").symlink_to(folder)
     (folder / "self.jsonl").symlink_to(folder / "self.jsonl")
-    write(home / ".claude/projects/p" / os.fsdecode(b"\xff.jsonl"), [claude("user", "odd", "1", sessionId=None)])
+    odd = os.fsdecode(b"\xff") if os.uname().sysname == "Linux" else "\x7f"  # others refuse a name that is not UTF-8
+    write(home / ".claude/projects/p" / f"{odd}.jsonl", [claude("user", "odd", "1", sessionId=None)])
     assert sorted(stored.texts("user") for stored in archive.sync().sessions.values()) == [["odd"], [PROMPT]]
     assert_storable(archive)
     assert all(key.encode() for _, key in archive.readings)
