@@ -43,9 +43,12 @@ def _run(arguments: list[str]) -> None:
 
             if name in ANSWERS:
                 run_hook(name, "--plugin" in arguments, None)
+    from .commands.forwarding import forward
+
+    outcome = forward(arguments)
     from .commands.root import cli
 
-    cli(prog_name="pgrecall")
+    cli(prog_name="pgrecall", obj=outcome)
 
 
 def _fail(message: str, status: int = 1) -> None:

@@ -5,14 +5,26 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from pgrecall import __version__
 from pgrecall.base.environment import as_started
 from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 
-_FOR_HTTP_ALONE = ("uvicorn", "python_multipart", "multipart")
-"""The SDK's libraries load these if they can. Over stdio they would only cost each open agent 4 MB."""
+_UNNEEDED = ("uvicorn", "python_multipart", "multipart", "rich.console")
+"""The SDK's libraries load these if they can. They are for HTTP and for terminals, and cost each open agent 7 MB."""
+
+
+def _import_sdk() -> None:
+    """It declares over 500 models, for each version of the protocol. Only those that a session uses are built."""
+    import pydantic
+
+    config, adapter = pydantic.BaseModel.model_config, pydantic.TypeAdapter
+    usual = vars(adapter).get("_defer_build")  # an adapter has no public default; without this it is only slower
+    config["defer_build"], adapter._defer_build = True, True  # type: ignore[assignment, method-assign]
+    import_module("mcp.server")
+    config["defer_build"], adapter._defer_build = False, usual  # type: ignore[assignment, method-assign]
 
 
 def main() -> None:
@@ -23,8 +35,10 @@ def main() -> None:
     arguments = parser.parse_args()
     limit_blas_threads()
     gc.disable()  # the SDK's import is most of the start-up, and makes no garbage
-    for name in _FOR_HTTP_ALONE:
+    for name in _UNNEEDED:
         sys.modules[name] = None  # type: ignore[assignment]
+
+    _import_sdk()
 
     from pgrecall.indexer.setup.plugin import has_server
     from pgrecall.ops.requests import Request
@@ -36,6 +50,7 @@ def main() -> None:
         calls = Calls(arguments.env_file)
         is_spare = arguments.plugin and has_server(Path(calls.call_at(Request()).cwd))
         server = build_server(calls, is_spare)
+        del sys.modules["rich.console"]  # the SDK has set up its logging, and another library may need it
         gc.freeze()
         gc.enable()
         collect_garbage_rarely()

@@ -4,21 +4,40 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from pgrecall.base.environment import environment, existing_folder
-from pgrecall.errors import NotFound, PgrecallError
+from pgrecall.base.progress import SILENT, Progress
+from pgrecall.errors import NotFound
 from pgrecall.ops.requests import Answer, Call, Request
 
 from ..service.client import ask, perform_here
-from .output import TerminalProgress, echo, print_json, print_notes
+from .forwarding import DECLINED, ends_of
+from .output import TerminalProgress, print_answer, print_notes
 
 if TYPE_CHECKING:
     from pgrecall.config import Settings
     from pgrecall.projects.context import Context
+
+
+@dataclass
+class Client:
+    """As the parser's `obj`: this is the service, parsing a command line that was forwarded to it."""
+
+    cwd: str
+    stdin: BinaryIO
+    progress: Progress
+    carry_out: Callable[[Call, Progress], Answer]
+    shown: Answer | None = None
+
+
+def _client() -> Client | None:
+    return click.get_current_context().find_object(Client)
 
 
 def run(request: Request, as_json: bool, yes: bool = False) -> None:
@@ -31,23 +50,22 @@ def call_of(request: Request, as_json: bool = False, folder: Path | None = None)
 
 
 def answer_to(call: Call, quiet: bool = False, yes: bool = False) -> Answer:
+    if client := _client():
+        return client.carry_out(call, SILENT if quiet else client.progress)
     progress = TerminalProgress(quiet)
+    here = partial(perform_here, call, progress, confirming(progress, yes))
     try:
-        return ask(call, progress, lambda: perform_here(call, progress, confirming(progress, yes)))
+        return here() if click.get_current_context().obj == DECLINED else ask(call, progress, here)
     finally:
         progress.clear()
 
 
 def show(answer: Answer, quiet: bool = False) -> None:
-    if answer.fields is not None:
-        print_json(answer.fields)
-    elif not quiet:
-        echo(answer.text)
-    print_notes(answer.notes)
-    if answer.failure:
-        raise PgrecallError(answer.failure)
-    if answer.failure is not None:
-        sys.exit(1)
+    shown: dict[str, Any] = vars(answer) | ({"text": None} if quiet else {})
+    if client := _client():
+        client.shown = Answer(**shown)
+    else:
+        print_answer(**shown)
 
 
 def confirming(progress: TerminalProgress, yes: bool) -> Callable[[str], bool]:
@@ -100,7 +118,7 @@ def given_env_file() -> Path | None:
 
 def current_folder() -> Path:
     try:
-        return existing_folder(os.getcwd())
+        return existing_folder(client.cwd if (client := _client()) else os.getcwd())
     except FileNotFoundError:
         raise NotFound("The current folder no longer exists. Change to one that does.") from None
 
@@ -109,10 +127,6 @@ def text_of(words: tuple[str, ...], most_bytes: int = 1 << 20) -> str:
     """A lone `-` reads stdin. Of a longer text than the limit, the two ends are kept."""
     if words != ("-",):
         return " ".join(words)
-    from collections import deque
-
     from pgrecall.base.decoding import decode
 
-    # Whole blocks go, so UTF-16 and UTF-32 stay aligned.
-    blocks = iter(lambda: sys.stdin.buffer.read(most_bytes), b"")
-    return decode(next(blocks, b"") + b"".join(deque(blocks, maxlen=2)))
+    return decode(ends_of(client.stdin if (client := _client()) else sys.stdin.buffer, most_bytes))

@@ -7,7 +7,7 @@ import click
 
 from pgrecall.ops import requests
 
-from .asking import run, text_of
+from .asking import current_folder, run, text_of
 from .options import json_option, project_option, projects_option, tokens_option
 
 
@@ -36,7 +36,7 @@ def search(query: tuple[str, ...], projects: tuple[str, ...], everywhere: bool, 
     if literal or regex:
         if literal + regex + bool(rest.pop("like")) > 1:
             raise click.UsageError("Give only one of --literal, --regex and --like.")
-        if len(query) > 1 and os.path.exists(query[-1]):  # a habit from grep, which would match nothing
+        if len(query) > 1 and os.path.exists(current_folder() / query[-1]):  # a habit from grep
             raise click.UsageError("Give a path as --include PATH, or quote a pattern of several words.")
         if as_json and rest["limit"]:
             rest["max_tokens"] = rest["max_tokens"] or requests.UNLIMITED

@@ -3,11 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pgrecall.base.progress import Progress
 from pgrecall.base.text import one_line
+from pgrecall.errors import PgrecallError
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
@@ -34,6 +35,20 @@ def print_json(value: Mapping[str, object]) -> None:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         echo(one_line(note), err=True)
+
+
+def print_answer(
+    text: str | None, fields: Mapping[str, object] | None, notes: Sequence[str], failure: str | None
+) -> None:
+    if fields is not None:
+        print_json(fields)
+    elif text is not None:
+        echo(text)
+    print_notes(notes)
+    if failure:
+        raise PgrecallError(failure)
+    if failure is not None:
+        sys.exit(1)
 
 
 class TerminalProgress(Progress):

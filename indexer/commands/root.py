@@ -1,12 +1,21 @@
 """The group of all commands, whose modules are imported only when they are named."""
 
+import threading
+from collections.abc import Callable
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 
 import click
 
 from pgrecall import __version__
+from pgrecall.base.environment import acting_for
+from pgrecall.base.progress import Progress
+from pgrecall.ops.requests import Answer, Call
 
+from ..service.protocol import CommandLine
+from ..service.wire import Declined
+from .asking import Client
 from .options import json_option, refuse_repeats
 from .output import echo, print_json
 
@@ -26,6 +35,7 @@ MODULES = {
     "setup": ("init", "uninstall", "upgrade", "completion"),
 }
 """Each module here, and the names of its COMMANDS."""
+_loading = threading.Lock()
 
 
 class _LazyGroup(click.Group):
@@ -40,9 +50,10 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name all are loaded, so that the error can suggest one.
         modules = [module for module, names in MODULES.items() if cmd_name in names] or MODULES
-        for module in () if cmd_name in self.commands else modules:
-            for command in import_module(f"{__package__}.{module}").COMMANDS:
-                self.add_command(_completed(command))
+        with _loading:
+            for module in () if cmd_name in self.commands else modules:
+                for command in import_module(f"{__package__}.{module}").COMMANDS:
+                    self.add_command(_completed(command))
         return self.commands.get(cmd_name)
 
 
@@ -78,3 +89,19 @@ def cli(env_file: Path | None) -> None:
 def version(as_json: bool) -> None:
     """Print the version."""
     print_json({"version": __version__}) if as_json else echo(f"pgrecall {__version__}")
+
+
+def parse_for(call: Call, progress: Progress, carry_out: Callable[[Call, Progress], Answer]) -> Answer:
+    """In the service, for a client of `forwarding`. Help and usage errors are left for that to print."""
+    assert isinstance(call.request, CommandLine)
+    client = Client(call.cwd, BytesIO(call.request.stdin.encode("latin-1")), progress, carry_out)
+    try:
+        with (
+            acting_for(call.environ, call.cwd),
+            cli.make_context("pgrecall", [*call.request.arguments], obj=client, help_option_names=[]) as context,
+        ):
+            cli.invoke(context)
+    except click.ClickException:
+        raise Declined from None
+    assert client.shown
+    return client.shown

@@ -5,9 +5,9 @@ Only a first index, which has nothing older to show, lists its files as it goes,
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,19 +29,19 @@ if TYPE_CHECKING:
 _ENOUGH_FOR_EVERY_PARSER, _ENOUGH_TO_MISLEAD_THE_PLANNER = 100, 500
 
 
-class _StoredFile(NamedTuple):
+class StoredFile(NamedTuple):
     content_hash: bytes | None
     skip_reason: str | None
     stamp: str
     may_be_garbled: bool = False
 
     @classmethod
-    def of(cls, outcome: bytes | Skip, stamp: str, may_be_garbled: bool) -> "_StoredFile":
+    def of(cls, outcome: bytes | Skip, stamp: str, may_be_garbled: bool) -> "StoredFile":
         return (
             cls(None, outcome.reason, stamp) if isinstance(outcome, Skip) else cls(outcome, None, stamp, may_be_garbled)
         )
 
-    def is_new_reading_of(self, earlier: "_StoredFile") -> bool:
+    def is_new_reading_of(self, earlier: "StoredFile") -> bool:
         """The same bytes under another recipe or encoding."""
         is_untouched = self.stamp != UNTRUSTED and self.stamp.partition("/")[0] == earlier.stamp.partition("/")[0]
         return is_untouched and self.content_hash != earlier.content_hash
@@ -52,6 +52,13 @@ class FileChanges:
     changed: int = 0
     removed: int = 0
     parsed: int = 0
+    files: Mapping[str, StoredFile] = field(default_factory=dict, repr=False)
+    """All that are now listed."""
+
+
+def stored_files(db: Database, checkout: Checkout) -> dict[str, StoredFile]:
+    stored = db.rows("checkouts.stored_files", **checkout.keys) if checkout.version else []
+    return {path: StoredFile(*row) for path, *row in stored}
 
 
 def update_file_list(
@@ -62,15 +69,16 @@ def update_file_list(
     scan: FolderScan,
     progress: Progress,
     parsers: "ParserPool | None" = None,
+    before: Mapping[str, StoredFile] | None = None,
 ) -> FileChanges:
-    stored = db.rows("checkouts.stored_files", **checkout.keys) if checkout.version else []
-    before = {path: _StoredFile(*row) for path, *row in stored}
+    """`before` is the stored list, if the caller has it."""
+    before = stored_files(db, checkout) if before is None else before
     stale = [
         path
         for path, stamp in scan.stamps.items()
         if stamp == UNTRUSTED or path not in before or before[path].stamp != stamp
     ]
-    updates = {path: _StoredFile(None, scan.skips[path], scan.stamps[path]) for path in stale if path in scan.skips}
+    updates = {path: StoredFile(None, scan.skips[path], scan.stamps[path]) for path in stale if path in scan.skips}
     unread = [path for path in stale if path not in scan.skips]
     listed = dict(before)
     recipe = recipe_for(checkout)
@@ -79,7 +87,7 @@ def update_file_list(
     progress.stage("Indexing", len(unread), "files")
     if not before:
         known = same_as_in_sibling(db, checkout, folder, rules, scan)
-        updates |= {path: _StoredFile(digest, None, scan.stamps[path]) for path, digest in known.items()}
+        updates |= {path: StoredFile(digest, None, scan.stamps[path]) for path, digest in known.items()}
         unread = [path for path in unread if path not in known]
         progress.advance(len(known))
     parsed = 0
@@ -94,7 +102,7 @@ def update_file_list(
         writer = ContentWriter(db, checkout, folder, rules, progress, parsers)
         for outcomes in writer.store(unread):
             updates |= {
-                path: _StoredFile.of(outcome, scan.stamps[path], path in writer.may_be_garbled)
+                path: StoredFile.of(outcome, scan.stamps[path], path in writer.may_be_garbled)
                 for path, outcome in outcomes.items()
             }
             if not checkout.complete and unread[-1] not in outcomes:
@@ -119,7 +127,7 @@ def update_file_list(
         {path: file.content_hash for path, file in files.items() if file.content_hash} for files in (before, listed)
     )
     changed = sum(old.get(path) != digest for path, digest in new.items())
-    return FileChanges(changed, len(old.keys() - new.keys()), parsed)
+    return FileChanges(changed, len(old.keys() - new.keys()), parsed, listed)
 
 
 @contextmanager
@@ -153,8 +161,8 @@ def _keeping_citations(db: Database, checkout: Checkout, reread: set[str]) -> It
 def _write(
     db: Database,
     checkout: Checkout,
-    listed: dict[str, _StoredFile],
-    updates: dict[str, _StoredFile],
+    listed: dict[str, StoredFile],
+    updates: dict[str, StoredFile],
     finished: FolderScan | None,
 ) -> None:
     """Apply `updates` to the database and to `listed`, and empty it. With `finished`, the list is then that scan's."""

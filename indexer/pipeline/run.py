@@ -3,7 +3,7 @@
 Each half has its own lock, so that a long embedding never holds up the indexing of an edit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -24,10 +24,11 @@ from pgrecall.projects.models import lacks_prefixes, mismatch, needs_consent, sa
 from pgrecall.providers.embedder import ModelSpec
 
 from .binding import IndexChoice, bind, claim_new_remote
-from .scan import recipe_for, rules_for, scan
+from .scan import EarlierScan, FolderScan, recipe_for, rules_for, scan
 
 if TYPE_CHECKING:
     from ..repo.parsers import ParserPool
+    from .file_list import StoredFile
 
 _ATTEMPTS = 3
 _FOREIGN_KEY_VIOLATION = "23503"
@@ -62,6 +63,10 @@ class IndexRun:
         self._machine = machine_id(settings.data_dir)
         self.checkout, self.folder = checkout, checkout.folder
         self.tally = IndexTally()
+        self.earlier: EarlierScan | None = None
+        self.scanned: FolderScan | None = None
+        self.files: Mapping[str, StoredFile] | None = None
+        """The stored list of this version of the checkout, if it is known."""
         self._by_user = False
 
     @classmethod
@@ -82,8 +87,9 @@ class IndexRun:
 
     def _update_file_list(self, clear: bool, wait: float, parsers: "ParserPool | None") -> None:
         rules = rules_for(self.checkout, self.settings)
-        found = scan(self.folder, rules, recipe_for(self.checkout))
+        found = scan(self.folder, rules, recipe_for(self.checkout), self.earlier)
         if not clear and found.fingerprint and found.fingerprint == self.checkout.fingerprint:
+            self.scanned = found
             return
         from .file_list import update_file_list
         from .garbage import drop_vanished_checkouts
@@ -91,13 +97,14 @@ class IndexRun:
         with self._locked("keywords", wait) as waited:
             if clear:
                 self._db.rows("checkouts.next_generation", project=self.checkout.project_id)
-            before, checkout = self.checkout, self._reload()
+            before, checkout, files, self.files = self.checkout, self._reload(), self.files, None
             if waited or (checkout.version, checkout.generation) != (before.version, before.generation):
-                rules = rules_for(checkout, self.settings)
+                rules, files = rules_for(checkout, self.settings), None
                 found = scan(self.folder, rules, recipe_for(checkout))
             for attempt in range(1, _ATTEMPTS + 1):
                 try:
-                    changes = update_file_list(self._db, checkout, self.folder, rules, found, self._progress, parsers)
+                    work = self.folder, rules, found, self._progress, parsers, files if attempt == 1 else None
+                    changes = update_file_list(self._db, checkout, *work)
                     break
                 except DatabaseError as error:
                     # Another process may collect what this run has stored, or found stored, but not yet listed.
@@ -107,6 +114,7 @@ class IndexRun:
                     if attempt == _ATTEMPTS or getattr(error.__cause__, "sqlstate", "") != _FOREIGN_KEY_VIOLATION:
                         raise
                     found = scan(self.folder, rules, recipe_for(checkout))
+            self.scanned, self.files = found, changes.files
             self.tally.changed, self.tally.removed, self.tally.parsed = changes.changed, changes.removed, changes.parsed
             others = find_checkouts(self._db, self._machine, project=checkout.project)
             self._pick(others)

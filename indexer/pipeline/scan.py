@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +13,7 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import UNTRUSTED, trusted_stamp
 from pgrecall.search.terms import TERMS_VERSION
 
-from ..repo.listing import list_files
+from ..repo.listing import Listing, list_files
 from ..repo.selection import FileRules, skip_by_name
 
 READER_VERSION = 5
@@ -28,6 +29,17 @@ class FolderScan:
     skips: dict[str, str]
     """The reason, for each path that its name rules out."""
     fingerprint: bytes | None
+    salt: str
+    listing: Listing
+
+
+@dataclass(frozen=True)
+class EarlierScan:
+    """With what is known to hold of it still, which saves looking."""
+
+    scan: FolderScan
+    untouched: Container[str]
+    has_same_listing: bool
 
 
 def recipe_for(checkout: Checkout) -> str:
@@ -52,14 +64,21 @@ def rules_for(checkout: Checkout, settings: Settings) -> FileRules:
     )
 
 
-def scan(folder: Path, rules: FileRules, recipe: str) -> FolderScan:
-    listing = list_files(folder)
+def scan(folder: Path, rules: FileRules, recipe: str, earlier: EarlierScan | None = None) -> FolderScan:
     salt = "/" + sha256(f"{recipe} {rules!r}".encode()).hexdigest()[:8]
+    earlier = earlier if earlier and earlier.scan.salt == salt else None
+    listing = earlier.scan.listing if earlier and earlier.has_same_listing else list_files(folder)
+    known, untouched = (earlier.scan.stamps, earlier.untouched) if earlier else ({}, ())
     skips = {_storable(path): reason for path, reason in listing.left_out.items()}
     stamps = {path: reason + salt for path, reason in skips.items()}
     prefix = os.path.join(folder, "")
     now = time.time_ns()
     for path in listing.paths:
+        if earlier and (stamp := known.get(path)) and (stamp == salt or path in untouched):
+            stamps[path] = stamp
+            if stamp == salt:  # its name rules it out
+                skips[path] = earlier.scan.skips[path]
+            continue
         if (stored := _storable(path)) != path:
             skips[stored], stamps[stored] = f"the path is over {LONGEST_PATH:,} bytes; shorten it", salt
             continue
@@ -74,7 +93,8 @@ def scan(folder: Path, rules: FileRules, recipe: str) -> FolderScan:
             stamp = UNTRUSTED
         stamps[path] = stamp and stamp + salt
     everything = "\0".join([salt, *stamps, *stamps.values()]).encode()
-    return FolderScan(stamps, skips, None if UNTRUSTED in stamps.values() else sha256(everything).digest())
+    fingerprint = None if UNTRUSTED in stamps.values() else sha256(everything).digest()
+    return FolderScan(stamps, skips, fingerprint, salt, listing)
 
 
 def _storable(path: str) -> str:

@@ -1,15 +1,14 @@
 """Where a client's service listens, and starting it there."""
 
 import os
-import signal
 import socket
 import stat
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from pgrecall import __version__
 from pgrecall.base.own_folders import data_folder, service_sockets
@@ -28,8 +27,7 @@ _HARMLESS = ("PATH", "TMPDIR", "LANG", "LC_", "LD_LIBRARY_PATH", "DYLD_", "PYTHO
 """All else stays behind, so that the service holds no client's key or setting but during that client's call."""
 
 
-@dataclass(frozen=True)
-class ServiceAddress:
+class ServiceAddress(NamedTuple):
     data_dir: Path
     name: str
 
@@ -112,6 +110,8 @@ class ServiceAddress:
 
     def kill(self, pid: int) -> None:
         """For a service that holds a call and is silent. It may hold locks too, which others would wait for."""
+        import signal
+
         with suppress(OSError):
             os.kill(pid, signal.SIGKILL)
             if self.pid() == pid:

@@ -10,10 +10,8 @@ from dataclasses import replace
 from pgrecall.base.environment import acting_for
 from pgrecall.base.locks import is_recent
 from pgrecall.config import Settings
-from pgrecall.db.embedded.server import EmbeddedServer
 from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Call, Request
-from pgrecall.sessions.consent import may_sync_unasked, sync_marker
 
 from .client import ask_service
 from .protocol import Attend, SyncTranscripts
@@ -68,6 +66,9 @@ class Attendant(threading.Thread):
 
 def due_poll(call: Call, settings: Settings, may_start: bool = False) -> Call | None:
     """The time of one file tells every process on the machine when any last polled for that database."""
+    from pgrecall.db.embedded.server import EmbeddedServer
+    from pgrecall.sessions.consent import may_sync_unasked, sync_marker
+
     if is_recent(marker := sync_marker(settings, "polled"), settings.poll_interval_seconds):
         return None
     with acting_for(call.environ):

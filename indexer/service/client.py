@@ -2,7 +2,7 @@
 
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,8 @@ from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Answer, Call, Request
 
 from .address import ServiceAddress
-from .protocol import Declined, DescribeService, StopService, Unanswered, encoded, hear
-
-SILENCE_SECONDS = 3.0
-"""A service beats four times a second, however busy it is. One that is silent for this long is stuck."""
-STARTING_SECONDS = 20.0
+from .protocol import DescribeService, StopService
+from .wire import Declined, Unanswered, exchange
 
 
 def ask(call: Call, progress: Progress, otherwise: Callable[[], Answer]) -> Answer:
@@ -92,21 +89,4 @@ def _is_wanted(call: Call) -> bool:
 
 
 def _exchange(address: ServiceAddress, connection: socket.socket, call: Call, progress: Progress) -> Answer:
-    with connection:
-        try:
-            connection.settimeout(SILENCE_SECONDS if address.pid() else STARTING_SECONDS)
-            connection.sendall(encoded(call.as_message()))
-            return hear(_lines(address, connection), progress)
-        except TimeoutError:
-            if pid := address.pid():
-                address.kill(pid)
-            raise Unanswered from None
-        except ConnectionError:
-            raise Unanswered from None
-
-
-def _lines(address: ServiceAddress, connection: socket.socket) -> Iterator[bytes]:
-    with connection.makefile("rb") as lines:
-        for line in lines:
-            connection.settimeout(SILENCE_SECONDS)
-            yield line
+    return Answer(**exchange(address, connection, call.as_message(), progress))

@@ -16,7 +16,8 @@ from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads, 
 from pgrecall.ops.requests import Answer, Call
 
 from .address import ServiceAddress
-from .protocol import BEAT_SECONDS, Channel, DescribeService, StopService, Unanswered
+from .protocol import BEAT_SECONDS, Channel, DescribeService, StopService
+from .wire import Unanswered
 
 if TYPE_CHECKING:
     from .serving import Service

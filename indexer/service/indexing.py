@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Protocol, runtime_checkable
 
 from pgrecall.base.text import one_line, plural
 from pgrecall.ops.running import Reply
@@ -16,6 +17,13 @@ from .protocol import IndexFolder
 from .updating import settings_at, start_embedding, start_reading_commits
 
 
+@runtime_checkable
+class Informant(Protocol):
+    """The service's updater, which knows what a folder held."""
+
+    def inform(self, run: IndexRun) -> None: ...
+
+
 def index(context: Context, request: IndexFolder) -> Reply:
     db, options = context.db, (request.extensions, request.max_file_size, request.force_include)
     asked = binding.IndexChoice(context.cwd, request.is_exact, request.project, *options)
@@ -24,6 +32,8 @@ def index(context: Context, request: IndexFolder) -> Reply:
     run.choose_model(switch=request.reembed)
     if request.is_consent:
         run.allow_sending()
+    if isinstance(context.updater, Informant):
+        context.updater.inform(run)
     with updating.parser_pool() as pool:
         run.update_keywords(clear=request.clear, parsers=pool)
         if not (vectors_first := updating.vectors_come_first(run.settings, run.checkout)):

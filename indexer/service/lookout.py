@@ -8,7 +8,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from pgrecall.projects.freshness import stamp_of
@@ -34,18 +34,21 @@ class Lookout:
         self._swept_at = self._held_at = 0.0
         self._checking, self._hearing = threading.RLock(), threading.Lock()
 
-    def holds(self, watched: WatchList, trust_seconds: float = TRUST_SECONDS) -> bool:
-        """Calls that come together share a check, if it began after they came."""
+    def changed(self, watched: WatchList, trust_seconds: float = TRUST_SECONDS) -> set[str] | None:
+        """The paths whose stamps differ, or None if stamps can't tell.
+
+        Calls that come together share a check that finds nothing, if it began after they came.
+        """
         asked = time.monotonic()
         with self._checking:
-            if self._held_at < asked or watched is not self._compared:
-                self._held_at, began = 0, time.monotonic()
-                if began > self._swept_at + trust_seconds:
-                    self._suspect(None)
-                if not self._check(watched):
-                    return False
-                self._held_at = began
-            return True
+            if self._held_at >= asked and watched is self._compared:
+                return set()
+            began = time.monotonic()
+            if began > self._swept_at + trust_seconds:
+                self._suspect(None)
+            changed = self._check(watched) if watched.is_sufficient() else None
+            self._held_at = began if changed == set() else 0
+            return changed
 
     def follow(self, watched: WatchList) -> Collection[str]:
         """Gives the folders whose changes have all been heard."""
@@ -80,35 +83,37 @@ class Lookout:
         with self._hearing:
             self._suspects = None if paths is None or self._suspects is None else self._suspects | paths
 
-    def _check(self, watched: WatchList) -> bool:
+    def _check(self, watched: WatchList) -> set[str]:
         covered = self.follow(watched)
         with self._hearing:
             suspects, earlier = self._suspects, self._compared
             self._suspects, self._compared = set() if covered else None, watched
         if not covered:
-            return watched.holds()
+            return watched.changed()
         if suspects is None or earlier is None:
-            suspects, self._swept_at = None, time.monotonic()
+            suspects, self._swept_at = set(watched.stamps), time.monotonic()
         elif earlier is not watched:
-            suspects.update(path for path, _ in watched.stamps.items() - earlier.stamps.items())
-        unheard = self._unheard(watched, watched.stamps if suspects is None else suspects, covered)
-        self._suspect(suspects if unheard is None else unheard)
-        return unheard is not None and watched.is_sufficient()
+            suspects.update(path for path, stamp in watched.stamps.items() if earlier.stamps.get(path) != stamp)
+        changed, unheard = self._compare(watched, {*filter(watched.stamps.__contains__, suspects)}, covered)
+        self._suspect(changed | unheard)
+        return changed
 
-    def _unheard(self, watched: WatchList, paths: Iterable[str], covered: Collection[str]) -> set[str] | None:
-        """Those that could change with no event, and so are compared every time. None if any of them has changed."""
-        prefix, unheard = os.path.join(self._folder, ""), set()
+    def _compare(self, watched: WatchList, paths: set[str], covered: Collection[str]) -> tuple[set[str], set[str]]:
+        """Those that have changed, and those that could with no event and so are compared every time."""
+        prefix, changed, unheard = os.path.join(self._folder, ""), set[str](), set[str]()
         try:
             device = os.lstat(prefix).st_dev
-            for path in paths:
-                if (stamp := watched.stamps.get(path)) is None:
-                    continue
-                status = os.lstat(path if (is_outside := path.startswith("/")) else prefix + path)
-                if stamp_of(status) != stamp.partition("/")[0]:
-                    return None
-                is_heard = path in covered if stat.S_ISDIR(status.st_mode) else status.st_nlink == 1
-                if is_outside or not (is_heard and status.st_dev == device and path.rpartition("/")[0] in covered):
-                    unheard.add(path)
         except OSError:
-            return None
-        return unheard
+            return paths | {""}, unheard
+        for path in paths:
+            try:
+                status = os.lstat(path if (is_outside := path.startswith("/")) else prefix + path)
+            except OSError:
+                changed.add(path)
+                continue
+            is_heard = path in covered if stat.S_ISDIR(status.st_mode) else status.st_nlink == 1
+            if stamp_of(status) != watched.stamps[path].partition("/")[0]:
+                changed.add(path)
+            elif is_outside or not (is_heard and status.st_dev == device and path.rpartition("/")[0] in covered):
+                unheard.add(path)
+        return changed, unheard

@@ -1,17 +1,15 @@
-"""What a client says to the service or to a worker, and what it hears back: one JSON object a line.
-
-The client sends one call. It then hears `step` at least twice a second, any `note`s, and last `answer`, `error` or
-`declined`. After `declined`, or silence, it carries out the call itself.
-"""
+"""The requests that only the service and its workers take, and the answering end of a call."""
 
 import json
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 from pgrecall import errors
-from pgrecall.base.progress import LatestProgress, Mirror, Progress, Step
+from pgrecall.base.progress import LatestProgress, Progress
 from pgrecall.ops.requests import Answer, Call, Request, declared
+
+from .wire import Declined, Unanswered, encoded
 
 BEAT_SECONDS = 0.25
 
@@ -70,6 +68,15 @@ class Attend(Request):
 
 
 @declared
+class CommandLine(Request):
+    """For the service to parse."""
+
+    arguments: tuple[str, ...]
+    stdin: str
+    """A character for each byte."""
+
+
+@declared
 class DescribeService(Request):
     pass
 
@@ -77,14 +84,6 @@ class DescribeService(Request):
 @declared
 class StopService(Request):
     pass
-
-
-class Declined(Exception):
-    """The call is better carried out by whoever made it."""
-
-
-class Unanswered(Declined):
-    """The other end has ended, or is stuck."""
 
 
 class Declining(Progress):
@@ -100,30 +99,6 @@ class DecliningAll(Progress):
 
     def stage(self, label: str, total: int | None = None, unit: str = "") -> None:
         raise Declined
-
-
-def encoded(message: object) -> bytes:
-    return json.dumps(message).encode() + b"\n"
-
-
-def hear(lines: Iterable[bytes], progress: Progress) -> Answer:
-    mirror = Mirror(progress)
-    try:
-        for line in lines:
-            match json.loads(line) if line.endswith(b"\n") else None:
-                case {"step": step}:
-                    mirror.show(Step(*step) if step else None)
-                case {"note": note}:
-                    progress.note(note)
-                case {"answer": answer}:
-                    return Answer(**answer)
-                case {"error": message, "kind": kind}:
-                    raise getattr(errors, kind, errors.PgrecallError)(message)
-                case {"declined": _}:
-                    raise Declined
-        raise Unanswered
-    finally:
-        mirror.show(None)
 
 
 class Channel(LatestProgress):

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,11 @@ from pgrecall.projects.identity import Target, locate
 from pgrecall.projects.models import lacks_prefixes
 
 from .attending import ATTEND_SECONDS, due_poll
-from .protocol import Attend, Declined, Declining, IndexFolder
+from .protocol import Attend, CommandLine, Declining, IndexFolder
 from .updating import is_watched, watch_lock
 from .upkeep import Upkeep, asker_at
 from .watcher import Observer, Watcher
+from .wire import Declined
 
 POOL_SIZE = 8
 """For each database. Supabase's smallest plans allow about 15 clients."""
@@ -55,6 +57,9 @@ class Service(Upkeep):
         self._rehearsed: dict[Hashable, float] = {}
 
     def carry_out(self, call: Call, progress: Progress) -> Answer:
+        if isinstance(call.request, CommandLine):  # like an operation, it is found by name
+            parsed: Answer = import_module("pgrecall.indexer.commands.root").parse_for(call, progress, self.carry_out)
+            return parsed
         settings = call.settings()
         if not settings.watch or settings.data_dir != self._data_dir:  # or it would answer from another database
             raise Declined

@@ -1,7 +1,7 @@
 """Bringing the index and the transcripts up to date in the asker's own process. The service's jobs do the same work."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -28,7 +28,6 @@ from ..pipeline import binding
 from ..pipeline.garbage import KEEP_DRAFTS, collect_unused
 from ..pipeline.run import IndexRun, is_embedding
 from .protocol import (
-    Declined,
     Declining,
     EmbedCode,
     EmbedMemories,
@@ -37,6 +36,7 @@ from .protocol import (
     ReadFacts,
     SyncTranscripts,
 )
+from .wire import Declined
 from .worker import start_detached_worker
 
 if TYPE_CHECKING:
@@ -185,7 +185,12 @@ def settings_at(context: Context, folder: Path) -> Settings:
     return context.settings if folder == context.cwd else load_settings(folder, context.settings.env_file)
 
 
-def update_keywords(context: Context, target: Target, parsers: "ParserPool | None" = None) -> IndexRun:
+def update_keywords(
+    context: Context,
+    target: Target,
+    parsers: "ParserPool | None" = None,
+    prepare: Callable[[IndexRun], object] = lambda run: None,
+) -> IndexRun:
     assert target.folder
     db, settings, progress = context.db, settings_at(context, target.folder), context.progress
     if target.checkout:
@@ -193,6 +198,7 @@ def update_keywords(context: Context, target: Target, parsers: "ParserPool | Non
     else:
         progress.stage("Looking for files")
         run = IndexRun.start(db, settings, binding.IndexChoice(target.folder, exact=False, by_user=False), progress)
+    prepare(run)
     has_hits = run.checkout.files or run.checkout.complete
     try:
         run.update_keywords(

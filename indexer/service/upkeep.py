@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -16,20 +16,24 @@ from pgrecall.base.environment import acting_for, environment, libpq_variables
 from pgrecall.base.progress import Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
+from pgrecall.db.database import Database
 from pgrecall.db.pools import Pools
 from pgrecall.errors import DatabaseUnavailable, NotFound, NotReady, PgrecallError
 from pgrecall.ops.requests import Answer, Call, Request
 from pgrecall.ops.running import Runner
 from pgrecall.projects.checkouts import Checkout, find_checkouts, machine_id, reload
 from pgrecall.projects.context import Context, Depth
+from pgrecall.projects.freshness import TICK_NS
 from pgrecall.projects.git import git_variables
 from pgrecall.projects.identity import Target, drop_replaced, locate, target_for
 from pgrecall.projects.models import can_embed_unasked
+from pgrecall.providers.local import is_downloaded
 
 from ..pipeline.facts import update_facts
+from ..pipeline.file_list import StoredFile, stored_files
 from ..pipeline.garbage import KEEP_DRAFTS, collect_unused
 from ..pipeline.run import IndexRun, is_embedding
-from ..pipeline.scan import recipe_for
+from ..pipeline.scan import EarlierScan, FolderScan, recipe_for
 from ..repo.parsers import ParserPool
 from .jobs import Job, Jobs
 from .lookout import TRUST_SECONDS, Lookout
@@ -81,6 +85,8 @@ class Keeper:
         """Of the latest of them."""
         self.checkout: Checkout | None = None
         self.watched: WatchList | None = None
+        self.scanned: FolderScan | None = None
+        self.files: Mapping[str, StoredFile] | None = None
         self.updating = threading.Lock()
         self.used = time.monotonic()
         self.next_collection = inf
@@ -89,8 +95,38 @@ class Keeper:
         self.lookout = Lookout(folder, has_room)
 
     def is_current(self, checkout: Checkout | None, trust_seconds: float = TRUST_SECONDS) -> bool:
+        return self.changed(checkout, trust_seconds) == set()
+
+    def changed(self, checkout: Checkout | None, trust_seconds: float = TRUST_SECONDS) -> set[str] | None:
+        """None if there is no telling."""
         watched = self.watched
-        return bool(checkout and watched and watched.describes(checkout) and self.lookout.holds(watched, trust_seconds))
+        is_known = checkout and watched and watched.describes(checkout)
+        return self.lookout.changed(watched, trust_seconds) if watched and is_known else None
+
+    def inform(self, run: IndexRun, changed: set[str] | None) -> None:
+        """Of what has not changed since the last update. The caller holds `updating`."""
+        if changed is not None and (watched := self.watched) and self.scanned:
+            has_same_listing = not any(map(watched.others.__contains__, changed))
+            run.earlier = EarlierScan(self.scanned, watched.indexed.keys() - changed, has_same_listing)
+
+    def prepare(self, run: IndexRun, changed: set[str] | None) -> None:
+        """The stored list is handed over, so that after a failure it is read again."""
+        self.inform(run, changed)
+        run.files, self.files = None if changed is None else self.files, None
+
+    def remember(self, db: Database, run: IndexRun, scanned_ns: int, changed: set[str] | None) -> None:
+        self.checkout, self.scanned = run.checkout, run.scanned
+        self.files = stored_files(db, run.checkout) if run.files is None else run.files
+        self.watched = watch_list(self.files, run.checkout, scanned_ns, self.watched, changed)
+
+    def let_settle(self, changed: set[str]) -> None:
+        """The stamp of what was written this instant can't be trusted, and would cost a second update."""
+        for path in changed:
+            with suppress(OSError):
+                age = time.time_ns() - os.lstat(self.folder / path).st_ctime_ns
+                if 0 <= age < TICK_NS:
+                    return time.sleep((TICK_NS - age) / 1e9)
+        return None
 
 
 class Upkeep:
@@ -115,9 +151,10 @@ class Upkeep:
             return checkout
         job = self.embed(keeper, checkout, 0 if depth is Depth.THOROUGH else RETRY_SECONDS)
         if job and is_worth_waiting_for(context, target, checkout):
+            embedded = None
             with suppress(NotReady):
-                job.awaited_by(context)
-            checkout = reload(context.db, machine_id(context.settings.data_dir), checkout.id)
+                embedded = job.awaited_by(context)
+            checkout = embedded or reload(context.db, machine_id(context.settings.data_dir), checkout.id)
         if checkout.pending and (failure := keeper.vector_failure):
             context.notes.append(failure[1])
         return checkout
@@ -177,23 +214,32 @@ class Upkeep:
             keeper.call = replace(keeper.call, environ=dict(environment()))
             return keeper
 
+    def inform(self, run: IndexRun) -> None:
+        """A person's `index`, which most often finds nothing to do, need not look at every file to learn that."""
+        keeper = self.keeper(run.settings, run.folder, run.checkout)
+        if keeper.updating.acquire(blocking=False):
+            try:
+                keeper.inform(run, keeper.changed(run.checkout))
+            finally:
+                keeper.updating.release()
+
     def _has_room(self) -> bool:
         return sum(bool(keeper.lookout.events) for keeper in [*self._keepers.values()]) < _MOST_NOTIFIED
 
     def update(self, keeper: Keeper, is_thorough: bool = False) -> Job[IndexRun]:
         return self.jobs.start((keeper, "keywords", is_thorough), partial(self._update, keeper, is_thorough))
 
-    def embed(self, keeper: Keeper, checkout: Checkout, rest_after_failure: float) -> Job[None] | None:
+    def embed(self, keeper: Keeper, checkout: Checkout, rest_after_failure: float) -> Job[Checkout | None] | None:
         """None if there is nothing that may be done now."""
 
         def is_resting() -> bool:
             failure = keeper.vector_failure
             return failure is not None and time.monotonic() < failure[0] + rest_after_failure
 
-        def work(progress: Progress) -> None:
+        def work(progress: Progress) -> Checkout | None:
             pending = (keeper.checkout or checkout).pending
             if is_resting() or is_embedding(keeper.settings, checkout):
-                return
+                return None
             time.sleep(0 if keeper.settings.embedder == "local" else REMOTE_DELAY_SECONDS)
             call = replace(keeper.call, request=EmbedCode(checkout.id, does_the_rest=False))
             try:
@@ -202,14 +248,15 @@ class Upkeep:
                 else:
                     self._in_thread(call, keeper.settings, progress)
                 with keeper.updating, self._context(keeper, progress) as context:
-                    keeper.checkout = reload(context.db, machine_id(keeper.settings.data_dir), checkout.id)
-                    if pending > FEW_WINDOWS and not keeper.checkout.pending:
-                        self._start_facts(keeper.settings, keeper.checkout)
+                    keeper.checkout = latest = reload(context.db, machine_id(keeper.settings.data_dir), checkout.id)
+                    if pending > FEW_WINDOWS and not latest.pending:
+                        self._start_facts(keeper.settings, latest)
             except PgrecallError as error:
                 is_passing = isinstance(error, DatabaseUnavailable | NotFound)
                 keeper.vector_failure = None if is_passing else (time.monotonic(), str(error))
-            else:
-                keeper.vector_failure = None
+                return None
+            keeper.vector_failure = None
+            return latest
 
         if is_resting() or not can_embed_unasked(keeper.settings, checkout):
             return None
@@ -266,21 +313,22 @@ class Upkeep:
     def _update(self, keeper: Keeper, is_thorough: bool, progress: Progress) -> IndexRun:
         with keeper.updating, self._context(keeper, progress) as context:
             checkout = _as_it_is_now(context, keeper.checkout)
-            if checkout and not is_thorough and keeper.is_current(checkout):  # the job before it has done the work
+            changed = None if is_thorough else keeper.changed(checkout)
+            if checkout and changed == set():  # the job before it has done the work
                 return IndexRun(context.db, keeper.settings, checkout)
             if not (checkout and checkout.complete and checkout.recipe == recipe_for(checkout)):
                 # A whole index would delay others' reads, and leave the service holding its memory.
                 name = checkout.project if checkout else None
                 with context.db.spared():
                     self._in_worker(replace(keeper.call, request=IndexKeywords(project=name)), progress)
-                checkout = _as_it_is_now(context, checkout)
+                checkout, changed = _as_it_is_now(context, checkout), None
             if checkout is None or not (target := target_for(checkout)).folder:
                 raise Gone(f"{keeper.folder} is not indexed. Run `pgrecall index` there.")
-            scanned_ns, earlier, keeper.watched = time.time_ns(), keeper.watched, None
+            keeper.let_settle(changed or set())
+            scanned_ns = time.time_ns()
             with self._parsing() as pool:
-                run = update_keywords(context, target, pool)
-            keeper.watched = watch_list(context.db, run.checkout, scanned_ns, earlier)
-            keeper.checkout = run.checkout
+                run = update_keywords(context, target, pool, partial(keeper.prepare, changed=changed))
+            keeper.remember(context.db, run, scanned_ns, changed)
             if not vectors_come_first(keeper.settings, run.checkout):
                 self._start_facts(keeper.settings, run.checkout)
         now = time.monotonic()
@@ -309,8 +357,9 @@ class Upkeep:
             return perform_in_worker(call, progress)
 
     def _in_thread(self, call: Call, settings: Settings, progress: Progress) -> Answer:
-        """On a connection of its own, since a provider may keep it waiting for a minute."""
-        return Runner(partial(connect, may_start=False), None).perform(call, settings, progress)
+        """On a connection of its own if a provider may keep it waiting, as it can for a minute."""
+        opener = self.pools.connect if settings.embedder == "local" and is_downloaded(settings.cache_dir) else connect
+        return Runner(partial(opener, may_start=False), None).perform(call, settings, progress)
 
 
 def _sync_key(call: Call) -> Hashable:

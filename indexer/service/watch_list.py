@@ -8,15 +8,17 @@ import os
 import posixpath
 import time
 from collections import deque
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pgrecall.db.database import Database
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import UNTRUSTED, StampCheck, trusted_stamp
+
+from ..pipeline.file_list import StoredFile
 
 MOST_BARE_FOLDERS = 2_000
 """Folders with no listed file. Outside git, a build's output can't be told from the others, and may be vast."""
@@ -36,6 +38,10 @@ class _Tree:
     @cached_property
     def names(self) -> frozenset[str]:
         return frozenset(self.folders)
+
+    @cached_property
+    def rule_files(self) -> list[str]:
+        return [posixpath.join(path, name) for path, names in self.folders.items() for name in names & _RULE_FILES]
 
 
 @dataclass(frozen=True)
@@ -66,8 +72,8 @@ class WatchList:
         absent = (path for path in (*self.tree.git_rules, *self.tree.git_indexes) if path not in self.others)
         return self.tree.is_whole and not any(os.access(path, os.F_OK, follow_symlinks=False) for path in absent)
 
-    def holds(self) -> bool:
-        return self.is_sufficient() and self._check.all_unchanged()
+    def changed(self) -> set[str]:
+        return self._check.changed()
 
     @cached_property
     def _check(self) -> StampCheck:
@@ -75,12 +81,21 @@ class WatchList:
         return StampCheck(self.checkout.folder, self.stamps)
 
 
-def watch_list(db: Database, checkout: Checkout, scanned_ns: int, earlier: WatchList | None = None) -> WatchList:
-    """`earlier` saves asking git and walking the tree, when only files have changed since."""
+def watch_list(
+    files: Mapping[str, StoredFile],
+    checkout: Checkout,
+    scanned_ns: int,
+    earlier: WatchList | None = None,
+    touched: Container[str] | None = None,
+) -> WatchList:
+    """`earlier` saves asking git and walking the tree, when only files have changed since.
+
+    If `touched` has all of its paths that have changed, the others keep their stamps.
+    """
     folder = checkout.folder
     assert folder
     listed, skipped, indexed = {""}, [], {}
-    for path, content, _, stamp in db.rows("checkouts.stored_files", **checkout.keys):
+    for path, (content, _, stamp, _) in files.items():
         if content:
             indexed[path] = stamp
         elif not stamp.startswith("/"):  # with no times in its stamp, its name alone rules it out
@@ -88,12 +103,16 @@ def watch_list(db: Database, checkout: Checkout, scanned_ns: int, earlier: Watch
         while (path := path.rstrip("/").rpartition("/")[0]) not in listed:
             listed.add(path)
 
+    def stamps_of(paths: list[str]) -> dict[str, str]:
+        known = earlier.others if earlier and touched is not None else {}
+        kept = {path: known[path] for path in paths if path in known and path not in (touched or ())}
+        return kept | _stamps(folder, [path for path in paths if path not in kept], scanned_ns)
+
     def rule_stamps(tree: _Tree) -> dict[str, str]:
-        inner = (posixpath.join(path, name) for path, names in tree.folders.items() for name in names & _RULE_FILES)
-        return _stamps(folder, [*tree.git_rules, *inner, *tree.folders], scanned_ns)
+        return stamps_of([*tree.git_rules, *tree.rule_files, *tree.folders])
 
     def listing(tree: _Tree, stamps: dict[str, str]) -> WatchList:
-        return WatchList(checkout, tree, indexed, _stamps(folder, [*skipped, *tree.git_indexes], scanned_ns) | stamps)
+        return WatchList(checkout, tree, indexed, stamps_of([*skipped, *tree.git_indexes]) | stamps)
 
     if earlier and listed <= earlier.tree.folders.keys():
         tree, stamps = earlier.tree, rule_stamps(earlier.tree)

@@ -17,7 +17,8 @@ from pgrecall.errors import PgrecallError
 from pgrecall.ops.requests import Answer, Call
 
 from .client import perform_here
-from .protocol import BEAT_SECONDS, Channel, Declined, EmbedCode, ReadCommits, ReadFacts, encoded, hear
+from .protocol import BEAT_SECONDS, Channel, EmbedCode, ReadCommits, ReadFacts
+from .wire import Declined, encoded, hear
 
 _MODULE = f"{__package__}.worker"
 _DETACHED = "--detached"
@@ -33,7 +34,7 @@ def perform_in_worker(call: Call, progress: Progress) -> Answer:
         try:
             worker.stdin.write(encoded(call.as_message()))
             worker.stdin.flush()
-            return hear(worker.stdout, progress)
+            return Answer(**hear(worker.stdout, progress))
         except (Declined, BrokenPipeError):
             raise PgrecallError(
                 "A worker ended before its work did. Run the same from a terminal to see why."

@@ -3,20 +3,28 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-
-import platformdirs
+from typing import TYPE_CHECKING
 
 from pgrecall.base.environment import ENVIRONMENT, absolute_path
+
+if TYPE_CHECKING:
+    from platformdirs import PlatformDirsABC
 
 _LONGEST_SOCKET_FOLDER = 87
 
 
 def config_folder(environ: Mapping[str, str] = ENVIRONMENT) -> Path:
-    return _one_folder(environ) or platformdirs.user_config_path("pgrecall", appauthor=False)
+    return _one_folder(environ) or _usual_folders().user_config_path
 
 
 def data_folder(environ: Mapping[str, str] = ENVIRONMENT) -> Path:
-    return _one_folder(environ) or platformdirs.user_data_path("pgrecall", appauthor=False)
+    return _one_folder(environ) or _usual_folders().user_data_path
+
+
+def _usual_folders() -> "PlatformDirsABC":
+    from platformdirs import PlatformDirs
+
+    return PlatformDirs("pgrecall", appauthor=False)
 
 
 def service_sockets(data_dir: Path) -> Path:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from operator import attrgetter, eq
+from itertools import compress
+from operator import attrgetter, ne
 from pathlib import Path
 
 from pgrecall.base.text import shorten
@@ -11,6 +12,7 @@ from pgrecall.projects.checkouts import Checkout
 
 UNTRUSTED = ""
 _SECOND = 1_000_000_000
+TICK_NS = _SECOND // 50
 
 
 def stamp_of(status: os.stat_result) -> str:
@@ -19,7 +21,7 @@ def stamp_of(status: os.stat_result) -> str:
 
 def trusted_stamp(status: os.stat_result, now_ns: int) -> str:
     """A file written within the last clock tick could be written again and keep its stamp."""
-    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 50
+    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else TICK_NS
     return UNTRUSTED if abs(now_ns - status.st_ctime_ns) < tick else stamp_of(status)
 
 
@@ -35,17 +37,18 @@ class StampCheck:
     """`is_unchanged` for many files, prepared once. It precedes every answer, so its loop stays in C."""
 
     def __init__(self, folder: Path, stamps: Mapping[str, str]) -> None:
-        prefix = os.path.join(folder, "")
+        prefix, self._stamps = os.path.join(folder, ""), stamps
         self._paths = [os.fsencode(path if os.path.isabs(path) else prefix + path) for path in stamps]
         parts = (stamp.partition("/")[0].split(":") for stamp in stamps.values())
         self._expected = [tuple([int(number, 16) for number in numbers if number]) for numbers in parts]
 
-    def all_unchanged(self) -> bool:
+    def changed(self) -> set[str]:
         found = map(attrgetter("st_size", "st_mtime_ns", "st_ctime_ns"), map(os.lstat, self._paths))
         try:
-            return all(map(eq, found, self._expected))
-        except OSError:
-            return False
+            return set(compress(self._stamps, map(ne, found, self._expected)))
+        except OSError:  # one has gone
+            stamps = zip(self._stamps.items(), self._paths, strict=True)
+            return {path for (path, stamp), place in stamps if not is_unchanged(os.fsdecode(place), stamp)}
 
 
 def has_changed(path: str, stored: str, indexed_at: float) -> bool:

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,6 +20,7 @@ from pgrecall.base.environment import environment
 from pgrecall.errors import PgrecallError
 
 TIMEOUT_SECONDS = 120
+_LARGEST_KEPT_CONFIG = 64 << 10
 _SAFE_CONFIG = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")
 _SAFE_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
 # The user's own configuration stays. Any other GIT_ variable may describe the repository whose hook started us.
@@ -198,8 +200,14 @@ def identify(folder: Path) -> Identity:
 def head(folder: Path) -> str:
     """The commit that is checked out; empty outside git, and before the first commit."""
     root = find_root(folder)
-    if root is None or common_dir(root) is None:
+    if root is None or (shared := common_dir(root)) is None:
         return ""
+    # Every prompt's hook asks. git is needed only for a branch that is packed, or in another format.
+    line = _first_line((_follow(root / ".git", "gitdir:") or root / ".git") / "HEAD")
+    if branch := re.fullmatch(r"ref: (refs/heads(?:/\w[\w.+@-]*)+)\n", line):
+        line = _first_line(shared / branch[1])
+    if re.fullmatch(r"[0-9a-f]{40}\n", line):
+        return line.strip()
     return _output(root, "rev-parse", "--quiet", "--verify", "HEAD", accept=(0, 1)).strip()
 
 
@@ -262,6 +270,15 @@ def _config_values(file: Path, pattern: str) -> dict[str, str]:
     """The first value of each matching key. git runs outside the repository, so its owner doesn't matter."""
     if not os.path.isfile(file):
         return {}
+    with suppress(OSError):
+        if os.path.getsize(file) < _LARGEST_KEPT_CONFIG:
+            return dict(_read_config(file, pattern, file.read_bytes()))
+    return _read_config.__wrapped__(file, pattern, b"")
+
+
+@lru_cache(maxsize=256)
+def _read_config(file: Path, pattern: str, content: bytes) -> dict[str, str]:
+    """git follows no include here, so its answer holds while the content does."""
     found = _output(Path(file.anchor), "config", "--file", str(file), "-z", "--get-regexp", pattern, accept=(0, 1))
     values: dict[str, str] = {}
     for key, _, value in (entry.partition("\n") for entry in found.split("\0")):

@@ -6,7 +6,6 @@ side by side need no lock. The files hold ids and never text.
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -75,6 +74,8 @@ class Journal:
 def forget_old(data_dir: Path) -> None:
     for changed_at, folder in _folders(data_dir):
         if time.time() - changed_at > KEPT_SECONDS:
+            import shutil
+
             shutil.rmtree(folder, ignore_errors=True)
 
 

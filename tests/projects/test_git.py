@@ -4,7 +4,16 @@ from datetime import UTC, datetime
 import pytest
 
 from pgrecall.indexer.repo.listing import list_files
-from pgrecall.projects.git import Commit, GitError, Identity, clean_default_commit, common_dir, find_root, identify
+from pgrecall.projects.git import (
+    Commit,
+    GitError,
+    Identity,
+    clean_default_commit,
+    common_dir,
+    find_root,
+    head,
+    identify,
+)
 from tests.support.repositories import commit, git, write
 
 
@@ -138,3 +147,21 @@ def test_another_users_repository_is_refused_with_the_way_out(repo):
 def test_a_damaged_index_is_an_error(repo):
     with pytest.raises(GitError, match="index"):
         list_files(write(repo, {".git/index": "damaged"}))
+
+
+def test_head_is_what_git_says_however_it_is_stored(tmp_path):
+    main = commit(tmp_path / "main", {"a.py": "1"})
+    git(main, "worktree", "add", "-b", "feature/é", str(side := tmp_path / "side"))
+    for change in (
+        lambda: commit(side, {"a.py": "2"}),
+        lambda: git(side, "switch", "--create", "fix/b-1.2"),
+        lambda: git(main, "pack-refs", "--all"),
+        lambda: commit(main, {"a.py": "3"}),
+        lambda: git(main, "symbolic-ref", "refs/heads/alias", "refs/heads/feature/é"),
+        lambda: git(main, "symbolic-ref", "HEAD", "refs/heads/alias"),
+        lambda: git(side, "switch", "--detach", "main"),
+    ):
+        change()
+        assert [head(main), head(side)] == [git(folder, "rev-parse", "HEAD") for folder in (main, side)]
+    git(side, "switch", "--orphan", "unborn")
+    assert head(side) == ""

@@ -74,6 +74,28 @@ def test_it_answers_as_the_command_itself_would(app):
     assert run_telling_who_did(app, "index") == ((0, ["app: 2 files, 2 windows (1 changed)"], ""), True)
 
 
+def test_it_parses_a_command_line_as_the_command_itself_would(app):
+    def run(client, arguments, stdin=b""):
+        command = [sys.executable, "-X", "importtime", "-m", "pgrecall.indexer", *arguments]
+        result = subprocess.run(command, cwd=client.cwd, env=client.environ, input=stdin, capture_output=True)
+        lines = result.stderr.decode().splitlines()
+        notes = [line for line in lines if not line.startswith("import time:")]
+        return (result.returncode, result.stdout, notes), any(line.endswith(" click") for line in lines)
+
+    inside = app.at(app.cwd / "src")
+    inside.run("search", "alpaca")
+    for arguments, stdin, status, is_parsed_there in [
+        (["search", "-", "--json"], "alpaca é".encode("utf-16"), 0, True),
+        (["index", "--quiet"], b"", 0, True),
+        (["summary", "missing.py"], b"", 1, True),
+        (["search", "-F", "alpaca", "a.py"], b"", 2, False),
+        (["search", "--help"], b"", 0, False),
+    ]:
+        served, has_parsed = run(inside, arguments, stdin)
+        assert (served[0], has_parsed) == (status, not is_parsed_there), arguments
+        assert served == run(inside.without_service(), arguments, stdin)[0]
+
+
 def test_status_and_doctor_show_it(app):
     pid = app.json("status")["service"]["pid"]
     assert pid in [process.pid for process in services(app)]

@@ -3,6 +3,7 @@
 import shutil
 import time
 
+from pgrecall.indexer.pipeline.file_list import stored_files
 from pgrecall.indexer.service.watch_list import watch_list
 from pgrecall.projects.identity import locate
 from tests.support.repositories import commit, write
@@ -24,8 +25,11 @@ def test_the_tree_is_walked_again_only_when_folders_or_rules_change(cli, tmp_pat
     def lists(earlier):
         app.run("index")
         with app.connect() as db:
-            arguments = db, locate(db, app.settings, app.cwd).checkout, time.time_ns()
-            return watch_list(*arguments, earlier), watch_list(*arguments)
+            checkout = locate(db, app.settings, app.cwd).checkout
+            arguments = stored_files(db, checkout), checkout, time.time_ns()
+        carried = watch_list(*arguments, earlier)
+        assert carried == watch_list(*arguments, earlier, earlier and earlier.changed())
+        return carried, watch_list(*arguments)
 
     earlier, _ = lists(None)
     assert earlier.tree.folders.keys() == {"", "src", "lib"}
