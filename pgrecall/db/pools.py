@@ -36,7 +36,10 @@ logging.getLogger("psycopg.pool").disabled = True
 
 
 class _Connections:
-    """It never logs in again after a failure. It closes, and the next asker meets the cause in making another."""
+    """After a failed login it makes do with what it has, as it must when others have taken the server's other places.
+
+    With none left it closes, and the next asker meets the cause in making another.
+    """
 
     def __init__(self, settings: Settings, first: Database, size: int, idle_seconds: float) -> None:
         self.label = first.label
@@ -56,7 +59,7 @@ class _Connections:
             max_size=size,
             max_idle=idle_seconds,
             reconnect_timeout=0,
-            reconnect_failed=lambda _: threading.Thread(target=self.close, daemon=True).start(),
+            reconnect_failed=self._close_if_empty,
             num_workers=1,
             open=True,
         )
@@ -85,6 +88,10 @@ class _Connections:
 
     def close(self) -> None:
         self._pool.close(timeout=0)
+
+    def _close_if_empty(self, pool: ConnectionPool[Any]) -> None:
+        if not pool.get_stats()["pool_size"]:
+            threading.Thread(target=self.close, daemon=True).start()
 
 
 def _was_hung_up_on(connection: Connection[Row]) -> bool:

@@ -118,7 +118,7 @@ def embed_all(
 def embed_query(embedder: Embedder, text: str, pace: Pace | None = None) -> Vectors:
     """One unit vector, for a search that would rather go without than wait for more than a passing rate limit."""
     text = _fit(text, embedder.limits)
-    deadline, timeout = time.monotonic() + QUERY_TIMEOUT, QUERY_TIMEOUT
+    deadline, timeout, was_limited = time.monotonic() + QUERY_TIMEOUT, QUERY_TIMEOUT, False
     while timeout > 0:
         try:
             rows = _unit_rows(embedder.embed([text], timeout), 1, embedder.model.dimensions, embedder.model)
@@ -126,6 +126,8 @@ def embed_query(embedder: Embedder, text: str, pace: Pace | None = None) -> Vect
         except InputTooLarge as refusal:
             text, timeout = _shorten(text, refusal), deadline - time.monotonic()
         except TryAgain as error:
+            if not was_limited:  # the first request may have spent the time on importing the provider's library
+                deadline, was_limited = time.monotonic() + QUERY_TIMEOUT, True
             pause = error.retry_after or QUERY_PAUSE * random.uniform(0.5, 1)
             timeout = deadline - time.monotonic() - pause
             if not isinstance(error, RateLimited) or timeout < QUERY_PAUSE:

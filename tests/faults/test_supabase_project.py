@@ -8,9 +8,11 @@ import psycopg
 import pytest
 
 from pgrecall.base.environment import acting_for
+from pgrecall.db.pools import Pools
 from pgrecall.db.space import room_in, vector_bytes
 from pgrecall.errors import DatabaseUnavailable
 from tests.support.agent import serving
+from tests.support.databases import wait_until
 from tests.support.in_process import InProcess
 from tests.support.product import Product
 from tests.support.repositories import commit
@@ -143,3 +145,19 @@ def test_an_env_file_is_taken_before_or_after_any_command(app, supabase, tmp_pat
         assert app.json(*words)["embedded"] is False
     assert app.json("--env-file", file, "list")["projects"][0]["files"] == 1
     assert "one value" in app.run("--env-file", file, "list", "--env-file", "other", status=2).stderr
+
+
+def test_twenty_busy_pools_share_fifteen_places_and_leave_them_when_idle(supabase, app):
+    """As twenty open agents have them with the service off."""
+    app.run("list")
+    settings, pools = app.settings, [Pools(size=2, idle_seconds=0.2) for _ in range(20)]
+
+    def ask(own):
+        with acting_for(app.environ), own.connect(settings) as db:
+            return db.execute("SELECT 1 FROM pg_sleep(0.05)")
+
+    with ThreadPoolExecutor(80) as threads:
+        assert list(threads.map(ask, pools * 4)) == [[(1,)]] * 80
+    wait_until(lambda: not supabase.clients)
+    for own in pools:
+        own.close()
