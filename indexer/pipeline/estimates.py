@@ -34,7 +34,7 @@ def estimate(db: Database, settings: Settings, checkout: Checkout, backlog: Back
     size = backlog.texts * vector_bytes(width)
     if checkout.model_id in room.indexed_models:
         size += backlog.texts * index_bytes(width)
-    elif needs_vector_index(checkout.windows, width):
+    elif needs_vector_index(db, settings, checkout.windows):
         size += checkout.windows * index_bytes(width)
     if room.limit and room.used + size > room.limit:
         raise EmbedderUnavailable(

@@ -240,7 +240,7 @@ class IndexRun:
         checkout, model = self.checkout, self.checkout.model_id
         ((lacks_index, has_other_models),) = self._db.rows("vectors.chores", project=checkout.project_id, model=model)
         width = checkout.model and checkout.model.dimensions
-        if lacks_index and model and width and needs_vector_index(checkout.windows, width):
+        if lacks_index and model and width and needs_vector_index(self._db, self.settings, checkout.windows):
             from .vectors import build_vector_index
 
             # Built after the first load, which is twice as fast as inserting into it.

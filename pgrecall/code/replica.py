@@ -53,7 +53,7 @@ def read_from_replica(url: str, checkouts: Sequence[Checkout], read: Callable[[D
 
 
 def open_replica(url: str) -> Database:
-    return open_url(url, "PGRECALL_READ_DATABASE_URL", seconds=ANSWER_SECONDS)
+    return open_url(url, "PGRECALL_READ_DATABASE_URL", seconds=ANSWER_SECONDS, waits_for_room=False)
 
 
 def _take_idle(login: Hashable) -> Database | None:

@@ -28,10 +28,13 @@ def connect(
     return database
 
 
-def connect_as_is(settings: Settings, progress: Progress = SILENT, may_start: bool = True) -> Database:
+def connect_as_is(
+    settings: Settings, progress: Progress = SILENT, may_start: bool = True, waits_for_room: bool = True
+) -> Database:
     """Whatever state its schema is in."""
     if settings.database_url:
-        return open_url(settings.database_url, "PGRECALL_DATABASE_URL", ", or unset it to use the embedded server")
+        otherwise = ", or unset it to use the embedded server"
+        return open_url(settings.database_url, "PGRECALL_DATABASE_URL", otherwise, waits_for_room=waits_for_room)
     server = EmbeddedServer(settings)
     if address := server.address():
         with suppress(DatabaseUnavailable):  # left over from a crash or a reboot, which `start` sorts out

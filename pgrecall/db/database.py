@@ -29,11 +29,14 @@ Row: TypeAlias = tuple[Any, ...]
 Request: TypeAlias = tuple[str, Mapping[str, object]]
 
 _HOT = ("search.", "database.recheck")
+READ_ONLY_WAY_OUT = (
+    "On Supabase that means over the quota, 500 MB on the free plan: run `pgrecall remove PROJECT`, or upgrade. "
+    "Elsewhere, connect to a database that accepts writes."
+)
 _WAYS_OUT = {
     "42501": "This role is read-only or has no access here; docs/team.md lists the grants.",
     "53100": "Free some disk space, then run the command again.",
-    "25006": "Connect to a database that accepts writes. A Supabase project takes none once it is over its quota, "
-    "500 MB on the free plan: free space with `pgrecall remove PROJECT`, or upgrade the plan.",
+    "25006": READ_ONLY_WAY_OUT,
 }
 
 

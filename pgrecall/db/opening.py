@@ -19,6 +19,8 @@ from pgrecall.db.refusals import IS_FULL, IS_WRONG_PASSWORD, Login, RefusedBefor
 from pgrecall.errors import DatabaseUnavailable, SettingError
 
 CONNECT_TIMEOUT_SECONDS = 10
+ROOM_SECONDS = 30
+"""For a place on a full server."""
 # A link that drops without a word is given up after a minute. The system's defaults take two hours.
 KEEPALIVE = {"keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 4, "tcp_user_timeout": 60_000}
 EMBEDDED = "the embedded Postgres"
@@ -41,7 +43,9 @@ def open_address(address: Address) -> Database:
         raise DatabaseUnavailable(f"Can't connect to {EMBEDDED}: {_reason(error)}.") from None
 
 
-def open_url(url: str, variable: str, otherwise: str = "", seconds: int | None = None) -> Database:
+def open_url(
+    url: str, variable: str, otherwise: str = "", seconds: int | None = None, waits_for_room: bool = True
+) -> Database:
     """`variable` names the setting that gave the URL, and `otherwise` ends the sentence that says to check it."""
     parameters = _parameters(url, variable)
     parameters = _from_environment(parameters) | parameters
@@ -52,8 +56,9 @@ def open_url(url: str, variable: str, otherwise: str = "", seconds: int | None =
     if is_supabase(host):  # it takes plain text too, to which libpq falls back
         parameters = {"sslmode": "require"} | parameters
     label = f"Postgres at {host}:{parameters.get('port', 5432)}"
+    attempt = partial(_log_in, parameters, seconds or CONNECT_TIMEOUT_SECONDS)
     try:
-        return Database(_once_there_is_room(partial(_log_in, parameters, seconds or CONNECT_TIMEOUT_SECONDS)), label)
+        return Database(_once_there_is_room(attempt) if waits_for_room else attempt(), label)
     except (psycopg.Error, UnicodeError, RefusedBefore) as error:
         reason = _reason(error, parameters.get("password"))
         advice = way_out(reason, host, variable) or f"Check {variable}{otherwise}."
@@ -74,7 +79,7 @@ def is_unix_socket(url: str) -> bool:
 
 
 def _once_there_is_room(attempt: Callable[[], psycopg.Connection[Row]]) -> psycopg.Connection[Row]:
-    deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
+    deadline = time.monotonic() + ROOM_SECONDS
     while True:
         try:
             return attempt()
@@ -95,6 +100,8 @@ def _log_in(parameters: dict[str, Any], seconds: int) -> psycopg.Connection[Row]
             except psycopg.OperationalError as error:
                 if IS_WRONG_PASSWORD.search(str(error)):
                     login.refused(_reason(error, parameters.get("password")))
+                elif IS_FULL.search(str(error)):
+                    login.accepted()  # so that those who wait for a place need not take turns
                 elif attempts:
                     continue
                 raise

@@ -25,6 +25,8 @@ from pgrecall.errors import DatabaseError, DatabaseUnavailable
 
 MOST_POOLS = 32
 """A password that is a short-lived token makes a new login every few minutes. The one used longest ago is closed."""
+SPARE_SECONDS = 2.0
+"""One connection that has not been needed goes in each such span, since a server may have few places."""
 _IDLE = TransactionStatus.IDLE
 _LOOK_SECONDS = 0.2
 _STALLED_SECONDS = 1.0
@@ -48,21 +50,28 @@ class _Connections:
         self._last_moved = time.monotonic()
         unused, asker = [first.connection], copy_context()
 
+        def log_in() -> Connection[Row]:
+            # On a full server, a free place is left to those who have none.
+            is_spare = self._pool.get_stats()["pool_size"] > 1
+            return connect_as_is(settings, may_start=False, waits_for_room=not is_spare).connection
+
         class Opener(Connection[Row]):
             @classmethod
             def connect(cls, *_: Any, **__: Any) -> Any:
-                return unused.pop() if unused else asker.run(connect_as_is, settings, may_start=False).connection
+                return unused.pop() if unused else asker.run(log_in)
 
         self._pool: ConnectionPool[Any] = ConnectionPool(
             connection_class=Opener,
             min_size=0,
             max_size=size,
-            max_idle=idle_seconds,
+            max_idle=min(idle_seconds, SPARE_SECONDS),
             reconnect_timeout=0,
             reconnect_failed=self._close_if_empty,
             num_workers=1,
             open=True,
         )
+        if idle_seconds > SPARE_SECONDS:
+            threading.Thread(target=self._keep_the_last, args=(idle_seconds,), daemon=True).start()
 
     @property
     def is_closed(self) -> bool:
@@ -88,6 +97,14 @@ class _Connections:
 
     def close(self) -> None:
         self._pool.close(timeout=0)
+
+    def _keep_the_last(self, seconds: float) -> None:
+        """For that long after its use, since a login takes many round trips. To the pool, a loan is a use."""
+        while not self.is_closed:
+            time.sleep(SPARE_SECONDS / 3)
+            if time.monotonic() - self._last_moved < seconds and self._pool.get_stats()["pool_available"] == 1:
+                with suppress(PoolTimeout, PoolClosed):
+                    self._pool.putconn(self._pool.getconn(_LOOK_SECONDS))
 
     def _close_if_empty(self, pool: ConnectionPool[Any]) -> None:
         if not pool.get_stats()["pool_size"]:
@@ -139,8 +156,11 @@ class _Borrowed(Database):
         except DatabaseError as error:
             if getattr(error.__cause__, "sqlstate", None) not in _SCHEMA_CHANGED or self._status != _IDLE:
                 raise
-            self.check_schema()
-            self._deferred = deferred
+            depth, self._depth = self._depth, 0  # the caller's transaction has not begun
+            try:
+                self.check_schema()
+            finally:
+                self._deferred, self._depth = deferred, depth
             return super()._exchange(requests)
         self.learn(*session)
         return rows[len(deferred) :]

@@ -20,7 +20,7 @@ from pgrecall.base.whole_files import read_json, write_json
 
 IS_FULL = re.compile("too many (?:clients|connections)|connection slots|max.?client|no more connections", re.I)
 """Postgres's and the poolers' words for it. Others' calls are short, so a place soon comes free."""
-IS_WRONG_PASSWORD = re.compile("authentication failed|wrong password", re.I)
+IS_WRONG_PASSWORD = re.compile("(?:password|SASL) authentication failed|wrong password", re.I)
 _WAYS_OUT = {
     IS_WRONG_PASSWORD: "Correct the password in {variable}. So that this address is not blocked, this one is tried "
     "again only by `pgrecall doctor`.",

@@ -10,7 +10,8 @@ FREE_PLAN = 500 * 10**6
 """Past this, Supabase makes a free project read-only, for all that uses it."""
 _PAGE, _ROW_OVERHEAD, _NEIGHBOURS, _LOOKUP = 8_168, 72, 260, 420
 """In bytes. The last is for a vector's link to its window, and the B-trees over both."""
-_WIDE = 1_024
+_ALWAYS_EXACT = 20_000
+"""Windows. For so few, the build would add a tenth to a first index, and spare a search little."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,12 @@ def room_in(db: Database, settings: Settings) -> Room:
     return Room(used, indexed)
 
 
-def needs_vector_index(windows: int, dimensions: int) -> bool:
-    """HNSW holds a second copy of every vector, so a checkout is searched exactly for as long as that is quick.
-
-    Wide vectors come from a provider whose own answer takes longer than the scan. For narrow ones the build would add a
-    tenth to a first index, and spare a search a few milliseconds.
-    """
-    return windows > (25_000 if dimensions > _WIDE else 20_000)
+def needs_vector_index(db: Database, settings: Settings, windows: int) -> bool:
+    """HNSW holds a second copy of every vector. All that a small database can hold is searched quickly without it."""
+    if windows <= _ALWAYS_EXACT:
+        return False
+    limit = room_in(db, settings).limit if settings.database_url else None
+    return limit is None or limit > FREE_PLAN
 
 
 def vector_bytes(dimensions: int) -> int:

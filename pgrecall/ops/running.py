@@ -122,8 +122,8 @@ def _answer(call: Call, context: Context) -> Answer:
     reply: Reply = getattr(import_module(module), function)(context, call.request)
     context.progress.stage("")
     if call.as_json:
-        return Answer(fields={**reply.json(), "notes": list(dict.fromkeys(context.notes))}, failure=reply.failure)
-    notes = [] if reply.holds_notes else list(dict.fromkeys(context.notes))
+        return Answer(fields={**reply.json(), "notes": _distinct(context.notes)}, failure=reply.failure)
+    notes = [] if reply.holds_notes else _distinct(context.notes)
     budget = budget_for(tokens_for(context, call.request))
     if call.source != "mcp":
         frame = [f"[{reply.subject}]"] * reply.is_quoted
@@ -132,3 +132,8 @@ def _answer(call: Call, context: Context) -> Answer:
     if reply.subject:
         return Answer("\n".join([heading, *noted, reply.text(budget - total_cost([heading, *noted]))]))
     return Answer("\n".join([reply.text(budget - total_cost(noted)), *noted]))
+
+
+def _distinct(notes: list[str]) -> list[str]:
+    """A provider's refusal of the background work needs no line beside its refusal of the query."""
+    return [note for note in dict.fromkeys(notes) if not any(other.endswith(f": {note}") for other in notes)]

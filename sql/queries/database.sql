@@ -131,6 +131,9 @@ END;
 SELECT c.id, c.bound_at, c.version, p.model_id, CASE WHEN c.embedded_model_id = p.model_id THEN c.embedded ELSE 0 END
 FROM pgrecall.checkouts c JOIN pgrecall.projects p ON p.id = c.project_id WHERE c.id = ANY (%(ids)s::bigint[]);
 
+-- name: is_frozen
+SELECT current_setting('default_transaction_read_only')::boolean;
+
 -- name: is_standby
 SELECT pg_is_in_recovery();
 

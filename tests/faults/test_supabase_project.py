@@ -1,18 +1,20 @@
 """Each way in which a Supabase project says no, met through the command, the hooks and a tool."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
 
 from pgrecall.base.environment import acting_for
+from pgrecall.db.migrations import migration_files, schema_script
 from pgrecall.db.pools import Pools
 from pgrecall.db.space import room_in, vector_bytes
 from pgrecall.errors import DatabaseUnavailable
 from tests.support.agent import serving
-from tests.support.databases import wait_until
+from tests.support.databases import vector_indexes, wait_until
 from tests.support.in_process import InProcess
 from tests.support.product import Product
 from tests.support.repositories import commit
@@ -75,7 +77,7 @@ def test_doctor_tries_a_refused_password_again_but_not_without_end(supabase, app
 
 
 def test_each_other_refusal_names_its_way_out_and_passes(supabase, app, monkeypatch):
-    monkeypatch.setattr("pgrecall.db.opening.CONNECT_TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr("pgrecall.db.opening.ROOM_SECONDS", 0.1)
     supabase.is_paused = True
     assert "resume it in the dashboard" in app.error("list")
     supabase.is_paused, supabase.failed_logins = False, supabase.MOST_FAILURES
@@ -112,11 +114,22 @@ def test_a_full_project_is_still_read_and_remove_gives_its_space_back(supabase, 
     for line in (app.error("memory", "save", "The walrus is blue."), app.error("index"), app.error("hooks", "run")):
         assert "500 MB" in line and "pgrecall remove" in line
     assert "no context" not in start_notice(app)
+    assert "pgrecall remove" in app.run("doctor").stdout
     app.run("remove", "large")
     assert app.sql(size)[0][0] < 100_000
 
     supabase.set_full(False)
     assert app.json("index")["changed"] == 1
+
+
+def test_remove_upgrades_a_full_project_that_an_earlier_release_left(supabase, app):
+    with psycopg.connect(supabase.url, autocommit=True) as connection:
+        connection.execute(schema_script([version for version in migration_files() if version <= 7]))
+        connection.execute("INSERT INTO pgrecall.projects (name) VALUES ('old')")
+    supabase.set_full(True)
+    assert "pgrecall remove" in app.error("list")
+    app.run("remove", "old")
+    assert app.json("list")["projects"] == []
 
 
 def test_vectors_that_would_fill_the_free_plan_are_not_paid_for(app, mistral, monkeypatch):
@@ -134,6 +147,11 @@ def test_vectors_that_would_fill_the_free_plan_are_not_paid_for(app, mistral, mo
     tables = "SELECT pg_total_relation_size('pgrecall.vectors') + pg_total_relation_size('pgrecall.window_vectors')"
     assert app.using(PGRECALL_DATABASE_LIMIT="8GB").json("index")["embedded"] == 301
     assert app.sql(tables)[0][0] == pytest.approx(301 * vector_bytes(1_536), rel=0.15)
+    monkeypatch.setattr("pgrecall.db.space._ALWAYS_EXACT", 300)
+    monkeypatch.setattr("pgrecall.db.space.FREE_PLAN", 500_000_000)
+    for limit, indexes in (("", 0), ("8GB", 1)):
+        app.using(PGRECALL_DATABASE_LIMIT=limit).run("index")
+        assert len(vector_indexes(app)) == indexes
     assert "500MB or 8GB" in app.using(PGRECALL_DATABASE_LIMIT="plenty").error("index")
 
 
@@ -161,3 +179,14 @@ def test_twenty_busy_pools_share_fifteen_places_and_leave_them_when_idle(supabas
     wait_until(lambda: not supabase.clients)
     for own in pools:
         own.close()
+
+
+def test_a_pool_gives_up_all_its_connections_but_one_soon_after_a_burst(supabase, app, monkeypatch):
+    monkeypatch.setattr("pgrecall.db.pools.SPARE_SECONDS", 0.6)
+    with acting_for(app.environ), closing(Pools(size=3, idle_seconds=600)) as pools:
+        with pools.connect(app.settings), pools.connect(app.settings), pools.connect(app.settings):
+            assert supabase.clients == 3
+        wait_until(lambda: supabase.clients == 1)
+        time.sleep(1.5)
+        with supabase.counting() as trips, pools.connect(app.settings):
+            assert (supabase.clients, supabase.connections, trips) == (1, 3, [])

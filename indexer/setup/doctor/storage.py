@@ -10,7 +10,7 @@ from pgrecall.base.progress import Progress
 from pgrecall.base.text import plural, shell_word
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
-from pgrecall.db.database import Database
+from pgrecall.db.database import READ_ONLY_WAY_OUT, Database
 from pgrecall.db.migrations import latest_version
 from pgrecall.db.refusals import allow_another_try
 from pgrecall.projects import git
@@ -44,6 +44,8 @@ def check_database(settings: Settings, folder: Path, progress: Progress) -> Iter
         ((postgres, pgvector, size),) = db.rows("database.server_status")
         state = f"Postgres {postgres}, schema {latest_version()}, {size / 1e6:,.1f} MB"
         yield Finding("database", "ok", f"Connected to {db.label}: {state}{'' if db.writable else ', read-only'}.")
+        if not db.writable and db.value("database.is_frozen"):
+            yield Finding("database", "warning", "It takes no writes.", READ_ONLY_WAY_OUT)
         yield check_pgvector(pgvector, embedded=not (settings.database_url or settings.postgres_bin))
         yield from attempt("index", partial(_check_index, db, settings, folder))
         yield from attempt("transcripts", partial(_check_agents, db, settings))
