@@ -70,7 +70,8 @@ class Login:
         self._raise_if_refused()
         with ExitStack() as stack:
             if not self._is_trusted():
-                with suppress(Busy):  # the server doesn't answer, and so counts no failure
+                # A server that doesn't answer counts no failure. A sandbox may keep us from writing.
+                with suppress(Busy, OSError):
                     stack.enter_context(locked(self._record.with_suffix(".lock"), seconds))
                 self._raise_if_refused()
                 if self._is_trusted():
@@ -78,13 +79,15 @@ class Login:
             yield
 
     def accepted(self) -> None:
-        self._accepted.write_text(self._secret)
+        with suppress(OSError):
+            self._accepted.write_text(self._secret)
 
     def refused(self, reason: str) -> None:
         record = read_json(self._record)
         reasons = [*record.get("reasons", {}).items(), (self._secret, reason)][-_MOST_KEPT:]
-        write_json(self._record, {"reasons": dict(reasons), "times": [*_recent_times(record), time.time()]})
-        self._accepted.unlink(missing_ok=True)
+        with suppress(OSError):
+            write_json(self._record, {"reasons": dict(reasons), "times": [*_recent_times(record), time.time()]})
+            self._accepted.unlink(missing_ok=True)
 
     def _raise_if_refused(self) -> None:
         if reason := read_json(self._record).get("reasons", {}).get(self._secret):

@@ -4,6 +4,7 @@ It poses as the embedded server of a data folder, so that tests written for that
 `project` puts the rest in front: the distance, a password, and the limits and refusals of Supabase's own pooler.
 """
 
+import fcntl
 import os
 import shutil
 import socket
@@ -89,8 +90,10 @@ def stand_in(product):
                     front = EmbeddedServer(settings).data_dir
                     front.mkdir()
                     (front / pidfile.NAME).write_text(f"{pooler.pid}\n{front}\n0\n{PORT}\n{folder}\n\n0\nready\n")
-                    account.give(front)
-                    yield product
+                    with open(front / pidfile.ALIVE_FILE, "w") as alive:
+                        fcntl.flock(alive, fcntl.LOCK_EX)
+                        account.give(front)
+                        yield product
                 finally:
                     pooler.kill()
     finally:
