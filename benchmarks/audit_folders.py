@@ -41,14 +41,13 @@ IN_REPOSITORIES = {
     "ai-mms": Corpus("5mehulhelp5/ai-mms", "d1f93438b2600f5099fc365e8fccde808030ebdd"),
 }
 PLANTS: dict[str, list[list[str]]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-KINDS = {"bias", "denial", "polarity", "number", "rivals", "slot", "ruled.alone", "brief_notes"}
+KINDS = word_set("bias denial polarity number rivals ruled.alone brief_notes number.brief")
 AGAINST = word_set(
-    """denial.other_subject number.other_unit both_negate listing other_names other_modifiers
-    echoes long_notes markers figures length"""
+    "denial.narrower number.other_unit both_negate listing other_names other_modifiers long_notes figures length"
 )
 """These may only be negative, and the rest but for `KINDS` only positive, so that each keeps its name's meaning."""
 SHRINKAGE = 0.4
-COSTS = {"conflict": 3.0, "real": 8.0, "agreeing": 0.7, "distinct": 5.0, "dissimilar": 0.15}
+COSTS = {"conflict": 5.0, "real": 20.0, "agreeing": 1.0, "distinct": 8.0, "dissimilar": 0.3}
 """Of one mistake, by the kind of pair."""
 _THEN = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -167,11 +166,11 @@ def public_trials(data: Path, meanings: Meanings) -> Iterator[Trial]:
         yield from (trial for trial in trials.values() if trial.signs or trial.kind == "conflict")
     with next((data / "memory" / "pairs").glob("stsb-*.csv")).open(encoding="utf-8") as file:
         dissimilar = [(first, second) for first, second, score in csv.reader(file) if float(score) <= 3]
-    for first, second in dissimilar if meanings.is_off else ():
+    for first, second in dissimilar:
         yield Trial("STS", "dissimilar", name=f"{first} | {second}").add(Claim(second), Claim(first), UNKNOWN)
 
 
-def fit(trials: Sequence[Trial], has_vectors: bool) -> dict[str, float]:
+def fit(trials: Sequence[Trial]) -> dict[str, float]:
     """Logistic regression, in which a trial scores as its best pair of clauses does."""
     used = [trial for trial in trials if trial.signs and not trial.is_ruled]
     names = sorted({name for trial in used for signs in trial.signs for name in signs})
@@ -191,10 +190,7 @@ def fit(trials: Sequence[Trial], has_vectors: bool) -> dict[str, float]:
         gradient = rows.T @ ((slopes / totals)[owners] * shares) + SHRINKAGE * shrunk
         return costs @ np.logaddexp(0, -margins) + SHRINKAGE / 2 * shrunk @ shrunk, gradient
 
-    bounds = [
-        (None, None) if name.removeprefix("brief.") in KINDS else (None, 0) if name in AGAINST else (0, None)
-        for name in names
-    ]
+    bounds = [(None, None) if name in KINDS else (None, 0) if name in AGAINST else (0, None) for name in names]
     found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
     return {name: round(float(weight), 2) for name, weight in zip(names, found, strict=True)}
 
@@ -240,16 +236,17 @@ def main() -> None:
     )
     parser.add_argument("--fit", action="store_true", help="write the weights, fitted on everything, into the source")
     parser.add_argument("--explain", action="store_true", help="list the mistakes")
-    arguments, fitted = parser.parse_args(), {}
-    for kind, has_vectors in (("words", False), ("vectors", True)):
-        trials, sizes = gather(Workspace.from_arguments(arguments), arguments.data, has_vectors)
-        fitted[kind] = fit(trials, has_vectors)
-        held_out = {name: fit([trial for trial in trials if trial.source != name], has_vectors) for name in sizes}
+    arguments = parser.parse_args()
+    workspace = Workspace.from_arguments(arguments)
+    trials, sizes = gather(workspace, arguments.data, has_vectors=True)
+    fitted = fit(trials)
+    shipped = {trial.source: fitted for trial in trials}
+    held_out = shipped | {name: fit([trial for trial in trials if trial.source != name]) for name in sizes}
+    for kind, judged in (("vectors", trials), ("words alone", gather(workspace, arguments.data, has_vectors=False)[0])):
         print(f"With {kind}, each folder by weights that were fitted without it:")
-        sources = {trial.source for trial in trials}
-        show(trials, dict.fromkeys(sources, fitted[kind]) | held_out, sizes, arguments.explain)
+        show(judged, held_out, sizes, arguments.explain)
         print(f"With {kind}, by the weights that were fitted on everything:")
-        show([trial for trial in trials if trial.source in sizes], dict.fromkeys(sizes, fitted[kind]), sizes, False)
+        show([trial for trial in judged if trial.source in sizes], shipped, sizes, False)
     if arguments.fit:
         Path(opposition.__file__).with_suffix(".json").write_text(json.dumps(fitted, indent=1) + "\n", "utf-8")
 

@@ -24,6 +24,12 @@ _EXCLUDES = re.compile(r"\b(?:not|never|no|avoid|out of|non)\b|n't|不|禁", re.
 _MARKER = re.compile(
     r"\b[A-Z]{1,5}-\d+|\b[A-Z]\d+[a-z]?\b|#\d+|\b20\d\d-\d\d-\d\d|\b(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b"
 )
+_HAPPENED = re.compile(
+    r"\b(?:was|were|had|did|ran|done|merged|shipped|passed|green|fixed|verified)\b|→|·| = |\bnext\b(?! to)", re.I
+)
+_BARE_PARTICIPLE = re.compile(r"(?:(?!(?:is|are|be|been|not|never)\b)[\w-]+ ){1,4}\w{3,}ed(?: \(|\.?$)")
+"""As in "Two tests added"."""
+_LONGEST_PLAIN = 24
 _VERSION = re.compile(r"[`~^=<> ]*v?\d+\.[\dx]")
 _EMPTY_SUBJECTS = stem_set(
     """note memory project context overview summary detail background rule fact key important general misc current
@@ -55,6 +61,17 @@ class Claim:
     def markers(self) -> frozenset[str]:
         """Its tickets, phases, days and commits, which say what event is meant."""
         return frozenset(_MARKER.findall(self.text))
+
+    @cached_property
+    def is_logged(self) -> bool:
+        """It tells what was done. Notes that log the work differ in every line, and all of them hold."""
+        return bool(_HAPPENED.search(self.text) or _BARE_PARTICIPLE.match(self.text) or len(self.markers) > 1)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """It states one rule or fact."""
+        words = self.statement.words
+        return len(words) <= _LONGEST_PLAIN and len(self.statement.values) <= 3 and not self.is_logged
 
     @cached_property
     def label(self) -> Statement | None:

@@ -1,11 +1,12 @@
 """The ways in which two clauses can be set against each other, however they are built, and the signs of each."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, product, takewhile
+from math import log
 from typing import NamedTuple
 
-from pgrecall.statements.differences import COPULAS, are_rivals, is_quantity, may_coexist
+from pgrecall.statements.differences import are_exclusive, is_listed, is_quantity
 from pgrecall.statements.words import Statement, Word, stem_set, word_set
 
 Signs = dict[str, float]
@@ -20,18 +21,8 @@ _UNFAVOURABLE = stem_set(
 """They turn a clause round, as a negation does."""
 _EXCEPTIONS = word_set("unless until except while")
 _ORDERING = word_set("before after over")
-_PRONOUNS = word_set("it them this these")
 _FUTURE = word_set("planned later someday eventually postponed rejected")
 USING = stem_set("use run call install invoke")
-_ROLES = {
-    word: role
-    for role, words in enumerate(
-        (" ".join(COPULAS) + " as in use uses using", "with via through by", "to into on at", "from")
-    )
-    for word in words.split()
-}
-"""What follows one of these is a value. Values in one role compete."""
-_LISTING = word_set("support supports include includes accept accepts depends tested")
 _FILE = re.compile(r"\w+\.[a-z]{1,5}")
 _UNIT = re.compile(r"[\d.,:]+(\D*)")
 _NEAR = 3
@@ -47,39 +38,38 @@ class Clause(NamedTuple):
     own: Statement
     whole: Statement
     """Its sentence, which may have what the clause lacks."""
-    has_asides: bool = False
+
+
+def weight_of(keys: Iterable[str], rarity: Mapping[str, float]) -> float:
+    """A Chinese character is about half a word."""
+    return sum(rarity.get(key, 1) / (1 + (len(key) == 1 and not key.isascii())) for key in sorted(keys))
 
 
 def clashes_between(one: Clause, other: Clause, rarity: Mapping[str, float]) -> Iterator[Clash]:
     if any(a.own.negations and is_qualified(a.own, b.own) for a, b in ((one, other), (other, one))):
         return
-    denials = [_denial(one, other, rarity), _denial(other, one, rarity)]
-    for denial in filter(None, denials):
-        yield Clash(denial.signs | {"denial.mutual": all(denials)}, denial.disputed)
+    # Elsewhere in its sentence, the one that affirms may take it back.
+    both_negate = all(each.whole.negations or each.whole.content & _UNFAVOURABLE for each in (one, other))
+    denials = [*_denials(one, other, rarity)], [*_denials(other, one, rarity)]
+    for signs in (*denials[0], *denials[1]):
+        yield Clash(signs | {"denial.mutual": all(denials), "both_negate": both_negate})
+    # "Never hide it without the qualifier" is a requirement, which gives nothing a value.
+    if ("given" in one.own.keys) != ("given" in other.own.keys):
+        return
     turning = (one.own.content ^ other.own.content) & _UNFAVOURABLE
     # Where both have a negation, counting them says nothing: "misses" in "does not catch what it misses" cancels none.
     is_countable = not (one.whole.negations and other.whole.negations)
     if turning and is_countable and _is_unfavourable(one.own) != _is_unfavourable(other.own):
-        yield Clash({"polarity": 1, "both_negate": _both_negate(one, other)}, turning)
-    # "Never hide it without the qualifier" is a requirement, which gives nothing a value.
-    if ("given" in one.own.keys) != ("given" in other.own.keys):
-        return
+        yield Clash({"polarity": 1, "both_negate": both_negate}, turning)
     if one.own.negations % 2 == other.own.negations % 2:
         for ours, theirs in product(_values(one.own, other.whole), _values(other.own, one.whole)):
-            signs = _rivalry(one.own, ours, other.own, theirs)
-            # Two remarks in brackets add to each other.
-            if signs and not ("slot" in signs and one.has_asides and other.has_asides):
-                runs = one.own.words[ours.start : ours.stop], other.own.words[theirs.start : theirs.stop]
-                yield Clash(signs, frozenset(word.key for run in runs for word in run))
+            if rivalry := _rivalry(ours, theirs):
+                listing = {"listing": is_listed(ours.before) or is_listed(theirs.before)}
+                yield Clash(rivalry | listing, frozenset(word.key for word in (*ours.words, *theirs.words)))
 
 
 def _is_unfavourable(clause: Statement) -> bool:
     return bool((clause.negations + bool(clause.content & _UNFAVOURABLE)) % 2)
-
-
-def _both_negate(one: Clause, other: Clause) -> bool:
-    """Elsewhere in its sentence, the one that affirms may take it back."""
-    return all(_is_unfavourable(each.whole) or each.whole.negations for each in (one, other))
 
 
 def is_qualified(denial: Statement, claim: Statement) -> bool:
@@ -104,88 +94,61 @@ def _around(statement: Statement, link: str) -> tuple[frozenset[str], frozenset[
     return content.intersection(keys[2:]), content.intersection(keys[:2])
 
 
-def _denial(denial: Clause, claim: Clause, rarity: Mapping[str, float]) -> Clash | None:
-    """The denied phrase of which the other affirms most. A negation flips only what it governs."""
-    words, found = denial.own.words, []
-    is_taken_back = any(word.text in _PRONOUNS for word in [word for word in claim.whole.words if word.is_negated][:2])
-    if is_taken_back or claim.own.content & _UNFAVOURABLE - denial.own.content:
-        return None
+def _denials(denial: Clause, claim: Clause, rarity: Mapping[str, float]) -> Iterator[Signs]:
+    """For each denied phrase of which the other affirms something. A negation flips only what it governs."""
+    if not denial.own.denied or claim.own.content & _UNFAVOURABLE - denial.own.content:
+        return
+    words, telling = denial.own.words, denial.own.content - IDLE
+    affirmed = claim.own.asserted & claim.whole.asserted - claim.whole.denied
+    agreed = claim.whole.denied - claim.own.asserted
     for is_denied, group in groupby(range(len(words)), lambda place: words[place].is_denied):
         places = list(group)
-        phrase = [words[p].key for p in places if words[p].is_content and words[p].key not in IDLE][:8]
-        held = [key for key in phrase if key in claim.own.asserted and key not in claim.whole.denied]
-        subject = [word.key for word in takewhile(lambda word: word.is_doubted, reversed(words[: places[0]]))]
-        if not (is_denied and held) or (denial.own.asserted | denial.whole.asserted).issuperset(held):
-            continue
-        if (
-            not (claim.whole.denied - claim.own.asserted).intersection(
-                [*phrase[:_NEAR], *subject, *(key for key in phrase if not key.isascii())]
-            )
-            - IDLE
-        ):
-            foreign = [key for key in subject if key in denial.own.content - IDLE and key not in claim.whole.content]
-            signs = {
+        phrase = [words[place].key for place in places if is_denied and words[place].key in telling][:8]
+        # In "one commit for all, not one commit for each", commits are not what is denied.
+        focus = [key for key in phrase if key not in denial.whole.asserted]
+        subject = telling & {word.key for word in takewhile(lambda w: w.is_doubted, reversed(words[: places[0]]))}
+        heads = {*focus[:_NEAR], *subject, *(key for key in phrase if not key.isascii())}
+        if affirmed.intersection(focus) and agreed.isdisjoint(heads):
+            yield {
                 "denial": 1,
-                "denial.share": sum(rarity.get(key, 1) for key in held) / (sum(rarity.get(k, 1) for k in phrase) + 0.1),
-                "denial.other_subject": min(len(foreign), 2) / 2,
-                "both_negate": _both_negate(denial, claim),
+                "denial.narrower": log(1 + weight_of(subject.union(phrase) - claim.whole.content, rarity)),
             }
-            found.append(Clash(signs))
-    return max(found, key=lambda clash: clash.signs["denial.share"], default=None)
 
 
-def _values(clause: Statement, other: Statement) -> list[range]:
-    """The places of each number, and of each run of words, that the other sentence lacks."""
+class _Value(NamedTuple):
+    before: Sequence[Word]
+    words: Sequence[Word]
+    after: Sequence[Word]
+
+    @property
+    def governor(self) -> list[str]:
+        return [word.key for word in self.before if word.is_content and word.key not in IDLE][-1:]
+
+    @property
+    def unit(self) -> str:
+        attached = _UNIT.fullmatch(self.words[0].text)
+        return (attached and attached[1]) or "".join(word.key for word in self.after[:1] if word.is_content)
+
+
+def _values(clause: Statement, other: Statement) -> list[_Value]:
+    """Each number, and each run of words, that the other sentence lacks."""
+    words = clause.words
 
     def kind(place: int) -> object:
-        word = clause.words[place]
+        word = words[place]
         if not word.is_content or word.is_denied or word.key in other.content or word.key in IDLE - {"one"}:
             return None
         return (place, "number") if is_quantity(word) else "words"
 
-    runs = (list(places) for found, places in groupby(range(len(clause.words)), kind) if found)
-    return [range(run[0], run[-1] + 1) for run in runs if len(run) <= _NEAR]
+    runs = (list(places) for found, places in groupby(range(len(words)), kind) if found)
+    return [_Value(words[: r[0]], words[r[0] : r[-1] + 1], words[r[-1] + 1 :]) for r in runs if len(r) <= _NEAR]
 
 
-def _rivalry(one: Statement, ours: range, other: Statement, theirs: range) -> Signs | None:
-    new, old = one.words[ours.start : ours.stop], other.words[theirs.start : theirs.stop]
-    before, other_before = one.words[: ours.start], other.words[: theirs.start]
-    after, other_after = one.words[ours.stop :], other.words[theirs.stop :]
-    if is_quantity(new[0]) != is_quantity(old[0]):
-        return None
-    near = len(_nearest(before, after) & _nearest(other_before, other_after)) / _NEAR
-    governors = [_content(words)[-1:] for words in (before, other_before)]
-    signs: Signs = {"listing": any(word.text in _LISTING for word in (*before[-2:], *other_before[-2:]))}
-    has_same_governor = bool(governors[0]) and governors[0] == governors[1]
-    if is_quantity(new[0]):
-        if any(_FILE.fullmatch(words[-1].text) for words in (before, other_before) if words):
-            return None  # a line of that file
-        units = [_unit(word, rest) for word, rest in ((new[0], after), (old[0], other_after))]
-        is_same_unit = units[0] == units[1] != ""
-        signs = {"number": 1, "number.unit": is_same_unit} | signs
-        return signs | {"number.other_unit": all(units) and not is_same_unit and not has_same_governor}
-    rivals = [(a.key, b.key) for a in new for b in old if are_rivals(a.key, b.key)]
-    if any(not may_coexist(*pair) for pair in rivals):
-        return {"rivals": 1, "rivals.near": near, **signs}
-    roles = [_role(words) for words in (before, other_before)]
-    names = 2 if rivals else sum(any(word.is_name for word in run) for run in (new, old))
-    names += names == 1 and not (before or other_before)  # a sentence's first capital may be a name's
-    is_slot = near and names and roles[0] == roles[1] is not None and not (one.negations and other.negations)
-    return {"slot": 1, "slot.names": names / 2, **signs} if is_slot else None
-
-
-def _content(words: Sequence[Word]) -> list[str]:
-    return [word.key for word in words if word.is_content and word.key not in IDLE]
-
-
-def _nearest(before: Sequence[Word], after: Sequence[Word]) -> set[str]:
-    return {*_content(before)[-_NEAR:], *_content(after)[:_NEAR]}
-
-
-def _role(before: Sequence[Word]) -> int | None:
-    return _ROLES.get(before[-1].text) if before else 0
-
-
-def _unit(number: Word, after: Sequence[Word]) -> str:
-    attached = _UNIT.fullmatch(number.text)
-    return (attached and attached[1]) or "".join(word.key for word in after[:1] if word.is_content)
+def _rivalry(ours: _Value, theirs: _Value) -> Signs | None:
+    if not (is_quantity(ours.words[0]) and is_quantity(theirs.words[0])):
+        return {"rivals": 1} if any(are_exclusive(a.key, b.key) for a in ours.words for b in theirs.words) else None
+    if any(_FILE.fullmatch(word.text) for value in (ours, theirs) for word in value.before[-1:]):
+        return None  # a line of that file
+    is_same_unit, has_same_governor = ours.unit == theirs.unit != "", ours.governor == theirs.governor != []
+    is_other_unit = bool(ours.unit and theirs.unit) and not is_same_unit and not has_same_governor
+    return {"number": 1, "number.unit": is_same_unit, "number.other_unit": is_other_unit}

@@ -5,9 +5,8 @@ values exclude each other, or where the sentence has room for just one.
 """
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
 from pgrecall.search.terms import stem
@@ -186,7 +185,12 @@ def _is_one_of_several(before: Sequence[Word], value: Word) -> bool:
     if is_quantity(value) and before[-1].key in _NUMBERED:
         return True
     is_condition = before[-1].text in _CONDITIONS and not is_quantity(value)
-    return is_condition or any(word.key in _LISTING for word in before[1:][-2:] if word.text != "tests")
+    return is_condition or is_listed(before)
+
+
+def is_listed(before: Sequence[Word]) -> bool:
+    """Whether what follows is one of many, as after "supports"."""
+    return any(word.key in _LISTING for word in before[1:][-2:] if word.text != "tests")
 
 
 @dataclass(frozen=True)
@@ -226,7 +230,7 @@ class _Spot:
             return True
         subject = [word for word in self.before[:-1] if word.is_content]
         is_narrow = bool(subject) and subject[-1].key not in _MANY_SIDED and not subject[-1].is_name
-        return is_narrow and not all(any(_has_rivals(word.key) for word in side) for side in (self.new, self.old))
+        return is_narrow and not all(any(word.key in _PLACES for word in side) for side in (self.new, self.old))
 
     def _is_one_place(self) -> bool:
         """ "Is at X", "is stored in X", "run tests with X"."""
@@ -260,7 +264,11 @@ def _is_corrected_copy(newer: Statement, older: Statement, spot: _Spot) -> bool:
         or abs(len(own[0]) - len(own[1])) > _SPOT
     ):
         return False
-    if not any(_is_verb(word) or _may_be_verb(word) for word in spot.before[1:]) or not (spot.new and spot.old):
+    # A plural may pass for a verb, unless a sure one comes later.
+    is_verb = (
+        _is_verb if any(map(_is_verb, (*spot.new, *spot.after)[:4] + (*spot.old, *spot.after)[:4])) else _may_be_verb
+    )
+    if not any(_is_verb(word) or is_verb(word) for word in spot.before[1:]) or not (spot.new and spot.old):
         return False
     if _is_one_of_several(spot.before, spot.new[0]) or any(
         a.text in _CONDITIONS and b.is_content and b.key not in shared for a, b in pairwise(newer.words)
@@ -313,40 +321,9 @@ def _swaps_two_words(newer: Statement, older: Statement) -> bool:
     return bool(between) and not between & {"and", "or"}
 
 
-def any_rivals(ours: Set[str], theirs: Set[str]) -> bool:
-    return any(are_rivals(a, b) for a in ours & _EXCLUSIVE_WORDS for b in theirs & _EXCLUSIVE_WORDS)
-
-
-def numbers_in(statement: Statement) -> set[str]:
-    return {word.key for word in statement.words if word.is_value and NUMBER.match(word.text) and not word.is_negated}
-
-
-def is_parallel(one: Statement, other: Statement) -> bool:
-    return SequenceMatcher(None, one.keys, other.keys).ratio() >= 0.6
-
-
-def replacements(one: Statement, other: Statement) -> list[tuple[int, list[Word], list[Word]]]:
-    """Where in `one`, and which content words of its own each has there."""
-    found = []
-    for step, a, b, c, d in SequenceMatcher(None, one.keys, other.keys).get_opcodes():
-        ours = [word for word in one.words[a:b] if word.is_content and word.key not in other.content]
-        theirs = [word for word in other.words[c:d] if word.is_content and word.key not in one.content]
-        found += [(a, ours, theirs)] if step == "replace" and ours and theirs else []
-    return found
-
-
-def has_other_names(one: Statement, other: Statement) -> bool:
-    names = [{name for name in a.names - b.content if not NUMBER.match(name)} for a, b in ((one, other), (other, one))]
-    return all(names)
-
-
-def may_coexist(one: str, other: str) -> bool:
-    """Of two rivals: one project may well use both."""
-    return one in _PLACES and other in _PLACES and one not in _EXCLUSIVE_WORDS
-
-
-def _has_rivals(key: str) -> bool:
-    return key in _PLACES
+def are_exclusive(one: str, other: str) -> bool:
+    """Rivals of which one project would not use both."""
+    return are_rivals(one, other) and not (one in _PLACES and other in _PLACES and one not in _EXCLUSIVE_WORDS)
 
 
 def are_rivals(one: str, other: str) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from pgrecall.search.terms import STOP_WORDS
-from pgrecall.statements.differences import has_other_names, is_parallel, numbers_in, replacements
-from pgrecall.statements.subjects import are_about_two_things, prose_of, settings_of
+from pgrecall.statements.differences import NUMBER
+from pgrecall.statements.subjects import open_with_other_code, settings_of
 from pgrecall.statements.words import COMPARED_CHARACTERS, Statement, Word, overlap, read_statement, stem_set, word_set
 
 SHARED_WORDS = 0.75
@@ -20,6 +20,7 @@ _SIGN = re.compile(
     r"|(?<![\w)])(?:!(?=[\w(=])|-(?=\d))|(?<=\w)[!?](?=`| [a-z])"  # `!ready`, -5 and `save!`
     r"|(?<= )[?:]+(?= )|\?[.?]|[*/]+|(?<!\S)\.+(?=\w)|(?<=\w)\.{2,}(?=\w)"  # a ? b, `a?.b`, `**args`, .env and 1..5
 )
+_PATH = re.compile(r"(?<![\w.-])[\w.-]*/[\w./-]*\w")
 _EMPHASIS = re.compile(r"(?<!\S)(\*{1,3})(\w[^*\n]{0,200}?)(?<=\S)\1(?!\w)|^[ \t]*\* ", re.MULTILINE)
 _UNIT = re.compile(r"(?:(?<=\d) ?|\b(?:one|two|three|four|five|six|seven|eight|nine|ten) )([^\W\d_]{1,4})\b")
 _ALSO_FOREIGN = word_set("a am an as at be by do for had her i in is me no of on over s so t to was we will")
@@ -34,8 +35,8 @@ def is_reworded(newer: Statement, older: Statement) -> bool:
         return False
     # Who corrects a fact changes one spot and keeps the rest. Who restates it adds words, or changes several spots.
     edits = _edits(newer, older)
-    replaced = [(new, old) for new, old in edits if _has_content(new) and _has_content(old)]
-    return not replaced or (len(edits) > len(replaced) and shared >= 5)
+    replaced = _replacements(edits)
+    return not replaced or (len(edits) > replaced and shared >= 5)
 
 
 def is_paraphrase(one_text: str, other_text: str, similarity: float) -> bool:
@@ -46,14 +47,14 @@ def is_paraphrase(one_text: str, other_text: str, similarity: float) -> bool:
     if _share_only_code(one_text, other_text) or _adds_a_point(one, other) or _adds_a_point(other, one):
         return False
     # Who restates a fact changes several spots. One changed spot is another fact.
-    if is_parallel(one, other) and len(replacements(one, other)) == 1 and len(one.keys) == len(other.keys):
+    if is_parallel(one, other) and len(one.keys) == len(other.keys) and _replacements(_edits(one, other)) == 1:
         return False
-    return (_could_be_same(one, other) or _agrees(one, other)) and not are_about_two_things(one_text, other_text)
+    return (_could_be_same(one, other) or _agrees(one, other)) and not open_with_other_code(one_text, other_text)
 
 
 def _share_only_code(one: str, other: str) -> bool:
     """A path or a long name makes two vectors alike, whatever is said of it."""
-    ours, theirs = prose_of(one), prose_of(other)
+    ours, theirs = (read_statement(_PATH.sub(" ", text)).content for text in (one, other))
     names = {key for key in ours & theirs if re.search(r"\w[_.]\w", key) and "`" in one and "`" in other}
     return len(ours & theirs - names) < (min(len(ours), len(theirs)) / 3 if names else 1)
 
@@ -127,7 +128,8 @@ def _agrees(one: Statement, other: Statement) -> bool:
     same_polarity = one.affirmed & shared == other.affirmed & shared
     # "Don't put X in Y" and "Y must not hold X" negate different stretches.
     same_polarity |= one.negations == other.negations == 1 and bool(shared - one.affirmed - other.affirmed)
-    return same_polarity and (ours <= theirs or theirs <= ours) and not has_other_names(one, other)
+    has_other_names = one.names - other.content - ours and other.names - one.content - theirs
+    return same_polarity and (ours <= theirs or theirs <= ours) and not has_other_names
 
 
 def _edits(newer: Statement, older: Statement) -> list[tuple[Sequence[Word], Sequence[Word]]]:
@@ -135,5 +137,13 @@ def _edits(newer: Statement, older: Statement) -> list[tuple[Sequence[Word], Seq
     return [(newer.words[a:b], older.words[c:d]) for step, a, b, c, d in steps if step != "equal"]
 
 
-def _has_content(words: Sequence[Word]) -> bool:
-    return any(word.is_content for word in words)
+def _replacements(edits: Sequence[tuple[Sequence[Word], Sequence[Word]]]) -> int:
+    return sum(all(any(word.is_content for word in side) for side in edit) for edit in edits)
+
+
+def is_parallel(one: Statement, other: Statement) -> bool:
+    return SequenceMatcher(None, one.keys, other.keys).ratio() >= 0.6
+
+
+def numbers_in(statement: Statement) -> set[str]:
+    return {word.key for word in statement.words if word.is_value and NUMBER.match(word.text) and not word.is_negated}

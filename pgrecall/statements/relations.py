@@ -16,7 +16,7 @@ from pgrecall.statements.differences import COPULAS, PLACING, gives_another_valu
 from pgrecall.statements.likeness import is_paraphrase, is_reworded, is_told_apart
 from pgrecall.statements.opposition import UNKNOWN, Bearing, strongest_opposition
 from pgrecall.statements.sameness import repeats
-from pgrecall.statements.subjects import are_about_two_things, are_apart, settings_differ
+from pgrecall.statements.subjects import are_apart, settings_differ
 from pgrecall.statements.words import (
     COMPARED_CHARACTERS,
     Statement,
@@ -36,7 +36,7 @@ _ENDINGS = word_set("dropped removed retired deprecated decommissioned discontin
 _MOVES = word_set("moved migrated relocated")
 _CHANGES = (_ENDINGS | _MOVES) | word_set(
     """now switched changed upgraded downgraded updated bumped raised lowered increased decreased reduced
-    extended shortened renamed rewritten ported converted reverted rolled instead became"""
+    extended shortened renamed rewritten ported converted reverted rolled became"""
 )
 _MOST_SENTENCES = 12
 _SHORT = 25
@@ -89,9 +89,7 @@ def _conflict(newer: Claim, older: Claim, bearing: Bearing) -> Relation | None:
     ruled, is_settled = ruling_on(newer, older, bearing)
     if is_settled:
         return ruled
-    # What a save has said of two brief notes stands, whatever more is known of them later.
-    views = (bearing,) if bearing.long_notes or bearing == UNKNOWN else (bearing, UNKNOWN)
-    if not (signs := next(filter(None, (strongest_opposition(newer, older, v, bool(ruled)) for v in views)), None)):
+    if not (signs := strongest_opposition(newer, older, bearing, bool(ruled))):
         return None
     return ruled or (Relation.DENIES if "denial" in signs or "polarity" in signs else Relation.DIFFERS)
 
@@ -103,6 +101,8 @@ def ruling_on(newer: Claim, older: Claim, bearing: Bearing) -> tuple[Relation | 
     """
     if gives_another_version(newer.statement, older.statement):
         return Relation.DIFFERS, True
+    if bearing.long_notes == 2 and (newer.is_logged or older.is_logged):
+        return None, False
     ruled = next(filter(None, (_by_rule(*readings) for readings in product(newer.readings, older.readings))), None)
     return ruled, ruled is not None and not bearing.long_notes
 
@@ -111,15 +111,13 @@ def _by_rule(newer: str, older: str) -> Relation | None:
     one, other = read_statement(newer), read_statement(older)
     if not (one.content & other.content or one.keys[:1] == other.keys[:1]):
         return None
-    relation = None
     readings = dict.fromkeys([(one, other), (main_clause(newer), main_clause(older))])
     if any(_denies(new, old) or _denies(old, new) for new, old in readings):
-        relation = Relation.DENIES
-    elif _reports_change(one, other):
-        relation = Relation.UPDATES
-    elif any(gives_another_value(*reading) for reading in readings) and not is_reworded(one, other):
-        relation = Relation.DIFFERS
-    return relation if relation and not are_about_two_things(newer, older) else None
+        return Relation.DENIES
+    if _reports_change(one, other):
+        return Relation.UPDATES
+    differs = any(gives_another_value(*reading) for reading in readings)
+    return Relation.DIFFERS if differs and not is_reworded(one, other) else None
 
 
 def _denies(denial: Statement, claim: Statement) -> bool:
@@ -134,7 +132,7 @@ def _denies(denial: Statement, claim: Statement) -> bool:
     # "Use pnpm, not npm" denies "Use npm", but "Don't mock in e2e tests" says nothing of "Mock in unit tests".
     shared = len(denial.content & claim.content)
     is_close = shared >= 0.8 * min(len(denial.content), len(claim.content)) and shared >= 0.3 * len(claim.content)
-    return is_close and denied <= claim.affirmed
+    return is_close and denied <= claim.asserted
 
 
 def _bans_what_is_used(denial: Statement, claim: Statement) -> bool:
@@ -144,7 +142,7 @@ def _bans_what_is_used(denial: Statement, claim: Statement) -> bool:
     if not (named and (is_banned or (denial.negations == 1 and named[-1].is_negated | _is_passive_ban(denial)))):
         return False
     is_bare = denial.words[0] is named[0] and all(word.is_negated for word in named)  # "Avoid tox"
-    if not (is_banned or is_bare or denial.content & USING) or any(word.key not in claim.affirmed for word in named):
+    if not (is_banned or is_bare or denial.content & USING) or any(word.key not in claim.asserted for word in named):
         return False
     banned = {word.key for word in named if word.is_negated} or {word.key for word in named}
     return any(_is_means(claim, place) for place, key in enumerate(claim.keys) if key in banned)
@@ -228,9 +226,7 @@ def _all_former(statement: Statement) -> set[str]:
 
 
 def _former(newer: Statement, cue: int) -> set[str]:
-    """X in "moved from X to Y", "Y instead of X", "X is retired" or "dropped X"."""
-    if newer.words[cue].text == "instead":
-        return _after(newer, "of", cue)
+    """X in "moved from X to Y", "X is retired" or "dropped X"."""
     if newer.words[cue].text not in _ENDINGS:
         return _after(newer, "from", cue) if _after(newer, "to", cue) else set()
     if _after(newer, "from", cue):  # it has only left one place

@@ -2,13 +2,13 @@
 
 import re
 from functools import lru_cache
+from itertools import product, starmap
 
 from pgrecall.statements.claims import Claim, telling_words
-from pgrecall.statements.differences import NUMBER, any_rivals, is_parallel, replacements
+from pgrecall.statements.differences import are_exclusive
 from pgrecall.statements.words import Statement, read_statement
 
 _OPENING_CODE = re.compile(r"`([^`(]+)")
-_PATH = re.compile(r"(?<![\w.-])[\w.-]*/[\w./-]*\w")
 _PAST = re.compile(r"\b(?:was|were|had|did|happened|occurred)\b|^\w+ed\b")
 _USUAL_SETTING = "production prod"
 _TRIAL = "sandbox scratch throwaway temporary temporarily experiment"
@@ -27,7 +27,7 @@ _SETTINGS = {
     for word in group.split()
 }
 """Where a statement holds. What is true of one says nothing of another."""
-_SETTING_WORD = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)})(?:s|es|al)?(?![^\W_])")
+_SETTING_WORD = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)})(?:s|al|(?<=[hx])es)?(?![^\W_])")
 
 
 @lru_cache(maxsize=4_096)
@@ -63,9 +63,9 @@ def are_apart(one: Claim, other: Claim) -> bool:
         return True
     if settings_differ(ours, theirs, *(read_statement(f"{claim.heading}. {claim.intro}") for claim in (one, other))):
         return True
-    if one.markers - other.markers and other.markers - one.markers and not _differ_only_there(one, other):
+    if one.markers and other.markers and one.markers.isdisjoint(other.markers) and not _differ_only_there(one, other):
         return True
-    if _open_with_other_code(one.text, other.text):
+    if open_with_other_code(one.text, other.text):
         return True
     if one.label and other.label and all(_tells_of_an_event(label) for label in (one.label, other.label)):
         return True
@@ -95,46 +95,13 @@ def _tells_of_an_event(label: Statement) -> bool:
     )
 
 
-def are_about_two_things(one_text: str, other_text: str) -> bool:
-    one, other = read_statement(one_text), read_statement(other_text)
-    if _open_with_other_code(one_text, other_text):
-        return True
-    return _is_about_another(one, other) or _point_elsewhere(one_text, other_text)
-
-
-def _open_with_other_code(one: str, other: str) -> bool:
+def open_with_other_code(one: str, other: str) -> bool:
     """What is said of `load` neither repeats nor contradicts what is said of `dump`. `npm` and `yarn` compete."""
     ours, theirs = _OPENING_CODE.match(one), _OPENING_CODE.match(other)
-    if not (ours and theirs) or any_rivals(read_statement(ours[1]).content, read_statement(theirs[1]).content):
+    if not (ours and theirs) or any(
+        starmap(are_exclusive, product(*(read_statement(o[1]).keys for o in (ours, theirs))))
+    ):
         return False
     return not any(
         re.search(rf"(?<!\w){re.escape(name[1])}(?!\w)", text) for name, text in ((ours, other), (theirs, one))
     )
-
-
-def _point_elsewhere(one: str, other: str) -> bool:
-    """As in "see docs/a.md" and "see docs/b.md": two paths, with next to nothing said of both."""
-    paths = [set(_PATH.findall(text)) for text in (one, other)]
-    if not (paths[0] - paths[1] and paths[1] - paths[0]):
-        return False
-    return len(prose_of(one) & prose_of(other)) < 2
-
-
-def prose_of(text: str) -> frozenset[str]:
-    """Its words, without those of its paths."""
-    return read_statement(_PATH.sub(" ", text)).content
-
-
-def _is_about_another(one: Statement, other: Statement) -> bool:
-    """As in "the read timeout is 5 s" and "the write timeout is 9 s": one pattern, filled in for two things."""
-    identifiers = [{w.key for w in s.words if w.is_name and re.search(r"[_.]", w.text)} for s in (one, other)]
-    first = [next((w.key for w in s.words if w.is_content), "") for s in (one, other)]
-    if all(key in names for key, names in zip(first, identifiers, strict=True)) and first[0] not in other.content:
-        return True
-    if not (replaced := replacements(one, other)) or not is_parallel(one, other):
-        return False
-    place, ours, theirs = replaced[0]
-    own_keys = [{word.key for word in side} for side in (ours, theirs)]
-    is_value = all(NUMBER.match(word.text) for word in (*ours, *theirs)) or any_rivals(*own_keys)
-    differs_elsewhere = len(replaced) > 1 or one.negations != other.negations
-    return not is_value and (place <= 1 or one.negations != other.negations) and differs_elsewhere

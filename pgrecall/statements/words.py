@@ -44,6 +44,8 @@ ARTICLES = word_set("a an the")
 _FILLERS = ARTICLES | word_set("do does did always ever please longer anymore either really")
 NEGATORS = word_set("not no never without nor neither none nothing nobody dont avoid 不 没 别 勿 禁 未 无")
 _CLAUSE_ENDS = word_set(". , ; : ! ? 。 、 — ( ) but because unless so") | {"\n"}
+_NOUN_ENDS = word_set("in on at after before when if until while is are")
+_PRONOUNS = word_set("it them this these")
 _UNSPOKEN_ENDS = _CLAUSE_ENDS - {":", "unless"}
 _REJECTS = re.compile(
     r"\b(?:instead of|rather than|in place of|(?:prefer|cho+se|pick|favou?r)\w*\b[^.;:,]*?\sover"
@@ -168,7 +170,7 @@ def read_statement(text: str) -> Statement:
     # In a headline, capitals mark nothing.
     is_headline = sum(token[0].isupper() for token in tokens) > 0.7 * len(tokens) > 2
     words, negations, is_negated, is_rejected, is_first = list[Word](), 0, False, False, True
-    start = 0
+    start, governs_a_noun = 0, False
     for previous, token, following in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         lower = "not" if _negates(previous.lower(), token.lower(), following) else token.lower()
         if (lower, following.lower()) in (("not", "only"), ("not", "just"), ("no", "more"), ("avoid", _REJECTION)):
@@ -178,10 +180,17 @@ def read_statement(text: str) -> Statement:
             continue
         if lower in NEGATORS:
             negations, is_negated = negations + 1, True
+            governs_a_noun = lower in ("no", "without", "nothing") and len(words) > start
             if lower not in ("no", "without"):
-                words[start:] = [replace(word, is_doubted=True) for word in words[start:]]
+                words[start:] = _doubted(words[start:])
         elif lower in _CLAUSE_ENDS:
             is_negated, is_rejected, start = False, False, len(words)
+        elif lower == "given":  # what a requirement is for is not asked for
+            words[start:] = _doubted(words[start:])
+        elif lower in _PRONOUNS and is_negated and [word.is_negated for word in words[-2:]] == [False, True]:
+            words = _doubted(words)  # as in "Don't use them"
+        if governs_a_noun and lower in _NOUN_ENDS:
+            is_negated = governs_a_noun = False
         is_rejected &= lower not in ("to", "for", "in", "when")
         is_letter_name = token == "A" and not is_first
         if is_letter_name or not (lower in NEGATORS or lower in _FILLERS or lower in _UNSPOKEN_ENDS):
@@ -190,6 +199,10 @@ def read_statement(text: str) -> Statement:
             words.append(_word(token, is_negated, is_capitalised, article, is_rejected))
         is_first = token in ".!?:\n"
     return Statement(tuple(words), negations)
+
+
+def _doubted(words: list[Word]) -> list[Word]:
+    return [replace(word, is_doubted=True) for word in words]
 
 
 def _unpunctuated(code: re.Match[str]) -> str:
@@ -227,8 +240,10 @@ def overlap(one: Statement, other: Statement) -> float:
 @lru_cache(maxsize=4_096)
 def main_clause(text: str) -> Statement:
     """What a text opens with, without the reasons and asides that follow. The whole, if that says too little."""
-    opening = read_statement(_ASIDE.split(text[:COMPARED_CHARACTERS], maxsplit=1)[0])
-    return opening if len(opening.content) > 1 and not _OPENS_WITH_CONDITION.match(text) else read_statement(text)
+    whole, opening = read_statement(text), read_statement(_ASIDE.split(text[:COMPARED_CHARACTERS], maxsplit=1)[0])
+    if len(opening.content) < 2 or _OPENS_WITH_CONDITION.match(text) or opening.keys == whole.keys:
+        return whole
+    return opening if opening.asserted <= whole.asserted else whole  # what follows may take it back
 
 
 def named_entities(text: str, most: int = 12) -> list[str]:

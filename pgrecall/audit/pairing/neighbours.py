@@ -62,7 +62,6 @@ def neighbouring(
         bearing = Bearing(
             None if vectors is None else float(vectors[a] @ vectors[b]),
             rarity,
-            len((by_words.echoes(a) | by_words.echoes(b)).difference(owners)),
             sum(not items[owner].is_brief for owner in owners),
             cite_other_code(*(cited[owner] for owner in owners)),
         )
@@ -75,7 +74,6 @@ class _WordIndex:
     def __init__(self, sentences: Sequence[Sentence], rarity: dict[str, float]) -> None:
         self._sentences, self._rarity = sentences, rarity
         self._postings: dict[str, list[int]] = defaultdict(list)
-        self._echoes: dict[int, set[int]] = {}
         for number, sentence in enumerate(sentences):
             for word in sentence.words:
                 self._postings[word].append(number)
@@ -89,23 +87,12 @@ class _WordIndex:
         counted = (other for other, _ in Counter(chain.from_iterable(lists)).most_common())
         others = [other for other in counted if self._sentences[other].owner != own.owner][: 6 * BY_WORDS]
         shared = {other: own.words & self._sentences[other].words for other in others}
-        self._echoes[number] = {
-            self._sentences[other].owner
-            for other, words in shared.items()
-            if len(words) >= max(2, (len(own.words) + len(self._sentences[other].words)) / 6)
-        }
 
         def closeness(other: int) -> float:
             size = len(own.words) + len(self._sentences[other].words) + 10
             return sum(self._rarity[word] for word in sorted(shared[other])) / size
 
         return sorted(others, key=closeness, reverse=True)[:BY_WORDS]
-
-    def echoes(self, number: int) -> set[int]:
-        """The memories that have a sentence much like this one."""
-        if number not in self._echoes:
-            self.nearest(number)
-        return self._echoes[number]
 
 
 def _alike(sentences: Sequence[Sentence], asking: Sequence[int], vectors: Vectors) -> Iterator[tuple[int, int]]:
