@@ -9,7 +9,8 @@ from pathlib import Path
 from pgrecall.errors import DatabaseUnavailable, PgrecallError
 from pgrecall.memory.citations.checks import Check, check_citation
 from pgrecall.memory.citations.indexed_code import IndexedCode
-from pgrecall.memory.citations.working_tree import WorkingTree, removed_files
+from pgrecall.memory.citations.removals import removed_files
+from pgrecall.memory.citations.working_tree import WorkingTree
 from pgrecall.memory.index.postings import neighbours
 from pgrecall.memory.index.related import relate_memories
 from pgrecall.memory.inputs import MOST_LISTED, UnknownId
@@ -91,9 +92,10 @@ def recall(context: Context, scored: Sequence[tuple[Memory, float]], everywhere:
     for project in {memory.project for memory, _ in scored if memory.citations and memory.project}:
         if checkout := _checkout(context, project, refreshed=not everywhere or project == context.project()):
             citing = [memory for memory, _ in scored if memory.project == project]
-            code, folder = IndexedCode(context.db, checkout), _working_folder(context, project, checkout)
+            folder = _working_folder(context, project, checkout)
+            tree = WorkingTree(context, checkout, folder) if folder else None
+            code = tree or IndexedCode(context.db, checkout)
             code.read_ahead(citation.path for memory in citing for citation in memory.citations)
-            tree = WorkingTree(code, folder, context.settings.encoding) if folder else None
             check = tree.check if tree else partial(check_citation, code)
             checks |= {memory.id: tuple(map(check, memory.citations)) for memory in citing}
             sources[project] = CitedCode(code, folder, context.settings.encoding, context.relative(project))

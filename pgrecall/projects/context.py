@@ -73,8 +73,13 @@ class Context:
     """When to stop waiting for others' work, on the monotonic clock. None for a person, who can see the progress."""
     confirm: Callable[[str], bool] | None = None
     """Puts a question to a person, if there is one."""
+    parser: Updater | None = None
+    """For texts that no index has. It stays when the updater is taken away."""
     _found: str | None = None
     _relatives: list[NearbyProject] | None = None
+
+    def __post_init__(self) -> None:
+        self.parser = self.parser or self.updater
 
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(self.deadline - time.monotonic(), _LEAST_WAIT_SECONDS)

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from indexer.service.updating import LocalUpdater
 from pgrecall.memory.context import hook_block
 from pgrecall.memory.records import utc_now
 from tests.support.chat_server import ChatServer
@@ -33,10 +34,10 @@ def load(app, *records):
     app.run("memory", "import", folder / "notes.jsonl")
 
 
-def hook_line(notebook, words, folder=None):
+def hook_line(notebook, words, folder=None, parser=LocalUpdater()):  # noqa: B008
     """From the last index, as when there is no time to bring it up to date."""
     context = notebook.context()
-    context.cwd = folder or context.cwd
+    context.cwd, context.parser = folder or context.cwd, parser
     (line,) = [line for line in hook_block(context).splitlines() if words in line]
     return line
 
@@ -156,11 +157,13 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
         (BILLING.replace("    return fee\n", "    return fee\n\n    log(fee)\n"), changed),
         (BILLING.replace("return order.total", "return 0").replace("import os", "import re\nimport os"), intact),
         (BILLING.replace("\n", "\r\n"), intact),
-        (BILLING.replace("* 0.1", "*0.1  # a tenth"), intact[:-1] + " may have changed)"),
+        (BILLING.replace("* 0.1", "*0.1  # a tenth"), intact),
+        (BILLING.replace("refund_payment", "pay_back"), "refund_payment moved to billing.py:pay_back)"),
         (CHARGE, "refund_payment gone)"),
     ]:
         write(app.cwd, {"billing.py": text})
         assert ending.rstrip(")" * (ending != intact)) in hook_line(notebook, "It rounds down"), text
+    assert "refund_payment may have changed" in hook_line(notebook, "It rounds down", parser=None)
     (app.cwd / "billing.py").unlink()
     write(app.cwd, {"limits.yaml": "retries: 9\n"})
     assert "STALE" in hook_line(notebook, "It rounds down") and "STALE" in hook_line(notebook, "Few tries")
@@ -173,7 +176,7 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
     app.run("index")
     git(app.cwd, "worktree", "add", "-q", str(other := tmp_path / "other"))
     write(other, {"billing.py": BILLING.replace("0.1", "0.3")})
-    assert hook_line(notebook, "It rounds down", other).endswith("refund_payment changed, not committed)")
+    assert hook_line(notebook, "It rounds down", other).endswith("-`fee = order.total * 0.1` +`fee = order.total * 0.3`)")
     assert hook_line(notebook, "It rounds down").endswith(intact)
 
 

@@ -22,11 +22,7 @@ class FileVersion(NamedTuple):
 class ParsedFile(Definitions):
     def __init__(self, text: str, symbols: Sequence[Symbol]) -> None:
         self.lines = text.split("\n")
-        self.symbols = [
-            CodeSymbol(each.qualified_name, each.name, each.kind, each.start_line, each.end_line, each.digest.hex())
-            for each in symbols
-            if each.kind not in TITLE_KINDS
-        ]
+        self.symbols = [CodeSymbol.of(each) for each in symbols if each.kind not in TITLE_KINDS]
 
 
 def has_definitions(path: str) -> bool:

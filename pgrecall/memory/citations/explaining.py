@@ -1,23 +1,27 @@
 """What became of cited code, and in which commit: enough to confirm or correct a memory without looking further."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import islice
+from hashlib import blake2b
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from pgrecall.base.decoding import decode
 from pgrecall.base.text import shorten
 from pgrecall.memory.citations.checks import Check, CodeChange
-from pgrecall.memory.citations.indexed_code import IndexedCode, without_layout
-from pgrecall.memory.citations.working_tree import as_indexed, cited_lines, lines_on_disk
+from pgrecall.memory.citations.indexed_code import DIGEST_BYTES, IndexedCode, digest_of, places_of, without_layout
+from pgrecall.memory.citations.working_tree import as_indexed
+from pgrecall.memory.records import Citation
 from pgrecall.projects import git
 
 MOST_VERSIONS = 40
 """Of one file, in which the cited code is looked for."""
+_LONGEST_SOUGHT, _MOST_STARTS = 2_000, 20
 _SHOWN_LINES, _LONGEST_LINE, _LONGEST_SUBJECT = 2, 90, 60
 
 
@@ -31,18 +35,14 @@ class _Version(NamedTuple):
 def explained(check: Check, code: IndexedCode, folder: Path | None, encoding: str | None) -> Check:
     """Of a stale citation. The old code comes from git, or else from the index while that still holds it."""
     cited, file = check.citation, code.file(check.path or "")
-    now = (folder and lines_on_disk(folder / check.path, encoding) if check.path else None) or []
-    if not check.path:
-        new: list[str] = []
-    elif file and (not now or now == file.lines):
-        new = file.lines_like(cited.excerpt, cited.line)[1] if cited.line else file.text_of(check.symbol)
-    else:
-        new = []  # the index is behind, so nothing says where the definition ends
+    new = (
+        [] if not file else file.lines_like(cited.excerpt, cited.line)[1] if cited.line else file.text_of(check.symbol)
+    )
     paths = [*dict.fromkeys(filter(None, (check.path, cited.path)))]
     old, later = None, []
     with suppress(git.GitError):
         for version in _versions(folder, paths, encoding) if folder else ():
-            if old := cited_lines(cited, version.lines):
+            if old := _cited_lines(cited, version.lines):
                 break
             later.append(version)
     # With no version that was vouched for, the commit is the one since which the code has been as it is.
@@ -71,6 +71,30 @@ def _versions(folder: Path, paths: Sequence[str], encoding: str | None) -> Itera
         blobs = (git.run_git(root, "cat-file", "blob", f"{commit}:{path}", accept=(0, 128)).stdout for path in inner)
         lines = [line for blob in blobs if blob for line in as_indexed(decode(blob, encoding))]
         yield _Version(commit, as_indexed(subject)[0], lines)
+
+
+def _cited_lines(cited: Citation, lines: Sequence[str]) -> list[str] | None:
+    """The very text that was cited, if this version of its file has it. Its digest finds it, with no parser."""
+    if cited.excerpt:
+        return list(cited.excerpt) if len(places_of(cited.excerpt, lines)) >= cited.copies else None
+    if not cited.symbol:
+        return list(lines) if digest_of("\n".join(lines)) == cited.exact_digest else None
+    naming = re.compile(rf"(?<!\w){re.escape(cited.symbol.rpartition('.')[2])}(?!\w)")
+    for start in [number for number, line in enumerate(lines) if naming.search(line)][:_MOST_STARTS]:
+        above = "".join(f"{line}\n" for line in takewhile(str.strip, reversed(lines[:start])))
+        digest = blake2b(above.encode(), digest_size=DIGEST_BYTES)
+        for end in range(start, min(start + _LONGEST_SOUGHT, len(lines))):
+            digest.update(lines[end].encode())
+            if digest.hexdigest() == cited.exact_digest:
+                following = next(filter(str.strip, lines[end + 1 :]), "")
+                goes_on = _indentation(following) > _indentation(lines[start])
+                return None if goes_on else list(lines[start : end + 1])
+            digest.update(b"\n")
+    return None
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _holds(lines: Sequence[str], part: Sequence[str]) -> bool:

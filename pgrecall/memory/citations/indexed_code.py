@@ -2,7 +2,6 @@
 
 import os
 import re
-import struct
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from pgrecall.code import fields
-from pgrecall.db.database import Database
+from pgrecall.code.symbols import Symbol
+from pgrecall.db.database import Database, Request, Row
 from pgrecall.db.together import lazy
 from pgrecall.projects import git
 from pgrecall.projects.checkouts import Checkout
@@ -22,6 +22,8 @@ LONGEST_EXCERPT = 2_000
 """Characters. More lines than that cite their whole file."""
 DIGEST_BYTES = 8
 _NEARBY = 150
+_Lookup = tuple[str, object]
+"""The kind of query, and what it seeks."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class CodeSymbol:
     start_line: int
     end_line: int
     digest: str
+
+    @classmethod
+    def of(cls, read: Symbol) -> "CodeSymbol":
+        return cls(read.qualified_name, read.name, read.kind, read.start_line, read.end_line, read.digest.hex())
 
 
 class Definitions:
@@ -98,19 +104,23 @@ class Definitions:
 
 class CodeFile(Definitions):
     def __init__(self, db: Database, project: int, path: str, content: int, content_hash: str, stamp: str) -> None:
-        self._db, self._key = db, {"project": project, "content": content}
+        self._db, self.key = db, {"project": project, "content": content}
         self.path, self.content_hash, self.stamp = path, content_hash, stamp
 
     @lazy
     def symbols(self) -> list[CodeSymbol]:
-        return [CodeSymbol(*row) for row in self._db.rows("citations.symbols", **self._key)]
+        return [CodeSymbol(*row) for row in self._db.rows("citations.symbols", **self.key)]
 
     @lazy
     def lines(self) -> list[str]:
-        lines: list[str] = []
-        for start, text in self._db.rows("citations.windows", **self._key):
-            lines[start - 1 :] = text.split("\n")
-        return lines
+        return _joined(self._db.rows("citations.windows", **self.key))
+
+
+def _joined(windows: Iterable[Row]) -> list[str]:
+    lines: list[str] = []
+    for start, text in windows:
+        lines[start - 1 :] = text.split("\n")
+    return lines
 
 
 def places_of(excerpt: Sequence[str], lines: Sequence[str]) -> list[int]:
@@ -133,21 +143,25 @@ def is_inside(folder: Path, path: str) -> bool:
 
 class IndexedCode:
     def __init__(self, db: Database, checkout: Checkout) -> None:
-        self.db, self.checkout = db, checkout
+        self.db, self.checkout, self.folder = db, checkout, checkout.folder
         self._files: dict[str, CodeFile | None] = {}
         self._skipped: set[str] = set()
-        self._defining: dict[str, list[str]] = {}
+        self._found: dict[_Lookup, list[str]] = {}
         self._left_out: dict[Path, frozenset[str]] = {}
 
     def read_ahead(self, paths: Iterable[str]) -> None:
-        if wanted := [path for path in dict.fromkeys(paths) if path not in self._files]:
-            self._files |= dict.fromkeys(wanted)
-            rows = self.db.rows("citations.files", **self.checkout.keys, paths=wanted)
-            for path, content, content_hash, stamp in rows:
-                if content_hash:
-                    self._files[path] = CodeFile(self.db, self.checkout.project_id, path, content, content_hash, stamp)
-                else:
-                    self._skipped.add(path)
+        self.look_up(paths=paths)
+
+    def look_up(self, paths: Iterable[str] = (), endings: Iterable[str] = (), names: Iterable[str] = ()) -> None:
+        """In one round trip, what `file`, `files_ending` and `files_defining` will be asked for."""
+        self._look_up([*(("ending", ending) for ending in endings), *map(_defining, names)], paths)
+
+    def read_texts(self, files: Iterable[CodeFile]) -> None:
+        """Their lines and definitions, in one round trip."""
+        unread = [file for file in dict.fromkeys(files) if not vars(file).keys() >= {"lines", "symbols"}]
+        found = self.db.batch([(f"citations.{part}", file.key) for file in unread for part in ("windows", "symbols")])
+        for file, windows, symbols in zip(unread, found[::2], found[1::2], strict=True):
+            file.lines, file.symbols = _joined(windows), [CodeSymbol(*row) for row in symbols]
 
     def file(self, path: str) -> CodeFile | None:
         self.read_ahead([path])
@@ -158,7 +172,7 @@ class IndexedCode:
 
     def is_unindexed(self, path: str) -> bool:
         """Whether the project has the file, though the index has no text for it."""
-        if self.file(path) or path in self._skipped or not (folder := self.checkout.folder):
+        if self.file(path) or path in self._skipped or not (folder := self.folder):
             return self.is_skipped(path)
         return is_inside(folder, path) or self.is_left_out(folder, path)
 
@@ -178,25 +192,33 @@ class IndexedCode:
         return CodeFile(self.db, self.checkout.project_id, path, content, content_hash or "", "") if content else None
 
     def files_ending(self, ending: str) -> list[CodeFile]:
-        return self._found_by("citations.paths_ending", ending=ending)
+        return self._files_by(("ending", ending))
 
     def files_with_content(self, content_hash: str) -> list[CodeFile]:
-        return self._found_by("citations.paths_with_content", hash=content_hash)
+        return self._files_by(("with_content", content_hash))
 
     def files_defining(self, name: str) -> list[CodeFile]:
         """By `name` or `Parent.name`. At most twenty, which is enough to tell that it is not unique."""
-        key = ".".join(name.split(".")[-2:])
-        if key not in self._defining:
-            term = term_id(fields.DEFINITION, key)
-            rows = self.db.rows("search.postings", project=self.checkout.project_id, terms=[term])
-            contents = list({content for row in rows for content, _ in struct.iter_unpack("<II", row[1])})
-            found = self._found_by("citations.paths_with_contents", contents=contents) if contents else []
-            self._defining[key] = [file.path for file in found]
-        return self._as_files(self._defining[key])
+        return self._files_by(_defining(name))
 
-    def _found_by(self, query: str, **parameters: object) -> list[CodeFile]:
-        return self._as_files([path for (path,) in self.db.rows(query, **self.checkout.keys, **parameters)])
+    def _files_by(self, lookup: _Lookup) -> list[CodeFile]:
+        self._look_up([lookup])
+        self.read_ahead(self._found[lookup])
+        return [file for path in self._found[lookup] if (file := self.file(path))]
 
-    def _as_files(self, paths: Sequence[str]) -> list[CodeFile]:
-        self.read_ahead(paths)
-        return [file for path in paths if (file := self._files[path])]
+    def _look_up(self, lookups: Iterable[_Lookup], paths: Iterable[str] = ()) -> None:
+        new = [lookup for lookup in dict.fromkeys(lookups) if lookup not in self._found]
+        wanted, keys = [path for path in dict.fromkeys(paths) if path not in self._files], self.checkout.keys
+        requests: list[Request] = [(f"citations.files_{kind}", {**keys, "sought": sought}) for kind, sought in new]
+        found = self.db.batch([*requests, *[("citations.files", {**keys, "paths": wanted})] * bool(wanted)])
+        self._found |= {lookup: [row[0] for row in rows] for lookup, rows in zip(new, found, strict=False)}
+        for path, content, content_hash, stamp in (row for rows in found for row in rows):
+            if not content_hash:
+                self._skipped.add(path)
+            elif path not in self._files:
+                self._files[path] = CodeFile(self.db, self.checkout.project_id, path, content, content_hash, stamp)
+        self._files |= {path: None for path in wanted if path not in self._files}
+
+
+def _defining(name: str) -> _Lookup:
+    return "defining", term_id(fields.DEFINITION, ".".join(name.split(".")[-2:]))

@@ -1,76 +1,101 @@
-"""The files on disk, which the index may not have caught up with. Nothing here parses code or loads a model."""
+"""The index as it would be if it had caught up with the files on disk, so that the same digests judge both."""
 
-import os
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import cache, partial
-from hashlib import blake2b
-from itertools import accumulate, takewhile
 from pathlib import Path
 
 from pgrecall.base.decoding import decode
-from pgrecall.memory.citations.checks import Check, State, as_vouched, check_version
-from pgrecall.memory.citations.citing import folder_mentions, path_mentions
-from pgrecall.memory.citations.indexed_code import (
-    DIGEST_BYTES,
-    CodeFile,
-    IndexedCode,
-    digest_of,
-    is_inside,
-    places_of,
-    without_layout,
-)
-from pgrecall.memory.records import Citation, Memory
-from pgrecall.projects import git
+from pgrecall.code.languages import component_name, language_of
+from pgrecall.db.together import lazy
+from pgrecall.errors import NotReady, PgrecallError
+from pgrecall.memory.citations.checks import Check, as_vouched, check_version
+from pgrecall.memory.citations.indexed_code import CodeFile, CodeSymbol, IndexedCode, digest_of, is_inside
+from pgrecall.memory.records import Citation
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.projects.context import Context
 from pgrecall.projects.freshness import is_unchanged
-from pgrecall.statements.claims import claims_in
-from pgrecall.statements.lapses import knows_of_removal
 
 LARGEST_READ = 2_000_000
 """Bytes."""
-EARLIER_COMMITS, MOST_COMMITS = 200, 1_000
-"""How far back a removal is looked for: before the oldest memory, and in all. The audit goes further."""
-_LONGEST_SOUGHT, _MOST_STARTS = 2_000, 20
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)(?:\s.*)?$|^\s*(?:/\*|\*(?:\s|/|$)).*")
 
 
-class WorkingTree:
-    def __init__(self, code: IndexedCode, folder: Path, encoding: str | None) -> None:
-        self._code, self._folder, self._read = code, folder, cache(partial(lines_on_disk, encoding=encoding))
+class WorkingTree(IndexedCode):
+    def __init__(self, context: Context, checkout: Checkout, folder: Path) -> None:
+        super().__init__(context.db, checkout)
+        self.folder, self._context = folder, context
+        self._on_disk: dict[str, CodeFile | None] = {}
+        self._parsed: dict[str, list[CodeSymbol]] = {}
 
     def check(self, citation: Citation) -> Check:
-        """The index's verdict, corrected where the file differs from what the index holds."""
-        return as_vouched(citation, lambda version: self._recheck(check_version(self._code, version)))
+        return as_vouched(citation, self._check_version)
 
-    def _recheck(self, check: Check) -> Check:
-        cited, path = check.citation, check.path or check.citation.path
-        file = self._code.file(path)
-        if not is_inside(self._folder, path):
-            is_elsewhere = self._code.is_left_out(self._folder, path)
-            return Check(cited, "intact", path, cited.symbol) if is_elsewhere else Check(cited, "gone")
-        if cited.exact_digest and not cited.content_hash and not check.is_stale:
-            if digest_of("\n".join(self._read(self._folder / path) or ())) == cited.exact_digest:
-                return check
-            return replace(check, state="unverified" if cited.symbol else "changed")
-        if file and is_unchanged(str(self._folder / path), file.stamp):
-            return check
-        if not (cited.content_hash and (cited.symbol or cited.explicit)):  # only its presence counts
-            return check if file or check.path else Check(cited, "intact", path, cited.symbol)
-        if not file and self._code.is_skipped(path):
-            return check
-        lines = self._read(self._folder / path)
-        if lines and file and lines == file.lines:
-            return check
-        if lines and (check.is_stale or not file or cited.excerpt) and cited_lines(cited, lines):
-            return Check(cited, "intact", path, cited.symbol)
-        if check.is_stale:
-            return check
-        if lines and cited.excerpt:
-            return replace(check, state="changed")
-        state = _state_on_disk(file, check.symbol, lines) if file and lines else "unverified"
-        return Check(cited, "gone") if state == "gone" else replace(check, state=state or check.state)
+    def _check_version(self, cited: Citation) -> Check:
+        as_it_was = Check(cited, "intact", cited.path, cited.symbol)
+        is_uncovered = not cited.content_hash and self.file(cited.path) and not self._files[cited.path]
+        try:
+            check = as_it_was if is_uncovered else check_version(self, cited)
+        except NotReady:
+            return replace(as_it_was, state="unverified")
+        if cited.exact_digest and not cited.content_hash and not check.is_stale and is_inside(self.folder, cited.path):
+            now = as_on_disk(cited, self.folder, self._context.settings.encoding)
+            if now.exact_digest != cited.exact_digest:
+                return replace(check, state="unverified" if cited.symbol else "changed")
+        return check
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """The files that differ from the index are read afresh. None is parsed until a verdict hangs on it."""
+        wanted = [path for path in dict.fromkeys(paths) if path not in self._on_disk]
+        super().read_ahead(wanted)
+        differing = {}
+        for path in wanted:
+            indexed = self._files[path]
+            if not is_inside(self.folder, path):
+                self._on_disk[path] = None
+                self._skipped.discard(path)
+            elif path in self._skipped or (indexed and is_unchanged(str(self.folder / path), indexed.stamp)):
+                self._on_disk[path] = indexed
+            else:
+                differing[path] = indexed, lines_on_disk(self.folder / path, self._context.settings.encoding)
+        self.read_texts(indexed for indexed, lines in differing.values() if indexed and lines)
+        for path, (indexed, lines) in differing.items():
+            is_same = indexed.lines == lines if indexed and lines else not (indexed or lines)
+            self._on_disk[path] = indexed if is_same else _FileOnDisk(self, path, lines)
+
+    def file(self, path: str) -> CodeFile | None:
+        self.read_ahead([path])
+        return self._on_disk[path]
+
+    def symbols_of(self, path: str) -> list[CodeSymbol]:
+        """Starting the parsers takes longer than most files do, so all that differ go at once."""
+        if path not in self._parsed and self._context.parser:
+            files = (file for file in self._on_disk.values() if isinstance(file, _FileOnDisk))
+            texts = {
+                file.path: "\n".join(file.read) + "\n" for file in files if file.read and file.path not in self._parsed
+            }
+            sources = [(text, language_of(name) or "text", component_name(name)) for name, text in texts.items()]
+            with suppress(PgrecallError):
+                for name, symbols in zip(texts, self._context.parser.read_symbols(self._context, sources), strict=True):
+                    self._parsed[name] = [*map(CodeSymbol.of, symbols)]
+        if path not in self._parsed:
+            raise NotReady(f"{path} can't be parsed here.")
+        return self._parsed[path]
+
+
+class _FileOnDisk(CodeFile):
+    def __init__(self, tree: WorkingTree, path: str, read: list[str] | None) -> None:
+        self._tree, self.read = tree, read
+        self.path, self.content_hash, self.stamp = path, "", ""
+
+    @lazy
+    def symbols(self) -> list[CodeSymbol]:
+        return self._tree.symbols_of(self.path)
+
+    @lazy
+    def lines(self) -> list[str]:
+        if self.read is None:
+            raise NotReady(f"Only the indexer can read {self.path}.")
+        return self.read
 
 
 def as_on_disk(citation: Citation, folder: Path, encoding: str | None) -> Citation:
@@ -95,142 +120,3 @@ def as_indexed(text: str) -> list[str]:
     from pgrecall.base.redaction import redact
 
     return redact(text).removesuffix("\n").split("\n")
-
-
-def cited_lines(cited: Citation, lines: Sequence[str]) -> list[str] | None:
-    """The very text that was cited, if this version of its file has it. Its digest finds it, with no parser."""
-    if cited.excerpt:
-        return list(cited.excerpt) if len(places_of(cited.excerpt, lines)) >= cited.copies else None
-    if not cited.symbol:
-        return list(lines) if digest_of("\n".join(lines)) == cited.exact_digest else None
-    naming = _naming(cited.symbol)
-    for start in [number for number, line in enumerate(lines) if naming.search(line)][:_MOST_STARTS]:
-        above = "".join(f"{line}\n" for line in takewhile(str.strip, reversed(lines[:start])))
-        digest = blake2b(above.encode(), digest_size=DIGEST_BYTES)
-        for end in range(start, min(start + _LONGEST_SOUGHT, len(lines))):
-            digest.update(lines[end].encode())
-            if digest.hexdigest() == cited.exact_digest:
-                return None if _goes_on(lines, start, end + 1) else list(lines[start : end + 1])
-            digest.update(b"\n")
-    return None
-
-
-def _state_on_disk(file: CodeFile, symbol: str | None, lines: list[str]) -> State | None:
-    """None if the cited code is as the index holds it. A difference that only a parser could judge is unverified."""
-    if symbol and not _naming(symbol).search("\n".join(lines)):
-        return "gone"
-    bare, were_bare = _bare(lines), _bare(file.lines)
-    definitions = file.definitions(symbol) if symbol else file.symbols
-    if not definitions:
-        return "unverified" if "".join(bare) == "".join(were_bare) else "changed"
-    now_holds, once_held = _counter(bare), _counter(were_bare)
-    is_certain = bool(symbol)  # a file that is cited whole may have gained a definition
-    for definition in definitions:
-        start, end = definition.start_line - 1, definition.end_line
-        # Counted, since another class may have a method that is just the same.
-        code = "".join(were_bare[start:end])
-        if now_holds(code) < once_held(code):
-            return "changed"
-        if symbol:
-            was = _surroundings(file.lines, file.lines[start:end])
-            now = _surroundings(lines, file.lines[start:end])
-            if len(now) >= len(was) and not set(was) <= set(now):
-                return "changed"
-            is_certain &= len(now) >= len(was)
-    return None if is_certain else "unverified"
-
-
-def _surroundings(lines: list[str], block: list[str]) -> list[tuple[str, bool]]:
-    """For each place where the block stands: the decorators above it, and whether its body goes on below it."""
-    found = []
-    for start, line in enumerate(lines):
-        if line == block[0] and lines[start : (end := start + len(block))] == block:
-            above = takewhile(lambda line: line.lstrip().startswith(("@", "#[", "[")), reversed(lines[:start]))
-            found.append(("".join(_bare([*above])), _goes_on(lines, start, end)))
-    return found
-
-
-def _goes_on(lines: Sequence[str], start: int, end: int) -> bool:
-    following = next((line for line in lines[end:] if _COMMENT.sub("", line).strip()), "")
-    return len(following) - len(following.lstrip()) > len(lines[start]) - len(lines[start].lstrip())
-
-
-def _bare(lines: Sequence[str]) -> list[str]:
-    return [without_layout(_COMMENT.sub("", line)).replace(",", "") for line in lines]
-
-
-def _counter(bare: Sequence[str]) -> Callable[[str], int]:
-    """How often some code occurs as whole lines, however they are wrapped."""
-    text, edges = "".join(bare), set(accumulate(map(len, bare), initial=0))
-    return lambda code: sum(edge + len(code) in edges and text.startswith(code, edge) for edge in edges)
-
-
-def _naming(symbol: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w){re.escape(symbol.rpartition('.')[2])}(?!\w)")
-
-
-def removed_files(folder: Path, memories: Sequence[Memory], now: datetime) -> list[tuple[str, ...]]:
-    """For each memory, the files that it names and that git shows to have gone. Raises GitError.
-
-    A path that the repository never held proves nothing: it may be generated, or another project's.
-    """
-    if not (root := git.find_root(folder)):
-        return [()] * len(memories)
-    named = [_named_paths(memory, root) for memory in memories]
-    missing = {path for paths in named for path, _ in paths if not os.path.exists(folder / path)}
-    since = min((memory.affirmed_at for memory, paths in zip(memories, named, strict=True) if paths), default=now)
-    removals = _removals(root, missing, since, now) if missing and git.head(root) else {}
-    return [
-        tuple(
-            dict.fromkeys(
-                path
-                for path, sentence in paths
-                if path in removals and not knows_of_removal(sentence, memory.affirmed_at, removals[path])
-            )
-        )
-        for memory, paths in zip(memories, named, strict=True)
-    ]
-
-
-def _named_paths(memory: Memory, root: Path) -> list[tuple[str, str]]:
-    """Each with its sentence. What a rule gives as its background need not exist today."""
-    stated = [claim.text.replace(f"{root}/", "") for claim in claims_in(memory.content) if claim.role != "why"]
-    named = [(path, sentence) for sentence in stated for path in (*path_mentions(sentence), *folder_mentions(sentence))]
-    named += [(cited.path, "") for cited in memory.citations if cited.explicit]
-    return [(path, sentence) for path, sentence in named if ".." not in path and not path.startswith("/")]
-
-
-def _removals(root: Path, endings: Collection[str], since: datetime, now: datetime) -> dict[str, datetime]:
-    """When the last file went with each ending, or in each folder. One that is deleted but not committed goes now."""
-
-    def output(*arguments: str) -> str:
-        return git.run_git(root, *arguments).stdout.decode(errors="replace")
-
-    def endings_of(path: str) -> list[str]:
-        return [
-            ending for ending in endings if (f"/{ending}" if ending.endswith("/") else f"/{ending}\0") in f"/{path}\0"
-        ]
-
-    tracked = output("ls-files", "-z", "--with-tree=HEAD", "--", *_pathspecs(endings)).split("\0")
-    elsewhere = git.left_out(root) if any(tracked) else frozenset()
-    there = [path for path in tracked if path and (os.path.lexists(root / path) or path in elsewhere)]
-    present = {ending for path in there for ending in endings_of(path)}
-    removals = {ending: now for path in tracked for ending in endings_of(path) if ending not in present}
-    if sought := {*endings} - present - {*removals}:
-        line = output(
-            "rev-list", "--first-parent", "--timestamp", f"--max-count={MOST_COMMITS + 1}", "HEAD", "--"
-        ).split()
-        depth = min(sum(int(seconds) >= since.timestamp() for seconds in line[::2]) + EARLIER_COMMITS, MOST_COMMITS)
-        oldest = line[1::2][depth : depth + 1]
-        walk = ("--first-parent", "--diff-merges=first-parent", "HEAD", *(f"^{commit}" for commit in oldest))
-        shown = ("--diff-filter=D", "--no-renames", "--name-only", "--no-show-signature", "-z", "--format=%x01%ct")
-        for commit in output("log", *shown, *walk, "--", *_pathspecs(sought)).split("\x01")[1:]:
-            seconds, *paths = commit.split("\0")
-            # A commit can claim any date.
-            at = datetime.fromtimestamp(min(max(int(seconds), 0), now.timestamp()), UTC)
-            removals = {e: at for path in paths for e in endings_of(path.lstrip("\n")) if e in sought} | removals
-    return removals
-
-
-def _pathspecs(endings: Collection[str]) -> list[str]:
-    return [f":(glob)**/{ending}" + "**" * ending.endswith("/") for ending in endings]
