@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
+from pgrecall.db.together import together
 from pgrecall.errors import DatabaseUnavailable, InputError, NotFound, PgrecallError, UsageError
 from pgrecall.memory import inputs
 from pgrecall.memory.citations.checks import cited_afresh, vouching_too
 from pgrecall.memory.citations.citing import (
     cite,
     cite_unindexed,
+    look_ahead,
     may_name_code,
     mentioned_in,
     path_mentions,
@@ -20,12 +23,12 @@ from pgrecall.memory.citations.citing import (
 )
 from pgrecall.memory.citations.indexed_code import IndexedCode
 from pgrecall.memory.citations.working_tree import as_on_disk
-from pgrecall.memory.index.related import Related, related_to
+from pgrecall.memory.index.related import Related, candidates_for, related_among
 from pgrecall.memory.inputs import MOST_LABELS
 from pgrecall.memory.recall import folder_of, known_memory
 from pgrecall.memory.records import Citation, Decision, Memory
-from pgrecall.memory.scopes import MemoryScope, read_scopes, scopes_of, writing
-from pgrecall.memory.store import add_memories, find_memory, restated_by, rewrite_memory
+from pgrecall.memory.scopes import MemoryScope, lock_scopes, read_scopes, scopes_of
+from pgrecall.memory.store import add_first_memory, find_memory, restated_among, restated_by, restating, rewrite_memory
 from pgrecall.projects.context import Context
 from pgrecall.projects.nesting import NearbyProject
 from pgrecall.statements.words import named_entities
@@ -65,27 +68,24 @@ class Saved:
 
 def save_memory(context: Context, draft: MemoryDraft) -> Saved:
     memory = _checked(context, draft)
-    replaced = known_memory(context, draft.supersedes) if draft.supersedes else None
-    project = None if draft.is_global else _home_of(context, memory.content, draft.cite) or context.ensure_project()
     # Before the write, so that a failure here can't leave a save that is stored but not acknowledged.
-    near = [scope.project for scope in scopes_of(context) if scope.project]
-    scopes = read_scopes(context.db, [project, *near] if project else [])
-    home = next((scope for scope in scopes if scope.project == project), None)
-    known = restated_by(context.db, home, memory, context.now) if home else None
-    renewed = known.citations if known else ()  # to restate a memory is to confirm it
-    citations = citations_for(context, project, memory.content, draft.cite, renewed)
-    memory = replace(memory, project=project, citations=citations, private=bool(replaced and replaced.private))
-    related = related_to(context.db, scopes, memory, context.now)
+    with context.db.interlude():
+        replaced = known_memory(context, draft.supersedes) if draft.supersedes else None
+        project = None if draft.is_global else _home_of(context, memory.content, draft.cite) or context.ensure_project()
+        memory = replace(memory, project=project, private=bool(replaced and replaced.private))
+        memory, renewed, related = _placed(context, memory, draft.cite)
 
-    with writing(context.db, project, replaced.project if replaced else project) as locked:
-        if earlier := restated_by(context.db, locked[project], memory, context.now):
+    with context.db.transaction():
+        projects = project, replaced.project if replaced else project
+        locked, (alike,) = lock_scopes(context.db, projects, restating(memory, context.now))
+        if earlier := restated_among(alike, memory):
             added_since = tuple(citation for citation in earlier.citations if citation not in renewed)
             stronger = _strengthened(replace(earlier, citations=added_since), memory, draft)
             if memory.expires_at and stronger.expires_at != memory.expires_at:
                 context.notes.append("It was saved before to last longer, and still does. Edit it to set the expiry.")
             memory = rewrite_memory(context.db, locked, stronger, "restated", context.now)
         else:
-            (memory,) = add_memories(context.db, locked[project], [memory])
+            memory = add_first_memory(context.db, locked[project], memory)
         if replaced:
             replaced = supersede(context, locked, replaced.id, memory)
     others = [item for item in related if item.memory.id not in (memory.id, replaced and replaced.id)]
@@ -94,6 +94,26 @@ def save_memory(context: Context, draft: MemoryDraft) -> Saved:
     relative = context.relative(project)
     cites = [str(replace(cited, path=relative.shown(cited.path)) if relative else cited) for cited in memory.citations]
     return Saved(memory, "strengthened" if earlier else "created", conflicts, duplicates, replaced, cites)
+
+
+def _placed(
+    context: Context, memory: Memory, given: Sequence[str]
+) -> tuple[Memory, tuple[Citation, ...], list[Related]]:
+    """With its citations; those of the memory that it restates, and so confirms; and the memories that it bears on."""
+    db, project = context.db, memory.project
+    near = [scope.project for scope in scopes_of(context) if scope.project]
+    scopes = read_scopes(db, [*dict.fromkeys([project, *near])] if project else [])
+    cited = _Citing(context, project, memory.content, given)
+    known, candidates, citations = together(
+        db,
+        partial(restated_by, db, memory, context.now),
+        partial(candidates_for, db, scopes, memory, context.now),
+        cited,
+    )
+    if renewed := known.citations if known else ():
+        citations = cited(renewed)
+    memory = replace(memory, citations=citations)
+    return memory, renewed, related_among(candidates, memory)
 
 
 def _home_of(context: Context, text: str, given: Sequence[str]) -> str | None:
@@ -198,28 +218,47 @@ def citations_for(
     context: Context, project: str | None, text: str, given: Sequence[str] = (), earlier: Sequence[Citation] = ()
 ) -> tuple[Citation, ...]:
     """What is given, what the text names, and the earlier ones, all as the code is now."""
-    if len(given) > MOST_LABELS:
-        raise UsageError(f"There are {len(given):,} citations, and the limit is {MOST_LABELS}. Give fewer.")
-    if project is None:
-        if given:
+    return _Citing(context, project, text, given)(earlier)
+
+
+class _Citing:
+    """The index is brought up to date and read once, though the earlier citations may be known only later."""
+
+    def __init__(self, context: Context, project: str | None, text: str, given: Sequence[str]) -> None:
+        if len(given) > MOST_LABELS:
+            raise UsageError(f"There are {len(given):,} citations, and the limit is {MOST_LABELS}. Give fewer.")
+        if project is None and given:
             raise UsageError("A global memory can't cite one project's code. Save it in the project, or cite nothing.")
-        return tuple(earlier)
-    is_asked = bool(given or earlier)
-    # A mere mention is no reason to index a repository.
-    if not is_asked and not (may_name_code(text) and context.is_indexed(project)):
-        return ()
-    try:
-        code = IndexedCode(context.db, context.checkout(project))
-    except DatabaseUnavailable:
-        raise
-    except PgrecallError as error:
-        context.notes += [f"Citations are kept as given, until the memory is confirmed. {error}"] * is_asked
-        folder, cited = folder_of(context, project), map(cite_unindexed, given)
-        fresh = [as_on_disk(citation, folder, context.settings.encoding) if folder else citation for citation in cited]
-        return tuple(without_repeats([*fresh, *earlier]))
-    renewed = cited_afresh(code, earlier)
-    explicit = still_vouching([cite(code, citation, context.cwd) for citation in given], renewed)
-    return tuple(without_repeats([*explicit, *renewed, *mentioned_in(code, text)]))
+        self._context, self._project, self._text, self._given = context, project, text, given
+        self._code: IndexedCode | PgrecallError | None = None
+        # A mere mention is no reason to index a repository.
+        if project and (given or (may_name_code(text) and context.is_indexed(project))):
+            self._code = self._index(project)
+
+    def __call__(self, earlier: Sequence[Citation] = ()) -> tuple[Citation, ...]:
+        context, given = self._context, self._given
+        if self._project and earlier and not self._code:
+            self._code = self._index(self._project)
+        if not (self._project and (code := self._code)):
+            return tuple(earlier)
+        if isinstance(code, PgrecallError):
+            if given or earlier:
+                context.notes.append(f"Citations are kept as given, until the memory is confirmed. {code}")
+            folder, cited = folder_of(context, self._project), map(cite_unindexed, given)
+            fresh = [as_on_disk(each, folder, context.settings.encoding) if folder else each for each in cited]
+            return tuple(without_repeats([*fresh, *earlier]))
+        look_ahead(code, given, self._text, context.cwd)
+        renewed = cited_afresh(code, earlier)
+        explicit = still_vouching([cite(code, citation, context.cwd) for citation in given], renewed)
+        return tuple(without_repeats([*explicit, *renewed, *mentioned_in(code, self._text)]))
+
+    def _index(self, project: str) -> IndexedCode | PgrecallError:
+        try:
+            return IndexedCode(self._context.db, self._context.checkout(project))
+        except DatabaseUnavailable:
+            raise
+        except PgrecallError as error:
+            return error
 
 
 def still_vouching(fresh: Sequence[Citation], earlier: Sequence[Citation]) -> tuple[Citation, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pgrecall.db.database import Database
+from pgrecall.db.database import Database, Request, Row
 from pgrecall.errors import NotFound
 from pgrecall.projects.context import Context
 from pgrecall.search.terms import TERMS_VERSION
@@ -51,9 +51,20 @@ def writing(db: Database, *projects: str | None) -> Iterator[dict[str | None, Me
     None is the global one.
     """
     with db.transaction():
-        # One order for all writers, so that none waits for another in a circle.
-        ordered = sorted(set(projects), key=lambda name: name or "")
-        yield {project: _locked(db, project, shared=bool(project)) for project in ordered}
+        yield lock_scopes(db, projects)[0]
+
+
+def lock_scopes(
+    db: Database, projects: Iterable[str | None], *then: Request
+) -> tuple[dict[str | None, MemoryScope], list[list[Row]]]:
+    """What `writing` gives, for a transaction under way, and the rows of some queries that run under the locks."""
+    # One order for all writers, so that none waits for another in a circle.
+    ordered = sorted(set(projects), key=lambda name: name or "")
+    found = db.batch([*(("memories.lock_scope", {"project": name, "shared": bool(name)}) for name in ordered), *then])
+    if not all(found[: len(ordered)]):  # a scope's first write
+        return {name: _locked(db, name, shared=bool(name)) for name in ordered}, db.batch(then)
+    scopes = {name: _with_todays_terms(db, rows[0]) for name, rows in zip(ordered, found, strict=False)}
+    return scopes, found[len(ordered) :]
 
 
 def private_scope(db: Database, locked: MemoryScope) -> MemoryScope:
@@ -66,7 +77,11 @@ def _locked(db: Database, project: str | None, shared: bool) -> MemoryScope:
         db.rows("memories.add_scope", project=project, shared=shared)
         if not (rows := db.rows("memories.lock_scope", project=project, shared=shared)):
             raise NotFound(f"The project {project!r} was renamed or removed in the meantime. Try again.")
-    if (scope := MemoryScope(*rows[0])).terms_version >= TERMS_VERSION:
+    return _with_todays_terms(db, rows[0])
+
+
+def _with_todays_terms(db: Database, row: Row) -> MemoryScope:
+    if (scope := MemoryScope(*row)).terms_version >= TERMS_VERSION:
         return scope
     from pgrecall.memory.index.postings import rebuild_postings
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from pgrecall.db.database import Database
+from pgrecall.db.database import Database, Request, Row
 from pgrecall.errors import InputError
 from pgrecall.memory.index.postings import add_documents, document_of, remove_document
 from pgrecall.memory.inputs import id_prefix, only_match
@@ -33,10 +33,17 @@ def all_memories(db: Database, scopes: Iterable[MemoryScope], forgotten: bool = 
     return [memory_from_json(record) for (record,) in rows]
 
 
-def restated_by(db: Database, scope: MemoryScope, memory: Memory, now: datetime) -> Memory | None:
-    """The current memory that says the same in the same words."""
-    digest, is_decision = restatement_digest(memory.content), memory.decision is not None
-    rows = db.rows("memories.restated", scope=scope.id, digest=digest, is_decision=is_decision, now=now)
+def restated_by(db: Database, memory: Memory, now: datetime) -> Memory | None:
+    """The current memory of its project that says the same in the same words."""
+    return restated_among(db.batch([restating(memory, now)])[0], memory)
+
+
+def restating(memory: Memory, now: datetime) -> Request:
+    asked = {"digest": restatement_digest(memory.content), "is_decision": memory.decision is not None}
+    return "memories.restated", {"project": memory.project, "now": now, **asked}
+
+
+def restated_among(rows: Sequence[Row], memory: Memory) -> Memory | None:
     return next((memory_from_json(record) for (record,) in rows if restates(memory.content, record["content"])), None)
 
 
@@ -45,7 +52,7 @@ def events_of(db: Database, ids: Iterable[str]) -> list[MemoryEvent]:
 
 
 def add_events(db: Database, events: Iterable[MemoryEvent]) -> None:
-    db.rows("memories.add_events", events=json.dumps([as_json(event) for event in events]))
+    db.defer("memories.add_events", events=json.dumps([as_json(event) for event in events]))
 
 
 def add_memories(db: Database, scope: MemoryScope, memories: Sequence[Memory]) -> list[Memory]:
@@ -57,12 +64,22 @@ def add_memories(db: Database, scope: MemoryScope, memories: Sequence[Memory]) -
     return stored
 
 
+def add_first_memory(db: Database, scope: MemoryScope, memory: Memory) -> Memory:
+    """`add_memories` for the first under a lock, whose number is known without asking."""
+    if memory.private:
+        return add_memories(db, scope, [memory])[0]
+    stored = replace(memory, project=scope.project, author=memory.author or db.role)
+    (number,) = add_documents(db, scope, [document_of(stored)], is_current=True)
+    db.defer("memories.add", records=json.dumps([_row(stored, scope, number, db.role)]))
+    return stored
+
+
 def _insert(db: Database, scope: MemoryScope, memories: Sequence[Memory]) -> None:
     for start in range(0, len(memories), _BATCH):
         batch = memories[start : start + _BATCH]
         numbers = iter(add_documents(db, scope, [document_of(memory) for memory in batch if not memory.forgotten_at]))
         rows = [_row(memory, scope, None if memory.forgotten_at else next(numbers), db.role) for memory in batch]
-        db.rows("memories.add", records=json.dumps(rows))
+        db.defer("memories.add", records=json.dumps(rows))
 
 
 def rewrite_memory(
@@ -91,7 +108,7 @@ def rewrite_memory(
             remove_document(db, source, number, indexed)
         number = None if memory.forgotten_at else add_documents(db, target, [document])[0]
     record = _row(memory, target, number, row["forgotten_by"] or db.role)
-    db.rows("memories.replace", id=memory.id, record=json.dumps(record))
+    db.defer("memories.replace", id=memory.id, record=json.dumps(record))
     add_events(db, [MemoryEvent(memory.id, now, db.role, action, reason, before)])
     is_forgotten = source.is_shared and memory.forgotten_at and not earlier.forgotten_at
     # A consolidation writes a new summary, and needs the old one whole for its undo.

@@ -26,6 +26,8 @@ class Request:
     """`module:function`, imported when it is first asked for."""
     WRITES: ClassVar[bool] = False
     """It runs in one transaction, which records its answer under the call's key. So it may be sent twice."""
+    PREPARES: ClassVar[bool] = False
+    """It writes, but reads much before it takes any lock, and so may read ahead."""
     IS_HEAVY: ClassVar[bool] = False
     """It computes for long, or changes files, so it never runs in a process that serves others."""
     MAKES_DATABASE: ClassVar[bool] = True
@@ -182,6 +184,7 @@ class Refresh(Request, operation="status:refresh"):
 class SaveMemory(Request, operation="memory:save", writes=True):
     """With `id`, it edits that memory, and None leaves a field as it is."""
 
+    PREPARES = True
     content: str | None = None
     id: str | None = None
     category: str | None = None
@@ -269,6 +272,7 @@ class ListTasks(Request, operation="memory:task_list"):
 
 @declared
 class RecordDecision(Request, operation="memory:decision_record", writes=True):
+    PREPARES = True
     title: str
     choice: str
     rationale: str = ""

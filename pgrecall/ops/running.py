@@ -90,12 +90,13 @@ class Runner:
             notes = [] if call.source == "cli" else [*settings.warnings]
             asker = existing_folder(call.cwd), call.request.project, call.source, self.updater, notes
             context = Context(db, settings, *asker, progress=progress, deadline=call.deadline, confirm=self.confirm)
+            kind = settings.database_url, call.request.OPERATION
+            ahead = self.habits.reading_ahead(db, kind, call.cwd, context.now) if self.habits else nullcontext()
             if not call.request.WRITES:
-                kind = settings.database_url, call.request.OPERATION
-                with self.habits.reading_ahead(db, kind, call.cwd, context.now) if self.habits else nullcontext():
+                with ahead:
                     return _answer(call, context)
             try:
-                with db.atomic():
+                with ahead if call.request.PREPARES else nullcontext(), db.atomic():
                     answer = _answer(call, context)
                     db.defer("receipts.record", key=call.key, answer=json.dumps(asdict(answer)))
                 return answer

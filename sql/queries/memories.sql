@@ -68,8 +68,9 @@ ORDER BY scope_id, created_at, document, id;
 -- name: restated
 -- Among the project's private memories too, or an agent that saves one again would publish it.
 SELECT record FROM pgrecall.memory_records
-WHERE scope_id = ANY (%(scope)s::integer || ARRAY(
-    SELECT id FROM pgrecall.memory_scopes WHERE project_id = (SELECT project_id FROM pgrecall.memory_scopes WHERE id = %(scope)s)
+WHERE scope_id = ANY (ARRAY(
+    SELECT s.id FROM pgrecall.memory_scopes s LEFT JOIN pgrecall.projects p ON p.id = s.project_id
+    WHERE (s.owner IS NULL OR s.owner = current_user) AND (p.name = %(project)s OR %(project)s::text IS NULL AND s.project_id IS NULL)
 )) AND digest = %(digest)s AND forgotten_at IS NULL AND superseded_by IS NULL
     AND (expires_at IS NULL OR expires_at > %(now)s) AND (decision IS NOT NULL) = %(is_decision)s
 ORDER BY private, created_at;

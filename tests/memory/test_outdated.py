@@ -176,7 +176,9 @@ def test_citations_are_checked_against_the_disk_when_the_index_is_behind(app, no
     app.run("index")
     git(app.cwd, "worktree", "add", "-q", str(other := tmp_path / "other"))
     write(other, {"billing.py": BILLING.replace("0.1", "0.3")})
-    assert hook_line(notebook, "It rounds down", other).endswith("-`fee = order.total * 0.1` +`fee = order.total * 0.3`)")
+    assert hook_line(notebook, "It rounds down", other).endswith(
+        "-`fee = order.total * 0.1` +`fee = order.total * 0.3`)"
+    )
     assert hook_line(notebook, "It rounds down").endswith(intact)
 
 

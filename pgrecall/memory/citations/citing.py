@@ -64,6 +64,22 @@ def split_citation(given: str) -> tuple[str, str | None]:
     return parts[1], parts[2] and parts[2].strip().removesuffix("()").replace("::", ".")
 
 
+def look_ahead(code: IndexedCode, given: Sequence[str], text: str, cwd: Path | None) -> None:
+    """In three round trips, what `cite` and `mentioned_in` would read in one for each step of each citation."""
+    from pgrecall.code.paths import readings
+
+    cited, names = [*map(split_citation, given)], name_mentions(text)
+    paths = [*_inner_paths(code, text), *(r for path, _ in cited for r in readings(path, code.checkout, cwd) if r)]
+    endings = [*paths, *(path for path, _ in cited)]
+    code.look_up(paths, endings, [*names, *(name.rpartition(".")[2] for name in names if name not in paths)])
+    found = [*map(code.file, paths), *(_only(code.files_ending(ending)) for ending in endings)]
+    files = [*filter(None, found), *(file for name in names for file in code.files_defining(name)[:2])]
+    code.read_texts(files)
+    named = [*names, *(symbol for _, symbol in cited if symbol)]
+    symbols = (symbol for file in files for name in named for symbol in _named(file, name))
+    code.look_up(names=[*symbols, *(name for file in filter(None, found) for name in _likely_landmarks(file))])
+
+
 def cite(code: IndexedCode, given: str, cwd: Path | None) -> Citation:
     from pgrecall.code.paths import indexed_file, readings
     from pgrecall.code.snapshot import snapshot_of
@@ -91,8 +107,7 @@ def cite_unindexed(given: str) -> Citation:
 
 def mentioned_in(code: IndexedCode, text: str) -> list[Citation]:
     """Each file and symbol that the text names without ambiguity. A path may start at the repository's root."""
-    paths, subfolder = [*path_mentions(text), *bare_path_mentions(text)], code.checkout.options.subfolder
-    inner = [path.removeprefix(f"{subfolder}/") for path in paths]
+    paths, inner = [*path_mentions(text), *bare_path_mentions(text)], _inner_paths(code, text)
     code.read_ahead(inner)
     files = [file for path in inner if (file := code.file(path) or _only(code.files_ending(path)))]
     names = (name for name in name_mentions(text) if name not in paths or not code.files_ending(name))
@@ -100,6 +115,11 @@ def mentioned_in(code: IndexedCode, text: str) -> list[Citation]:
     with_symbols = {file.path for file, _ in symbols}
     whole = [anchor(code, file, None, explicit=False) for file in files if file.path not in with_symbols]
     return without_repeats([*(anchor(code, *found, explicit=False) for found in symbols), *whole])
+
+
+def _inner_paths(code: IndexedCode, text: str) -> list[str]:
+    subfolder = code.checkout.options.subfolder
+    return [path.removeprefix(f"{subfolder}/") for path in (*path_mentions(text), *bare_path_mentions(text))]
 
 
 def without_repeats(citations: Iterable[Citation]) -> list[Citation]:
@@ -111,14 +131,18 @@ def without_repeats(citations: Iterable[Citation]) -> list[Citation]:
 
 def anchor(code: IndexedCode, file: CodeFile, symbol: str | None, explicit: bool) -> Citation:
     """Cite the code as it is now."""
-    defined = [found for found in file.symbols if found.kind not in TITLE_KINDS]
-    longest_first = sorted(defined, key=lambda found: (found.kind in VALUE_KINDS, -len(found.qualified_name)))
-    names = [symbol] if symbol else [*dict.fromkeys(found.qualified_name for found in longest_first)][: 2 * LANDMARKS]
+    names = [symbol] if symbol else _likely_landmarks(file)
     landmarks = [name for name in names if len(code.files_defining(name)) == 1][:LANDMARKS]
     digests = file.code_digest(symbol), file.text_digest(symbol)
     return Citation(
         file.path, symbol, explicit, file.content_hash, *digests, tuple(landmarks), file.exact_digest(symbol)
     )
+
+
+def _likely_landmarks(file: CodeFile) -> list[str]:
+    defined = [found for found in file.symbols if found.kind not in TITLE_KINDS]
+    longest_first = sorted(defined, key=lambda found: (found.kind in VALUE_KINDS, -len(found.qualified_name)))
+    return [*dict.fromkeys(found.qualified_name for found in longest_first)][: 2 * LANDMARKS]
 
 
 def anchor_lines(code: IndexedCode, file: CodeFile, first: int, last: int) -> Citation:
@@ -144,12 +168,19 @@ def _names_ending(file: CodeFile, name: str) -> list[str]:
     return [name] if name in names else [known for known in names if known.endswith(f".{name}")]
 
 
+def _named(file: CodeFile, given: str) -> list[str]:
+    """By the end of a name, or by a line."""
+    if not _is_line(given):
+        return _names_ending(file, given)
+    line = int(given.partition("-")[0])
+    around = [symbol for symbol in file.symbols if symbol.start_line <= line <= symbol.end_line]
+    return [max(around, key=lambda symbol: symbol.start_line).qualified_name] if around else []
+
+
 def _symbol_in(file: CodeFile, given: str) -> str | None:
+    names = _named(file, given)
     if _is_line(given):
-        line = int(given.partition("-")[0])
-        around = [symbol for symbol in file.symbols if symbol.start_line <= line <= symbol.end_line]
-        return max(around, key=lambda symbol: symbol.start_line).qualified_name if around else None
-    names = _names_ending(file, given)
+        return _only(names)
     if len(names) > 1:
         raise InputError(f"{file.path} has several definitions of {given}. Cite one of: {', '.join(names[:10])}.")
     if not names:

@@ -49,10 +49,12 @@ def document_of(memory: Memory) -> Document:
     return Document(terms, length)
 
 
-def add_documents(db: Database, scope: MemoryScope, documents: Sequence[Document]) -> range:
-    """Returns their numbers. The scope must be locked."""
-    total = sum(document.length for document in documents)
-    last = db.value("memories.count_documents", scope=scope.id, added=len(documents), removed=0, terms=total)
+def add_documents(db: Database, scope: MemoryScope, documents: Sequence[Document], is_current: bool = False) -> range:
+    """Returns their numbers. The scope must be locked, and `is_current` if nothing was added to it since."""
+    counts = {"scope": scope.id, "added": len(documents), "removed": 0, "terms": sum(each.length for each in documents)}
+    if is_current:
+        db.defer("memories.count_documents", **counts)
+    last = scope.last_document + len(documents) if is_current else db.value("memories.count_documents", **counts)
     numbers = range(last - len(documents) + 1, last + 1)
     _write(db, scope, numbers, documents)
     return numbers
@@ -79,9 +81,9 @@ def _write(db: Database, scope: MemoryScope, numbers: Sequence[int], documents: 
 
 
 def remove_document(db: Database, scope: MemoryScope, number: int, document: Document) -> None:
-    db.rows("memories.count_documents", scope=scope.id, added=0, removed=1, terms=-document.length)
-    db.rows("memory_index.erase_postings", scope=scope.id, document=number, terms=[*document.terms])
-    db.rows("memory_index.drop_vectors", scope=scope.id, document=number)
+    db.defer("memories.count_documents", scope=scope.id, added=0, removed=1, terms=-document.length)
+    db.defer("memory_index.erase_postings", scope=scope.id, document=number, terms=[*document.terms])
+    db.defer("memory_index.drop_vectors", scope=scope.id, document=number)
     _append(db, scope, {(DEAD, number // BLOCK_DOCUMENTS): _entry(number, 0, 0)})
 
 
@@ -92,7 +94,7 @@ def _entry(number: int, length: int, count: int) -> bytes:
 
 def _append(db: Database, scope: MemoryScope, blocks: dict[tuple[str, int], bytes]) -> None:
     terms, numbers = [term for term, _ in blocks], [block for _, block in blocks]
-    db.rows("memory_index.append_postings", scope=scope.id, terms=terms, blocks=numbers, entries=[*blocks.values()])
+    db.defer("memory_index.append_postings", scope=scope.id, terms=terms, blocks=numbers, entries=[*blocks.values()])
 
 
 def neighbours(db: Database, scopes: Sequence[MemoryScope], texts: Sequence[str], now: datetime) -> list[list[Memory]]:

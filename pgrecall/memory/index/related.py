@@ -43,6 +43,16 @@ def cite_other_code(ours: Sequence[Citation], theirs: Sequence[Citation]) -> boo
 
 def related_to(db: Database, scopes: Sequence[MemoryScope], new: Memory, now: datetime) -> list[Related]:
     """Closest first."""
+    return related_among(candidates_for(db, scopes, new, now), new)
+
+
+def related_among(candidates: Sequence[Memory], new: Memory) -> list[Related]:
+    relations = ((memory, relate_memories(new, memory)) for memory in candidates)
+    return [Related(memory, relation) for memory, relation in relations if relation]
+
+
+def candidates_for(db: Database, scopes: Sequence[MemoryScope], new: Memory, now: datetime) -> list[Memory]:
+    """The current memories that share most of its words."""
     import numpy as np  # not at the top, because the start hook compares memories too
 
     from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
@@ -55,5 +65,4 @@ def related_to(db: Database, scopes: Sequence[MemoryScope], new: Memory, now: da
     scores = KeywordScores(db, documents, terms, [], now).keywords
     newest_first = np.flatnonzero(scores)[::-1]
     candidates = documents.fetch(db, newest_first[best_first(scores[newest_first], CANDIDATES)]).values()
-    relations = ((memory, relate_memories(new, memory)) for memory in candidates if memory.is_current(now))
-    return [Related(memory, relation) for memory, relation in relations if relation]
+    return [memory for memory in candidates if memory.is_current(now)]
