@@ -34,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.memory_hook", description=__doc__)
     Workspace.add_arguments(parser)
     parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--memories", type=int, default=MEMORIES)
     arguments = parser.parse_args()
     workspace = Workspace.from_arguments(arguments)
     folder = workspace.check_out(FLASK, "citation-trees")
@@ -41,7 +42,7 @@ def main() -> None:
     with fresh_product(replace(workspace.settings("hook"), embedder="none")) as product:
         IndexRun.start(product.db, product.settings, IndexChoice(folder)).update_keywords()
         symbols = [*definitions(folder, git(folder, "ls-files", "src/*.py").splitlines())]
-        subjects = git(folder, "log", "--no-merges", "--format=%s", f"-{MEMORIES}").splitlines()
+        subjects = git(folder, "log", "--no-merges", "--format=%s", f"-{arguments.memories}").splitlines()
         for subject, (path, name) in zip(subjects, symbols, strict=False):
             draft = MemoryDraft(f"{name}: {subject}", cite=(f"{path}:{name}",))
             save_memory(Context(product.db, product.settings, folder), draft)

@@ -56,10 +56,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.memory_scale", description=__doc__)
     Workspace.add_arguments(parser)
     parser.add_argument("--sizes", type=int, nargs=2, default=(1_000, 100_000))
+    parser.add_argument("--calls", type=int, default=CALLS, help="of each tool, at each size")
     arguments = parser.parse_args()
     workspace = Workspace.from_arguments(arguments)
-    settings, texts = workspace.settings("memory-scale"), queries(workspace, SUBJECTS + 2 * CALLS)
-    subjects, unseen = texts[2 * CALLS :], texts[: 2 * CALLS]
+    settings, asked = workspace.settings("memory-scale"), 2 * arguments.calls
+    texts = queries(workspace, min(SUBJECTS, max(arguments.sizes)) + asked)
+    subjects, unseen = texts[asked:], texts[:asked]
     vectors = np.zeros((len(subjects), MODEL.dimensions or 0), np.float32)
     for indexes, rows in embed_all(LocalEmbedder(settings), subjects):
         vectors[indexes] = rows

@@ -70,7 +70,7 @@ def oppositions(newer: Claim, older: Claim, bearing: Bearing, is_ruled: bool) ->
         for clash in [*clashes_between(one, other, bearing.rarity)] or [Clash({"ruled.alone": 1})] * is_ruled:
             common = common or _circumstances(newer, older, bearing) | {"ruled": is_ruled}
             if same := _sameness((one, newer), (other, older), clash.disputed, bearing.rarity):
-                yield common | clash.signs | same | {"number.brief": "number" in clash.signs and not bearing.long_notes}
+                yield common | clash.signs | same
 
 
 @lru_cache(maxsize=8_192)
@@ -92,7 +92,10 @@ def _clauses(readings: tuple[str, ...]) -> list[Clause]:
 def _sameness(
     ours: tuple[Clause, Claim], theirs: tuple[Clause, Claim], disputed: frozenset[str], rarity: Mapping[str, float]
 ) -> Signs | None:
-    """How much of what each says besides the words in dispute is said by the other, or by what that stands under."""
+    """How much of what each says besides the words in dispute is said by the other, or by what that stands under.
+
+    None if they are plainly about two things.
+    """
     shared = ours[0].own.content & theirs[0].own.content - IDLE
     in_context, strangers, modified, opens_elsewhere = [], [], [], True
     for (clause, _), (_, claim) in ((ours, theirs), (theirs, ours)):
@@ -109,7 +112,6 @@ def _sameness(
         "more_in_context": max(in_context),
         "less_in_context": min(in_context),
         "other_names": min(*strangers, 2) / 2,
-        "other_modifiers": bool(modified[0] & modified[1]) * _PATTERN_WORDS / len(shared),
     }
 
 
