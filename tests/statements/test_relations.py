@@ -74,6 +74,7 @@ CHANGED = [
     ("The retry limit is 3", "Bumped the retry limit to 5"),
     ("Logs go to Papertrail", "Datadog replaced Papertrail for logs"),
     ("Error tracking uses Rollbar", "We dropped Rollbar in favour of Sentry"),
+    ("The linter checks keys only; it does not catch gaps in both locales", "The linter catches gaps in both locales"),
     ("The docs are hosted on Read the Docs", "The docs moved to GitHub Pages"),
 ]
 BOTH_TRUE = [
@@ -103,6 +104,8 @@ BOTH_TRUE = [
     ("The billing service sends invoices monthly", "The billing service now retries failed webhooks"),
     ("The search index is rebuilt nightly", "The search index is updated by a trigger on insert"),
     ("Auth middleware checks the token", "Auth middleware moved to src/auth/middleware.py"),
+    ("The read timeout is 5 seconds", "The write timeout is 9 seconds"),
+    ("Icons are 16 pixels wide", "Posters are 900 pixels wide"),
     ("Redis holds the sessions", "Removed Redis from the checkout flow"),
 ]
 
@@ -131,6 +134,8 @@ AGREEING = [
     ("The schema linter does not catch missing indexes", "The schema linter does not look at indexes"),
     ("Merge when CI passes", "Don't merge until CI passes"),
     ("Deploy once the tests pass", "Never deploy unless the tests pass"),
+    ("The legacy seed scripts wipe the data, so never run them", "Never run the legacy seed scripts"),
+    ("The staging flag is read by the export job", "Renaming the flag changes nothing in the export job"),
     ("Never ship the new billing code without tests", "Never ship the new billing code without approval"),
 ]
 

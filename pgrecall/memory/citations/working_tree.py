@@ -21,6 +21,8 @@ LARGEST_READ = 2_000_000
 
 
 class WorkingTree(IndexedCode):
+    folder: Path
+
     def __init__(self, context: Context, checkout: Checkout, folder: Path) -> None:
         super().__init__(context.db, checkout)
         self.folder, self._context = folder, context
