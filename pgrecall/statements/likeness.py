@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from pgrecall.search.terms import STOP_WORDS
 from pgrecall.statements.differences import NUMBER
-from pgrecall.statements.subjects import open_with_other_code, settings_of
+from pgrecall.statements.subjects import open_with_other_code, prose_of, settings_of
 from pgrecall.statements.words import COMPARED_CHARACTERS, Statement, Word, overlap, read_statement, stem_set, word_set
 
 SHARED_WORDS = 0.75
@@ -20,7 +20,6 @@ _SIGN = re.compile(
     r"|(?<![\w)])(?:!(?=[\w(=])|-(?=\d))|(?<=\w)[!?](?=`| [a-z])"  # `!ready`, -5 and `save!`
     r"|(?<= )[?:]+(?= )|\?[.?]|[*/]+|(?<!\S)\.+(?=\w)|(?<=\w)\.{2,}(?=\w)"  # a ? b, `a?.b`, `**args`, .env and 1..5
 )
-_PATH = re.compile(r"(?<![\w.-])[\w.-]*/[\w./-]*\w")
 _EMPHASIS = re.compile(r"(?<!\S)(\*{1,3})(\w[^*\n]{0,200}?)(?<=\S)\1(?!\w)|^[ \t]*\* ", re.MULTILINE)
 _UNIT = re.compile(r"(?:(?<=\d) ?|\b(?:one|two|three|four|five|six|seven|eight|nine|ten) )([^\W\d_]{1,4})\b")
 _ALSO_FOREIGN = word_set("a am an as at be by do for had her i in is me no of on over s so t to was we will")
@@ -54,7 +53,7 @@ def is_paraphrase(one_text: str, other_text: str, similarity: float) -> bool:
 
 def _share_only_code(one: str, other: str) -> bool:
     """A path or a long name makes two vectors alike, whatever is said of it."""
-    ours, theirs = (read_statement(_PATH.sub(" ", text)).content for text in (one, other))
+    ours, theirs = prose_of(one), prose_of(other)
     names = {key for key in ours & theirs if re.search(r"\w[_.]\w", key) and "`" in one and "`" in other}
     return len(ours & theirs - names) < (min(len(ours), len(theirs)) / 3 if names else 1)
 

@@ -16,7 +16,7 @@ from pgrecall.statements.differences import COPULAS, PLACING, gives_another_valu
 from pgrecall.statements.likeness import is_paraphrase, is_reworded, is_told_apart
 from pgrecall.statements.opposition import UNKNOWN, Bearing, strongest_opposition
 from pgrecall.statements.sameness import repeats
-from pgrecall.statements.subjects import are_apart, settings_differ
+from pgrecall.statements.subjects import are_apart, point_elsewhere, settings_differ
 from pgrecall.statements.words import (
     COMPARED_CHARACTERS,
     Statement,
@@ -117,7 +117,7 @@ def _by_rule(newer: str, older: str) -> Relation | None:
     if _reports_change(one, other):
         return Relation.UPDATES
     differs = any(gives_another_value(*reading) for reading in readings)
-    return Relation.DIFFERS if differs and not is_reworded(one, other) else None
+    return Relation.DIFFERS if differs and not (is_reworded(one, other) or point_elsewhere(newer, older)) else None
 
 
 def _denies(denial: Statement, claim: Statement) -> bool:

@@ -9,6 +9,7 @@ from pgrecall.statements.differences import are_exclusive
 from pgrecall.statements.words import Statement, read_statement
 
 _OPENING_CODE = re.compile(r"`([^`(]+)")
+_PATH = re.compile(r"(?<![\w.-])[\w.-]*/[\w./-]*\w")
 _PAST = re.compile(r"\b(?:was|were|had|did|happened|occurred)\b|^\w+ed\b")
 _USUAL_SETTING = "production prod"
 _TRIAL = "sandbox scratch throwaway temporary temporarily experiment"
@@ -105,3 +106,14 @@ def open_with_other_code(one: str, other: str) -> bool:
     return not any(
         re.search(rf"(?<!\w){re.escape(name[1])}(?!\w)", text) for name, text in ((ours, other), (theirs, one))
     )
+
+
+def point_elsewhere(one: str, other: str) -> bool:
+    """As in "see docs/a.md" and "see docs/b.md": two paths, with next to nothing said of both."""
+    ours, theirs = set(_PATH.findall(one)), set(_PATH.findall(other))
+    return bool(ours - theirs and theirs - ours) and len(prose_of(one) & prose_of(other)) < 2
+
+
+def prose_of(text: str) -> frozenset[str]:
+    """Its words, without those of its paths."""
+    return read_statement(_PATH.sub(" ", text)).content

@@ -106,6 +106,7 @@ BOTH_TRUE = [
     ("Auth middleware checks the token", "Auth middleware moved to src/auth/middleware.py"),
     ("The read timeout is 5 seconds", "The write timeout is 9 seconds"),
     ("Icons are 16 pixels wide", "Posters are 900 pixels wide"),
+    ("See web/admin/views/templates/list.html.", "See web/admin/views/templates/edit.html."),
     ("Redis holds the sessions", "Removed Redis from the checkout flow"),
 ]
 
