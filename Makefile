@@ -26,7 +26,7 @@ test-supabase: $(VENV)/.installed-dev
 OFFLINE := unshare --net $(if $(filter 0,$(shell id -u)),,--map-current-user --keep-caps)
 test-clients: $(VENV)/.installed-dev .tools/agents
 	@# Postgres is fetched while there is a network.
-	home=$$(mktemp -d) && for step in start stop; do PGRECALL_HOME=$$home PGRECALL_ISOLATED=1 $(BIN)/pgrecall db $$step; done; rm -rf $$home
+	$(BIN)/pytest --quiet tests/db/test_embedded.py -k start_and_stop
 	$(OFFLINE) sh -c 'ip link set lo up && exec $(BIN)/pytest tests/clients/check_clients.py $(ARGS)'
 
 .tools/agents:

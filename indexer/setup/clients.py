@@ -118,7 +118,7 @@ CODEX = Client(
     "toml",
     "mcp_servers",
     # After its usual second, the first turn goes without our tools. With `required`, our fault would stop Codex.
-    options={"mcp_optional_startup_grace_ms": 5000},
+    options={"mcp_optional_startup_grace_ms": 10_000},
     reads=instructions.for_codex,
     hooks=_hooks("hooks.json", "SessionStart", "UserPromptSubmit"),
 )

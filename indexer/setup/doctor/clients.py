@@ -178,7 +178,8 @@ def _init_for(client: Client) -> tuple[str, ...]:
 
 def _trust_in_codex(hooks: Hooks) -> Iterator[Finding]:
     """It names a hook by its file, its event and its place there."""
-    trusted = read_slot(CODEX.config(), Value("toml", ("hooks", "state"))) or {}
+    trusted = read_slot(CODEX.config(), Value("toml", ("hooks", "state")))
+    trusted = trusted if isinstance(trusted, dict) else {}
     text = unpack(read(CODEX.hooks_file) or b"")[0]
     for hook in (hooks.start, *hooks.recall):
         if place := hook.place(text):

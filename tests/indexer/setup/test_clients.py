@@ -67,7 +67,7 @@ def test_each_entry_has_its_clients_form_and_the_users_choices_stay(user, home):
     assert (entry["type"], entry["command"], entry["timeout"]) == ("local", [SERVER, *map(str, options)], 9)
     assert entry["environment"].keys() >= {"PGRECALL_WATCH", "PGRECALL_HOME"}
     assert client_named("vscode").registration()["cwd"] == "${workspaceFolder}"
-    assert tomllib.loads((home / ".codex/config.toml").read_text())["mcp_optional_startup_grace_ms"] == 5000
+    assert tomllib.loads((home / ".codex/config.toml").read_text())["mcp_optional_startup_grace_ms"] == 10_000
 
     def hooks(file):
         found = json.loads((home / file).read_text())["hooks"].items()
