@@ -47,7 +47,7 @@ def main() -> None:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         chosen = {"EMBEDDER": "openai", "EMBEDDING_URL": f"http://127.0.0.1:{server.server_port}", "WATCH": "false"}
         variables = product.environment | {f"PGRECALL_{name}": value for name, value in chosen.items()}
-        empty = dict(product.db.execute(_SQL["tables"]))
+        empty: dict[str, int] = dict(product.db.execute(_SQL["tables"]))
         timed([BIN / "pgrecall", "index"], arguments.repository, variables)
         ((checkout, windows),) = product.db.execute(_SQL["checkout"])
         sizes = {name: size - empty[name] for name, size in product.db.execute(_SQL["tables"])}

@@ -193,7 +193,7 @@ def test_access_is_listed_changed_and_withdrawn(cli):
         cli.sql("SELECT pgrecall.grant_access('bob', %s)", level)
         cli.sql(cli.run("db", "schema").stdout)
         assert cli.sql("SELECT * FROM pgrecall.access") == listed
-    assert "docs/team.md" in bob.error("list")
+    assert "pgrecall.grant_access('bob', 'member')" in bob.error("list")
     for role, level in (("bob", "admin"), ("anon", "reader"), ("postgres", "none")):
         with pytest.raises(psycopg.errors.RaiseException):
             cli.sql("SELECT pgrecall.grant_access(%s, %s)", role, level)

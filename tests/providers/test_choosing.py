@@ -11,9 +11,9 @@ import pytest
 
 from pgrecall.config import Settings
 from pgrecall.errors import EmbedderUnavailable, SettingError
-from pgrecall.gate import configured_model, file_embedder, recipient, sends_text
+from pgrecall.gate import configured_model, configured_price, file_embedder, recipient, sends_text
 from pgrecall.providers import local
-from pgrecall.providers.embedder import ModelSpec
+from pgrecall.providers.embedder import ModelSpec, Prefixes
 from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
 
 
@@ -42,8 +42,9 @@ def client_of(chosen):
 )
 def test_the_model_and_its_price_are_known_without_a_key(embedder, values, name, dimensions, price):
     chosen = settings(embedder, **values)
-    assert configured_model(chosen) == open_embedder(chosen).model == ModelSpec(embedder, name, dimensions)
-    assert open_embedder(chosen).dollars_per_million_tokens == price
+    prefixes = Prefixes("search_query: ", "search_document: ") if embedder == "ollama" else Prefixes()
+    assert configured_model(chosen) == open_embedder(chosen).model == ModelSpec(embedder, name, dimensions, prefixes)
+    assert configured_price(chosen) == price
 
 
 def test_none_has_no_model():
