@@ -22,9 +22,11 @@ def environment_at(home: Path, given: Mapping[str, str]) -> dict[str, str]:
     return inherited | own | {"HOME": str(home), "PGRECALL_ISOLATED": "1", "PGRECALL_AUTO_DISCOVER": "false"}
 
 
-def timed(command: Sequence[str | Path], cwd: Path, environment: Mapping[str, str]) -> tuple[float, str]:
+def timed(
+    command: Sequence[str | Path], cwd: Path, environment: Mapping[str, str], stdin: str = ""
+) -> tuple[float, str]:
     started = time.perf_counter()
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    result = subprocess.run(command, cwd=cwd, env=environment, input=stdin, capture_output=True, text=True)
     if result.returncode:
         raise SystemExit(f"{command} failed: {result.stderr}")
     return time.perf_counter() - started, result.stdout

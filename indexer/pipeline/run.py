@@ -198,7 +198,7 @@ class IndexRun:
         # A hook that lacks the key must not undo the user's choice of a remote embedder.
         return not any(c.send_to for c in find_checkouts(self._db, self._machine, project=self.checkout.project))
 
-    def update_vectors(self, *, wait: float = FOREVER, patient: bool = True) -> None:
+    def update_vectors(self, *, wait: float = FOREVER, patient: bool = True, likely: Sequence[str] = ()) -> None:
         """Embed what is pending, as far as the settings and the provider allow. The tally notes any obstacle."""
         if not self.checkout.pending:
             # A run that was killed while it built the index leaves nothing pending once another has recounted.
@@ -222,7 +222,7 @@ class IndexRun:
                 try:
                     embedder = file_embedder(self.settings, self.checkout, self._progress)
                     writer = VectorWriter(self._db, self.settings, self.checkout, embedder, self._progress)
-                    writer.fill(patient)
+                    writer.fill(patient, likely)
                 except EmbedderUnavailable as error:
                     self.tally.embedder_error = str(error)
                     recount_vectors(self._db, self._reload())

@@ -66,11 +66,13 @@ def reuse_vectors(db: Database, checkout: Checkout) -> Backlog:
     return _reuse_all(db, checkout)[0]
 
 
-def _reuse_all(db: Database, checkout: Checkout) -> tuple[Backlog, list[_PendingWindow] | None]:
+def _reuse_all(
+    db: Database, checkout: Checkout, likely: Sequence[str] = ()
+) -> tuple[Backlog, list[_PendingWindow] | None]:
     """Also the windows that are left, if they come to no more than a page."""
     sizes: dict[bytes, int] = {}
     left: list[_PendingWindow] | None = []
-    for number, page in enumerate(_pending_pages(db, checkout)):
+    for number, page in enumerate(_pending_pages(db, checkout, likely)):
         page = _link_stored(db, checkout, page)
         sizes.update((window.digest, len(window.text)) for window in page)
         left = None if number else page
@@ -129,12 +131,12 @@ class VectorWriter:
         self._db, self._checkout, self._embedder, self._progress = db, checkout, embedder, progress
         self.embedded = 0
 
-    def fill(self, patient: bool = True) -> None:
+    def fill(self, patient: bool = True, likely: Sequence[str] = ()) -> None:
         """Embed all that is pending. On EmbedderUnavailable, what was finished is kept.
 
         Texts that other indexers are embedding are waited for if `patient`, and otherwise stay pending.
         """
-        backlog, left = _reuse_all(self._db, self._checkout)
+        backlog, left = _reuse_all(self._db, self._checkout, likely)
         if backlog.texts:
             if cost := estimate(self._db, self._settings, self._checkout, backlog):
                 self._progress.note(cost)
@@ -230,8 +232,13 @@ def embedded_text(path: str, body: str, is_card: bool) -> str:
     return f"{' '.join(piece for word in words(place) for piece in pieces(word))}: {body}"
 
 
-def _pending_pages(db: Database, checkout: Checkout) -> Iterator[list[_PendingWindow]]:
-    files = db.rows("vectors.pending_files", **checkout.keys, model=checkout.model_id)
+def _pending_pages(db: Database, checkout: Checkout, likely: Sequence[str] = ()) -> Iterator[list[_PendingWindow]]:
+    """If the `likely` paths account for all that is pending, as after an edit, no other file is looked at."""
+    asked = {**checkout.keys, "model": checkout.model_id}
+    found = db.rows("vectors.pending_among", **asked, paths=[*likely]) if likely else []
+    files = [row[:-1] for row in found]
+    if not found or sum(row[-1] for row in found) < checkout.pending:
+        files = db.rows("vectors.pending_files", **asked)
     files.sort(key=lambda file: is_aside(file[0]))
     cards = checkout.model is not None and checkout.model.provider == "local"
     start = lines = 0

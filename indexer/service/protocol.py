@@ -43,6 +43,8 @@ class EmbedCode(Request, operation=f"{__package__}.updating:embed_code"):
     checkout: int
     does_the_rest: bool = True
     """What has waited for the vectors, and the collection. The service has jobs of its own for those."""
+    edited: tuple[str, ...] = ()
+    """The paths that the last update read, if they were few."""
 
 
 @declared

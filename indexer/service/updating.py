@@ -276,7 +276,7 @@ def embed_code(context: Context, request: EmbedCode) -> Reply:
     run = IndexRun(db, settings, checkout, context.progress)
     if can_embed_unasked(settings, run.checkout):
         try:
-            run.update_vectors(wait=0)
+            run.update_vectors(wait=0, likely=request.edited)
         except Busy:  # whoever has the turn does the rest too
             return Reply(lambda budget: "")
     if request.does_the_rest and vectors_come_first(settings, checkout):

@@ -87,6 +87,7 @@ class Keeper:
         self.watched: WatchList | None = None
         self.scanned: FolderScan | None = None
         self.files: Mapping[str, StoredFile] | None = None
+        self.edited: tuple[str, ...] = ()
         self.updating = threading.Lock()
         self.used = time.monotonic()
         self.next_collection = inf
@@ -117,7 +118,10 @@ class Keeper:
     def remember(self, db: Database, run: IndexRun, scanned_ns: int, changed: set[str] | None) -> None:
         self.checkout, self.scanned = run.checkout, run.scanned
         self.files = stored_files(db, run.checkout) if run.files is None else run.files
-        self.watched = watch_list(self.files, run.checkout, scanned_ns, self.watched, changed)
+        earlier, self.watched = self.watched, watch_list(self.files, run.checkout, scanned_ns, self.watched, changed)
+        if earlier and changed is not None:
+            edited = changed | (self.watched.indexed.keys() - earlier.indexed.keys())
+            self.edited = tuple(edited) if len(edited) <= FEW_WINDOWS else ()
 
     def let_settle(self, changed: set[str]) -> None:
         """The stamp of what was written this instant can't be trusted, and would cost a second update."""
@@ -241,7 +245,7 @@ class Upkeep:
             if is_resting() or is_embedding(keeper.settings, checkout):
                 return None
             time.sleep(0 if keeper.settings.embedder == "local" else REMOTE_DELAY_SECONDS)
-            call = replace(keeper.call, request=EmbedCode(checkout.id, does_the_rest=False))
+            call = replace(keeper.call, request=EmbedCode(checkout.id, does_the_rest=False, edited=keeper.edited))
             try:
                 if pending > FEW_WINDOWS:
                     self._in_worker(call, progress)

@@ -22,6 +22,18 @@ WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND length(c.w
 )
 ORDER BY f.path;
 
+-- name: pending_among
+-- The same for a few paths, with how many windows each lacks.
+SELECT * FROM (
+    SELECT f.path, c.hash, c.id, c.lines, length(c.window_lengths) / 2 - (
+        SELECT count(*) FROM pgrecall.window_vectors w
+        WHERE (w.project_id, w.content_hash, w.model_id, w.path) = (f.project_id, f.content_hash, %(model)s, f.path)
+    ) AS lacking
+    FROM pgrecall.files f,
+    LATERAL (SELECT * FROM pgrecall.contents WHERE project_id = f.project_id AND hash = f.content_hash LIMIT 1) c
+    WHERE f.project_id = %(project)s AND f.checkout_id = %(checkout)s AND f.path = ANY (%(paths)s::text[])
+) files WHERE lacking > 0 ORDER BY path;
+
 -- name: pending_windows
 SELECT f.path, f.hash, w.number, CASE WHEN %(cards)s THEN w.card ELSE w.text END
 FROM unnest(%(paths)s::text[], %(hashes)s::bytea[], %(contents)s::integer[]) f (path, hash, id),

@@ -71,3 +71,12 @@ def test_searches_and_hooks_make_few_round_trips(shop):
                 text = counted()
                 wait_for_background_work(cli)
             assert expected in text and len(trips) <= MOST, repr(trips)
+
+        # What is read ahead is read anew, so another's change counts at once.
+        shop.cli.run("project", "rename", "shop", "store")
+        assert "project store]" in hook("session-start")()
+        cli.run("search", "walrus")
+        wait_for_background_work(cli)
+        with relay.counting() as trips:
+            assert "no words" in cli.run("search", "!").stderr
+        assert len(trips) == 1, repr(trips)
