@@ -48,7 +48,9 @@ def main() -> None:
 
     with fresh_product(workspace.settings("speed")) as product:
         cold = product.index_cold(folder, first)
-        history.generate(product.home, history.Material.from_tree(folder), CONVERSATIONS, folder)
+        our_warm = product.warm_search(folder, queries[REPEATS:])
+        material = history.Material.from_tree(workspace.check_out(django.DJANGO, "speed-trees"))
+        history.generate(product.home, material, CONVERSATIONS, folder)
         product.run(folder, "sessions", "sync")
         time_hook(product, folder, first)
         commands: dict[str, Callable[[str], float]] = {
@@ -67,7 +69,6 @@ def main() -> None:
         their_repeat = usual["semble"]
         alone = product.environment | {"PGRECALL_WATCH": "false"}
         our_alone = median(timed([BIN / "pgrecall", "search", query], folder, alone)[0] for query in queries[:REPEATS])
-        our_warm = product.warm_search(folder, queries[REPEATS:])
     # semble's best case: after a build of its own, its server skips its freshness check for a while.
     shutil.rmtree(cache)
     server = StdioServerParameters(command=str(semble.bin / "semble"), env=environment, cwd=folder)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pgrecall.base.text import clip, framing, inert, inert_line, total_cost
-from pgrecall.db.together import together
+from pgrecall.db.together import each_together, together
 from pgrecall.memory.recall import MemoryPage, ranked_page, with_all_doubts, with_changes
 from pgrecall.memory.records import MemoryRequest, as_json
 from pgrecall.memory.rendering import Viewpoint, fit_entries, hit_as_json, summary_of
@@ -53,19 +53,20 @@ def read_context(context: Context, limit: int = MOST_MEMORIES) -> StartContext:
             ranked_page(context, chosen, MemoryRequest(limit=most, state="current"), decisions) if chosen else _NOTHING
         )
 
-    pages = [
-        top(own, limit, decisions=False),
-        top(own, MOST_DECISIONS, decisions=True),
-        top([scope for scope in scopes if not scope.project], MOST_GLOBALS, decisions=None),
+    asked = [
+        (own, limit, False),
+        (own, MOST_DECISIONS, True),
+        ([scope for scope in scopes if not scope.project], MOST_GLOBALS, None),
     ]
+    listing = partial(list_tasks, context, "open", MOST_TASKS)
+    pages, listed = together(context.db, lambda: each_together(context.db, lambda page: top(*page), asked), listing)
     hits = with_changes(with_all_doubts(context, scopes, [hit for page in pages for hit in page.hits]), MOST_EXPLAINED)
     checked = {hit.memory.id: hit for hit in hits}
     memories, decisions, global_ones = (
         MemoryPage([checked[h.memory.id] for h in page.hits], page.total) for page in pages
     )
     summary = standing_summary(context, home, [h for h in hits if h.memory.project == home.project]) if home else ""
-    tasks, total = list_tasks(context, "open", MOST_TASKS)
-    return StartContext(context.project(), context.db.role, summary, memories, decisions, global_ones, tasks, total)
+    return StartContext(context.project(), context.db.role, summary, memories, decisions, global_ones, *listed)
 
 
 def render_context(start: StartContext, budget: int) -> str:

@@ -9,17 +9,15 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 KEPT_SECONDS = 30 * 86_400
 _LATEST_CONVERSATIONS = 50
 
 
-@dataclass(frozen=True)
-class Journal:
+class Journal(NamedTuple):
     folder: Path
 
     @classmethod
@@ -38,7 +36,7 @@ class Journal:
         first, *others = files = [self.folder / f"{source}-{part}" for part in parts]
         if any(map(os.path.exists, files)):
             return False
-        self._make()
+        self._make_folder()
         try:
             with first.open("x") as file:
                 json.dump({"source": source, "id": known_as, "at": time.time(), **about}, file)
@@ -50,7 +48,7 @@ class Journal:
 
     def owe(self, prompt: str) -> None:
         """Its hook had no whole answer in time. Only a digest is kept, by which the client's own log gives it back."""
-        self._make()
+        self._make_folder()
         (self.folder / "owed").write_text(_digest(prompt.strip()))
 
     def take_owed(self, prompts: Iterable[str]) -> str | None:
@@ -61,7 +59,7 @@ class Journal:
             return next((prompt for prompt in prompts if _digest(prompt.strip()) == digest), None)
         return None
 
-    def _make(self) -> None:
+    def _make_folder(self) -> None:
         self.folder.parent.mkdir(mode=0o700, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
 
