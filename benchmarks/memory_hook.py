@@ -48,7 +48,7 @@ def main() -> None:
             save_memory(Context(product.db, product.settings, folder), draft)
         for name, command in [*COMMANDS.items()] * arguments.runs:
             before = clocks()
-            _, output = timed(command, folder, product.environment)
+            _, output = timed(command, folder, {**product.environment, "PGRECALL_HOOK_SECONDS": "100"})
             samples[name].append([end - start for start, end in zip(before, clocks(), strict=True)])
             if "hook" in name and "Memories:" not in output:
                 raise SystemExit(f"The hook gave no context: {output}")

@@ -34,7 +34,7 @@ def fill(product: Product, subjects: Sequence[str], vectors: Vectors, size: int)
     pairs = [chosen.sample(range(len(subjects)), 2) for _ in range(size)]
     ensure_project_named(db, PROJECT)
     embed_pending(db, product.settings, [])
-    model = db.value("memory_index.model", provider=MODEL.provider, name=MODEL.name, dimensions=MODEL.dimensions)
+    model = db.value("memory_index.model", **MODEL.columns | {"dimensions": MODEL.dimensions})
     with writing(db, PROJECT) as locked:
         add_memories(db, locked[PROJECT], [Memory(f"{subjects[a]} {subjects[b]}", PROJECT) for a, b in pairs])
         sums = (HalfVector(vectors[a] + vectors[b]).to_binary() for a, b in pairs)
