@@ -47,8 +47,8 @@ def main() -> None:
             measured = {**vars(cold), "warm_search_ms": product.warm_search(folder, queries) * 1000}
             for name, value in measured.items():
                 figures.setdefault(name, []).append(value)
-            recalls[folder.name] = _recall(product, folder, queries[:RECALL_QUERIES])
-            if folder == ten:
+            if folder == ten:  # Django alone gets no HNSW index
+                recalls[folder.name] = _recall(product, folder, queries[:RECALL_QUERIES])
                 small = workspace.check_out(
                     min(others, key=lambda corpus: corpus.github != "pallets/flask"), "speed-trees"
                 )

@@ -69,7 +69,7 @@ class ContentWriter:
         self._db, self._project, self._recipe = db, checkout.project_id, recipe_for(checkout)
         self._machine = checkout.machine
         self._folder, self._rules, self._progress = folder, rules, progress
-        self._last_id = 0
+        self._last_id, self._is_empty = 0, False
         self._is_first = not (checkout.complete or checkout.files)
         self._jobs: deque[_ParseJob] = deque()
         self._seen: set[bytes] = set()
@@ -92,7 +92,7 @@ class ContentWriter:
     def _fill_segment(self, remaining: deque[str], pool: ParserPool, most_entries: int) -> dict[str, bytes | Skip]:
         if (last_id := self._db.value("checkouts.lock_project", project=self._project)) is None:
             raise NotFound(REMOVED)
-        self._last_id, jobs = last_id, self._jobs
+        self._last_id, self._is_empty, jobs = last_id, last_id == 0, self._jobs
         # Another indexer may have had a turn since these were started.
         stored = self._stored(digest for job in jobs for digest in job.sources)
         for job in jobs:
@@ -138,7 +138,7 @@ class ContentWriter:
         return _ParseJob(outcomes, sources, stored, pool.submit([*sources.values()]) if sources else None)
 
     def _stored(self, digests: Iterable[bytes]) -> dict[bytes, _Stored]:
-        asked = [*digests]
+        asked = [] if self._is_empty else [*digests]
         rows = self._db.rows("contents.stored", project=self._project, hashes=BinaryArray(asked)) if asked else []
         return {digest: _Stored(*content) for digest, *content in rows}
 

@@ -186,8 +186,9 @@ class IndexRun:
             configured = replace(configured, dimensions=next(widths, configured.dimensions))
         from .vectors import remember_model
 
-        remember_model(self._db, self.checkout, configured)
-        self._reload()
+        self.checkout = remember_model(self._db, self.checkout, configured)
+        if self.checkout.version:
+            self._reload()
 
     def _may_correct(self, configured: ModelSpec | None) -> bool:
         """Nothing is lost by correcting a model that never answered."""

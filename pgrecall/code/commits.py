@@ -92,7 +92,7 @@ def put_commits(db: Database, project: int, commits: Iterable[tuple[str, StoredC
         | {"recipe": recipe, "at": commit.at.isoformat(), "terms": np.array(commit.terms(), "<i8").tobytes().hex()}
         for recipe, commit in commits
     ]
-    db.rows("commits.put", project=project, commits=json.dumps(records))
+    db.defer("commits.put", project=project, commits=json.dumps(records))
 
 
 class CommitIndex:

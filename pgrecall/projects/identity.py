@@ -95,11 +95,11 @@ def known_project(db: Database, machine: str, folder: Path) -> tuple[str, Path] 
 def claim_keys(db: Database, machine: str, project_id: int, folder: Path, take_over: bool = False) -> None:
     """Let other worktrees and clones find the project. A remote is the team's, so it is never taken over."""
     keys = Keys(machine, folder)
-    db.rows("checkouts.claim_key", key=keys.local(folder), project=project_id, take_over=take_over)
+    db.defer("checkouts.claim_key", key=keys.local(folder), project=project_id, take_over=take_over)
     if take_over:
         db.rows("projects.leave_place", machine=machine, root=str(keys.home), project=project_id)
     if remote := keys.remote(folder):
-        db.rows("checkouts.claim_key", key=remote, project=project_id, take_over=False)
+        db.defer("checkouts.claim_key", key=remote, project=project_id, take_over=False)
     else:
         keys.look_up(db, [folder])
 

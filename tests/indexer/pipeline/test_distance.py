@@ -4,7 +4,8 @@ from tests.support.relay import relaying
 from tests.support.repositories import commit, write
 
 
-def test_a_first_index_and_an_edit_take_few_round_trips(cli, mistral, tmp_path):
+def test_a_first_index_and_an_edit_take_few_round_trips(cli, mistral, tmp_path, monkeypatch):
+    monkeypatch.setattr("pgrecall.indexer.pipeline.vectors.LEASE_SECONDS", 3600)  # so a slow machine renews none
     files = {f"m{number}.py": f"def heron{number}(): pass\n" for number in range(250)}
     with relaying(cli, latency=0.005) as relay:
         app = cli.at(commit(tmp_path / "app", files)).using(PGRECALL_DATABASE_URL=relay.url, **mistral.environ)
@@ -14,5 +15,5 @@ def test_a_first_index_and_an_edit_take_few_round_trips(cli, mistral, tmp_path):
         with relay.counting() as edit:
             assert app.json("index")["embedded"] == 1
         assert app.paths("walrus")[0] == "m7.py"
-    assert len(first) <= 80, first
+    assert len(first) <= 72, first
     assert len(edit) <= 40, edit
