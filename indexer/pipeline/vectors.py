@@ -88,6 +88,8 @@ class Lease:
 
     def __init__(self, db: Database, checkout: Checkout) -> None:
         self._db, self._keys = db, checkout.keys
+        self.connection_turn = threading.Lock()
+        """Held for what may begin a transaction, since the renewer shares the connection."""
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, name="lease", daemon=True)
 
@@ -119,7 +121,7 @@ class Lease:
     def _keep_renewing(self) -> None:
         """A provider may take minutes to answer."""
         while not self._ended.wait(LEASE_SECONDS / 4):
-            with suppress(DatabaseError):  # the indexer's next query reports it
+            with self.connection_turn, suppress(DatabaseError):  # the indexer's next query reports it
                 self._db.rows("vectors.renew_lease", **self._keys, seconds=LEASE_SECONDS)
 
 
@@ -155,10 +157,11 @@ class VectorWriter:
         elsewhere: set[bytes] = set()
         for page in pages:
             for share in _shares(page, LOCAL_SHARE if self._embedder.model.provider == "local" else SHARE):
-                held, mine = self._claim(lease, share)
+                with lease.connection_turn:
+                    held, mine = self._claim(lease, share)
                 elsewhere |= held
                 before = self.embedded
-                self._embed(mine)
+                self._embed(lease, mine)
                 if before < SHARE <= self.embedded:
                     # Plans made for tables without this project read all of its vectors for each window.
                     self._db.rows("checkouts.refresh_statistics")
@@ -173,13 +176,14 @@ class VectorWriter:
         self._progress.advance(len(stored))
         return held, {digest: share[digest] for digest in share if digest not in stored and digest not in held}
 
-    def _embed(self, texts: _Texts) -> None:
+    def _embed(self, lease: Lease, texts: _Texts) -> None:
         groups = list(texts.values())
         write_size = LOCAL_WRITE_SIZE if self._embedder.model.provider == "local" else 1
         ready: dict[bytes, bytes] = {}
 
         def write() -> None:
-            self._store(ready, [window for digest in ready for window in texts[digest]])
+            with lease.connection_turn:
+                self._store(ready, [window for digest in ready for window in texts[digest]])
             ready.clear()
 
         for positions, vectors in self._embedder.embed_all([group[0].text for group in groups]):
