@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import orjson
 
+from pgrecall.base.processes import return_free_memory
 from pgrecall.base.progress import Progress
 from pgrecall.db.arrays import BinaryArray
 from pgrecall.db.database import Database
@@ -109,6 +110,7 @@ class ContentWriter:
             terms = np.concatenate([terms for terms, _ in self._postings.values()])
             postings = np.concatenate([entries for _, entries in self._postings.values()])
             self._postings = {}
+            return_free_memory()  # of the many small arrays, which the large ones to come can't use
             add_segment(self._db, self._project, content_ids, terms, postings, self._last_id)
         return outcomes
 

@@ -31,6 +31,7 @@ SHARE = 512
 LOCAL_SHARE, LOCAL_WRITE_SIZE = 2_048, 256
 """The local model's batches are small and free to redo, and its cores stand idle between shares."""
 LEASE_SECONDS = 30.0
+_ENOUGH_FOR_STATISTICS = 256
 _POLL_SECONDS = 0.2
 _CANCELLED = "57014"
 
@@ -160,11 +161,7 @@ class VectorWriter:
                 with lease.connection_turn:
                     held, mine = self._claim(lease, share)
                 elsewhere |= held
-                before = self.embedded
                 self._embed(lease, mine)
-                if before < SHARE <= self.embedded:
-                    # Plans made for tables without this project read all of its vectors for each window.
-                    self._db.rows("checkouts.refresh_statistics")
         return elsewhere
 
     def _claim(self, lease: Lease, share: _Texts) -> tuple[set[bytes], _Texts]:
@@ -225,7 +222,10 @@ class VectorWriter:
     def _store(self, vectors: dict[bytes, bytes], windows: Sequence[_PendingWindow]) -> None:
         stored = {"digests": BinaryArray([*vectors]), "embeddings": BinaryArray([*vectors.values()])}
         _in_turn(self._db, "vectors.store", **stored, **_links(self._checkout, windows))
-        self.embedded += len(vectors)
+        before, self.embedded = self.embedded, self.embedded + len(vectors)
+        if before < _ENOUGH_FOR_STATISTICS <= self.embedded:
+            # Plans made for tables without this project read all of its vectors for each window.
+            self._db.rows("checkouts.refresh_statistics")
 
 
 def embedded_text(path: str, body: str, is_card: bool) -> str:

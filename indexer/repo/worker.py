@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from pgrecall.base.processes import collect_garbage_rarely
+from pgrecall.base.processes import collect_garbage_rarely, return_free_memory
 from pgrecall.base.redaction import redact
 
 from .parse import parse
@@ -48,6 +48,7 @@ def main() -> None:
             faulthandler.cancel_dump_traceback_later()
             pickle.dump(results, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
             sys.stdout.buffer.flush()
+            return_free_memory()
 
 
 if __name__ == "__main__":
