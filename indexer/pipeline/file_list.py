@@ -106,6 +106,8 @@ def update_file_list(
                 for path, outcome in outcomes.items()
             }
             if not checkout.complete and unread[-1] not in outcomes:
+                if not listed:  # or counting the files would read all of the project's contents for each
+                    db.rows("checkouts.refresh_statistics")
                 _write(db, checkout, listed, updates, finished=None)
         parsed = writer.parsed
     if parsed > _ENOUGH_TO_MISLEAD_THE_PLANNER:
