@@ -114,7 +114,7 @@ def test_a_first_search_sends_nothing_to_a_shared_database(team, cli, mistral):
 def test_a_role_without_grants_is_told_so(cli):
     ensure_role(cli, "stranger")
     line = cli.using(PGRECALL_DATABASE_URL=url_of(cli, "stranger")).error("list")
-    assert "permission denied" in line and "grants" in line
+    assert "no access" in line and "grant_access" in line
 
 
 @pytest.mark.parametrize("wider", ["", "py,ts"])
