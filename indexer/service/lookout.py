@@ -67,6 +67,8 @@ class Lookout:
                 events.close()
 
     def hear(self, path: str, came_or_went: bool) -> None:
+        if came_or_went and _is_hard_link(self._folder / path):
+            self._suspect(None)  # nothing reports a write through it under the file's other names
         with self._hearing:
             if self._compared and self._suspects is not None:
                 changed = (path, path.rpartition("/")[0]) if came_or_went else (path,)
@@ -117,3 +119,11 @@ class Lookout:
             elif is_outside or not (is_heard and status.st_dev == device and path.rpartition("/")[0] in covered):
                 unheard.add(path)
         return changed, unheard
+
+
+def _is_hard_link(path: Path) -> bool:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return status.st_nlink > 1 and stat.S_ISREG(status.st_mode)

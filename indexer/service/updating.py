@@ -111,7 +111,8 @@ class LocalUpdater:
     def _detach(self, context: Context, request: Request, folder: Path, at_once: bool = False) -> None:
         """Once for a burst of calls."""
         key, now = (request, context.settings), time.monotonic()
-        if at_once or now >= self._detached.get(key, 0):
+        self._detached = {each: until for each, until in [*self._detached.items()] if now < until}
+        if at_once or key not in self._detached:
             self._detached[key] = now + _DETACH_REST_SECONDS
             start_detached_worker(call_for(request, context.settings, folder))
 

@@ -59,6 +59,8 @@ REMOTE_DELAY_SECONDS = 2
 """An editor may save at every pause in typing, and a provider charges for each version."""
 GATHER_SECONDS = 0.5
 """So that a burst of saved memories is embedded together."""
+MOST_KEEPERS = 48
+"""Besides those of watchers. Each holds its folder's list of files."""
 _WORKERS_OF_A_KIND = 2
 _MOST_NOTIFIED = 16
 """Folders, besides those of watchers. Linux usually gives a user 128 queues, for all their programs."""
@@ -292,10 +294,11 @@ class Upkeep:
         """Let go of what has not been used for a while."""
         now = time.monotonic()
         with self._lock:
-            for key, keeper in [*self._keepers.items()]:
-                if now - keeper.used > TRUST_SECONDS:
+            for rank, (key, keeper) in enumerate(sorted(self._keepers.items(), key=lambda item: -item[1].used)):
+                is_spare = rank >= MOST_KEEPERS or now - keeper.used > _KEEPER_KEPT_SECONDS
+                if is_spare or now - keeper.used > TRUST_SECONDS:
                     keeper.lookout.close()
-                if now - keeper.used > _KEEPER_KEPT_SECONDS and not keeper.lookout.events:
+                if is_spare and not keeper.lookout.events:
                     del self._keepers[key]
                 self.collect_if_due(keeper)
             if self._parsers and not self._parser_users and now - self._last_parsed > _PARSER_KEPT_SECONDS:

@@ -16,7 +16,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from pgrecall.base.environment import environment
+from pgrecall.base.environment import environment, expand_home
 from pgrecall.errors import PgrecallError
 
 TIMEOUT_SECONDS = 120
@@ -124,8 +124,7 @@ def listing_files(root: Path) -> tuple[str, list[str]]:
     """git's own files that decide what it lists here, whether or not they exist: its index, and the rest."""
     asked = [word for name in ("index", "info/exclude", "config") for word in ("--git-path", name)]
     index, *own = _output(root, "rev-parse", *asked).splitlines()
-    origins = _output(root, "config", "--list", "-z", "--show-origin", "--name-only").split("\0")[::2]
-    configs = [origin.removeprefix("file:") for origin in origins if origin.startswith("file:")]
+    configs = sorted(_config_files(root))
     excludes = _output(root, "config", "--type=path", "--get", "core.excludesFile", accept=(0, 1)).splitlines()
     usual = Path(environment().get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
     personal = (
@@ -133,7 +132,21 @@ def listing_files(root: Path) -> tuple[str, list[str]]:
         usual / "config",
         usual / "ignore",
     )
-    return str(_real(root / index)), [str(_real(root / file)) for file in (*own, *configs, *excludes, *personal)]
+    files = [root / file for file in (*own, *configs, *excludes, *personal)]
+    # A link can be pointed elsewhere, as managers of dotfiles do.
+    return str(_real(root / index)), [str(each) for file in files for each in (file, _real(file))]
+
+
+def _config_files(root: Path) -> set[Path]:
+    """Those that set something, and those that they include, which may be empty or missing."""
+    words = _output(root, "config", "--list", "-z", "--show-origin").split("\0")
+    files = set()
+    for origin, entry in zip(words[::2], words[1::2], strict=False):
+        if origin.startswith("file:"):
+            files.add(file := root / origin.removeprefix("file:"))
+            if included := re.fullmatch(r"include(?:if\..*)?\.path\n(.+)", entry):
+                files.add(file.parent / expand_home(included[1]))
+    return files
 
 
 def run_git(

@@ -30,6 +30,7 @@ TURN = np.dtype(
 
 A turn is `dropped` when its agent has rewritten the session without it."""
 Turns = NDArray[np.void]
+_MOST_OUTLINES = 8
 _latest: dict[tuple[str, str], "Outline"] = {}
 """One for each database and role. Every write gives a history a new random version, so none is ever used stale."""
 SEGMENT_TEXT = 6 << 20
@@ -82,6 +83,8 @@ def current_outline(db: Database) -> Outline:
     known = _latest.get(whose)
     if known is None or known.version != version:
         known = _latest[whose] = _load(db, version)
+        for earlier in [*_latest][:-_MOST_OUTLINES]:
+            _latest.pop(earlier, None)
     return known
 
 

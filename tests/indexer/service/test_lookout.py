@@ -13,6 +13,7 @@ import pytest
 from pgrecall.base.progress import SILENT
 from pgrecall.indexer.service import events, lookout
 from pgrecall.indexer.service.serving import Service
+from pgrecall.indexer.service.upkeep import MOST_KEEPERS
 from pgrecall.ops.requests import Call, MatchLines
 from tests.support.agent import eventually
 from tests.support.repositories import commit, git, write
@@ -54,7 +55,7 @@ def served(cli, tmp_path, monkeypatch):
         eventually(lambda: not service.is_busy)
 
 
-def test_each_change_is_in_the_very_next_answer_and_then_nothing_is_looked_at(served, tmp_path):
+def test_each_change_is_in_the_very_next_answer_and_then_nothing_is_looked_at(served, tmp_path, home):
     root = served.root
 
     def through_a_map():
@@ -73,6 +74,15 @@ def test_each_change_is_in_the_very_next_answer_and_then_nothing_is_looked_at(se
     def swap_the_folder_above():
         root.parent.rename(tmp_path / "before")
         shutil.copytree(tmp_path / "before", root.parent)
+
+    def write_through_a_new_link():
+        os.link(root / "core/a.py", root / "g.py")
+        (root / "g.py").write_text("is_newt")
+
+    def ignore_through_a_link(name):
+        link = write(home / ".config/git", {}) / "ignore"
+        link.unlink(missing_ok=True)
+        link.symlink_to(write(tmp_path, {name: name}) / name)
 
     def writing(path, text):
         return lambda: write(root, {path: text}), {path: text}
@@ -101,6 +111,11 @@ def test_each_change_is_in_the_very_next_answer_and_then_nothing_is_looked_at(se
         writing("core/a.py", "is_koala"),
         (lambda: os.link(write(tmp_path, {"far.py": "is_lemur"}) / "far.py", root / "f.py"), {"f.py": "is_lemur"}),
         (lambda: (tmp_path / "far.py").write_text("is_moose"), {"f.py": "is_moose"}),
+        (write_through_a_new_link, {"core/a.py": "is_newt", "g.py": "is_newt"}),
+        (lambda: ignore_through_a_link("g.py"), {"g.py": None}),
+        (lambda: ignore_through_a_link("f.py"), {"g.py": "is_newt", "f.py": None}),
+        (lambda: git(root, "config", "include.path", "later"), {}),
+        (lambda: git(root, "config", "--file", ".git/later", "core.excludesFile", os.devnull), {"f.py": "is_moose"}),
     ]
     expected = served.lines()
     for number, (change, difference) in enumerate(steps):
@@ -143,3 +158,12 @@ def test_without_proof_every_file_is_compared(served, monkeypatch, obstacle):
         assert all(served.looks_at_every_file() for _ in range(3))
         write(served.root, {"src/deep/b.py": word})
         assert served.lines()["src/deep/b.py"] == word
+
+
+def test_only_the_folders_used_last_are_remembered(cli, tmp_path):
+    with closing(Service(cli.settings.data_dir)) as service:
+        folders = [tmp_path / str(number) for number in range(MOST_KEEPERS + 1)]
+        first, *others = (service.keeper(cli.settings, folder, None) for folder in folders)
+        service.tidy()
+        assert [service.keeper(cli.settings, folder, None) for folder in folders[1:]] == others
+        assert service.keeper(cli.settings, folders[0], None) is not first
