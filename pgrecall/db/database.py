@@ -111,11 +111,14 @@ class Database:
 
     def steady(self, query: str, /, **parameters: object) -> list[Row]:
         """`rows`, for what call after call reads with the same parameters. It may be as it was when the call began."""
-        return self.ahead.read(self, [(query, parameters)])[0] if self.ahead else self.rows(query, **parameters)
+        return self.steady_batch([(query, parameters)])[0]
+
+    def steady_batch(self, requests: Sequence[Request]) -> list[list[Row]]:
+        return self.ahead.read(self, requests) if self.ahead else self.send(requests)
 
     @contextmanager
     def routine(self) -> Iterator[None]:
-        """For work all of whose queries are `steady`."""
+        """For work all of whose queries are `steady`. Not within `together`, where it would cover the others too."""
         if ahead := self.ahead:
             ahead.routines += 1
         try:
@@ -210,8 +213,6 @@ class Database:
                 yield
             finally:
                 self._is_atomic = False
-            if self._status == TransactionStatus.INERROR:  # COMMIT would only roll back
-                raise DatabaseError("Postgres refused a part of the request, so nothing was stored. Try again.")
 
     @contextmanager
     def interlude(self) -> Iterator[None]:
@@ -269,8 +270,10 @@ class Database:
         if self._deferred[-1:] == [begin]:  # nothing was done in it
             self._deferred.pop()
             return
+        if self._status == TransactionStatus.INERROR:  # COMMIT would roll back, and say nothing
+            raise DatabaseError("Postgres refused a part of the request, so nothing was stored. Try again.")
         self._deferred.append(end)
-        if not may_wait or self._status == TransactionStatus.INERROR:
+        if not may_wait:
             self._exchange([])
 
     def _undo(self, begin: str, undo: str) -> None:
@@ -312,7 +315,8 @@ class Database:
 
 
 def _rows_of(cursor: psycopg.Cursor[Row]) -> list[Row]:
-    return cursor.fetchall() if cursor.description else []
+    """`cursor.description` would make an object for each column."""
+    return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
 
 def _array_literal(value: object) -> object:

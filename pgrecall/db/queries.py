@@ -28,7 +28,7 @@ def query_text(name: str) -> str:
 
 @cache
 def only_reads(name: str) -> bool:
-    """Any of our functions may write, but for those that search."""
+    """It takes no lock and changes no setting either. Any of our functions may write, but for those that search."""
     text, is_search = query_text(name), name.startswith(("search.", "memory_index.similarities"))
-    writes = re.search(r"\b(?:INSERT|UPDATE|DELETE)\s|_lock\(", text)
+    writes = re.search(r"\b(?:INSERT|UPDATE|DELETE|SHARE)\b(?!')|_lock\w*\(|set_config\(", text)
     return text.startswith(("SELECT", "WITH")) and not writes and (is_search or not re.search(r"pgrecall\.\w+\(", text))

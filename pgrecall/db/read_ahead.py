@@ -41,12 +41,12 @@ class ReadAhead:
     def read(self, db: "Database", requests: Sequence["Request"]) -> list[list["Row"]]:
         keys = [(query, repr({**given, "now": None})) for query, given in requests]
         asked, found = dict(zip(keys, requests, strict=True)), self._found
-        if len(self.asked) < _MOST_QUERIES:
-            self.asked |= asked
         if not found.keys() >= asked.keys():
             wanted, self._is_due = (self._expected | asked) if self._is_due else asked, False
             missing = {key: request for key, request in wanted.items() if key not in found}
             found.update(zip(missing, db.send([*missing.values()]), strict=True))
+        if len(self.asked) < _MOST_QUERIES:  # only now, since one that fails would fail the next asker's call too
+            self.asked |= asked
         return [[*found[key]] for key in keys]
 
     def notice(self, query: str) -> None:

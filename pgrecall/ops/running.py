@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from importlib import import_module
 from typing import Any
 
-from pgrecall.base.environment import acting_for, existing_folder
+from pgrecall.base.environment import acting_for, existing_folder, libpq_variables
 from pgrecall.base.progress import Progress, Step
 from pgrecall.base.text import budget_for, framing, total_cost
 from pgrecall.config import Settings
@@ -90,7 +90,7 @@ class Runner:
             notes = [] if call.source == "cli" else [*settings.warnings]
             asker = existing_folder(call.cwd), call.request.project, call.source, self.updater, notes
             context = Context(db, settings, *asker, progress=progress, deadline=call.deadline, confirm=self.confirm)
-            kind = settings.database_url, call.request.OPERATION
+            kind = settings.database_url, libpq_variables(), call.request.OPERATION  # another role may read more
             ahead = self.habits.reading_ahead(db, kind, call.cwd, context.now) if self.habits else nullcontext()
             if not call.request.WRITES:
                 with ahead:

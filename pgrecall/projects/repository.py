@@ -135,8 +135,7 @@ class Keys:
             return dict(db.steady("checkouts.projects_by_key", keys=wanted))
         plain = {key_of(f"{self.machine}:{folder}", "."): folder for folder in folders if home == self._root}
         by_key = "checkouts.projects_by_key", {"keys": [*wanted, *plain]}
-        with db.routine():
-            found, rows = db.batch([by_key, ("projects.places", {"machine": self.machine})])
+        found, rows = db.steady_batch([by_key, ("projects.places", {"machine": self.machine})])
         names: dict[bytes | None, str] = {key: name for key, name in found if key not in plain}
         places = [_Whereabouts(self.machine, Path(row[0]), row[1], row[2], Repository.parse(row[3])) for row in rows]
         here = [place for place in places if place.root == home and place.key in wanted]

@@ -1,11 +1,13 @@
 """What talking to a distant database costs."""
 
 from contextlib import closing, suppress
+from datetime import datetime
 
 import psycopg
 import pytest
 
 from pgrecall.db.pools import Pools
+from pgrecall.db.read_ahead import Habits
 from pgrecall.errors import DatabaseError
 from tests.support.relay import relaying
 
@@ -84,6 +86,26 @@ def test_a_failed_block_takes_back_just_its_own_writes_whether_sent_or_not(produ
         db.defer("receipts.record", **record(6))
         db.defer("receipts.record", **record(5))
     assert recorded(product) == [1, 5]
+
+
+def test_a_transaction_whose_failure_was_caught_does_not_pass_for_committed(product, borrow):
+    with pytest.raises(DatabaseError, match="nothing was stored"), borrow() as db, db.transaction():
+        db.rows("receipts.record", **record(1))
+        with suppress(DatabaseError):
+            db.rows("receipts.record", **record(1))
+    assert recorded(product) == []
+
+
+def test_one_call_leaves_the_next_no_failed_query_and_a_lock_ends_what_was_read_ahead(product, borrow):
+    habits, key = Habits(), record(1)["key"]
+    with pytest.raises(DatabaseError), borrow() as db, habits.reading_ahead(db, "kind", "/a", datetime.now()):
+        db.steady("receipts.find", key="\0")
+    with borrow() as db, habits.reading_ahead(db, "kind", "/b", datetime.now()), db.transaction():
+        assert db.steady("receipts.find", key=key) == []
+        with product.connect() as other:
+            other.rows("receipts.record", **record(1))
+        db.rows("checkouts.lock_project", project=1)
+        assert db.steady("receipts.find", key=key)
 
 
 @pytest.mark.own_server
