@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from pgrecall.base.processes import collect_garbage_rarely, limit_blas_threads
 
 _UNNEEDED = ("uvicorn", "python_multipart", "multipart", "rich.console")
 """The SDK's libraries load these if they can. They are for HTTP and for terminals, and cost each open agent 7 MB."""
+_DEFERS = "_defer_build"
 
 
 def _import_sdk() -> None:
@@ -21,10 +22,14 @@ def _import_sdk() -> None:
     import pydantic
 
     config, adapter = pydantic.BaseModel.model_config, pydantic.TypeAdapter
-    usual = vars(adapter).get("_defer_build")  # an adapter has no public default; without this it is only slower
-    config["defer_build"], adapter._defer_build = True, True  # type: ignore[assignment, method-assign]
-    import_module("mcp.server")
-    config["defer_build"], adapter._defer_build = False, usual  # type: ignore[assignment, method-assign]
+    with ExitStack() as restoring:
+        config["defer_build"] = True
+        restoring.callback(lambda: config.pop("defer_build"))
+        # An adapter has no public default. With a pydantic that keeps it elsewhere, the start is only slower.
+        if isinstance(usual := vars(adapter).get(_DEFERS), property):
+            setattr(adapter, _DEFERS, True)
+            restoring.callback(setattr, adapter, _DEFERS, usual)
+        import_module("mcp.server")
 
 
 def main() -> None:

@@ -22,6 +22,15 @@ assert not {"psycopg", "numpy", "onnxruntime", "rattler", "tree_sitter"} & sys.m
     subprocess.run([sys.executable, "-P", "-c", script], check=True)
 
 
+def test_it_starts_with_a_pydantic_that_lacks_the_private_switch():
+    script = "import pgrecall.server.main as server; server._DEFERS = '_renamed'; server.main()"
+    greeting = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": GREETING})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-P", "-c", script], **pipes) as server:
+        print(greeting, file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "pgrecall"
+
+
 def test_a_malformed_setting_fails_the_call_and_not_the_handshake(running, shop):
     with serving(running.at(shop).using(PGRECALL_EMBEDDER="mistrall")) as agent:
         assert "PGRECALL_EMBEDDER is 'mistrall'; use one of" in agent.ask("list_projects")
