@@ -15,7 +15,7 @@ from pgrecall.ops.requests import Call, StartConversation
 from tests.support.agent import TOOLS, eventually, serving
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.repositories import write
-from tests.support.service import end_services, services, wait_for_background_work, workers
+from tests.support.service import end_services, wait_for_background_work, workers
 
 
 def reply_with(agent, text):
@@ -26,12 +26,12 @@ def test_a_stalled_download_holds_up_neither_the_handshake_nor_a_reply(running, 
     home, cache = tmp_path / "home", write(tmp_path / "cache", {})
     fresh = running.at(shop).using(PGRECALL_HOME=home, PGRECALL_CACHE_DIR=cache, PGRECALL_EMBEDDER="local")
     # The lock is what another process's download holds. It outlasts the server, so nothing is fetched.
-    with FileLock(cache / "postgres-18.lock"), serving(fresh) as agent:
-        assert {tool.name for tool in agent.tools()} == TOOLS
-        assert not home.exists() and [path.name for path in cache.iterdir()] == ["postgres-18.lock"]
-        assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
-        for service in services(fresh):
-            service.kill()
+    with FileLock(cache / "postgres-18.lock"):
+        with serving(fresh) as agent:
+            assert {tool.name for tool in agent.tools()} == TOOLS
+            assert not home.exists() and [path.name for path in cache.iterdir()] == ["postgres-18.lock"]
+            assert reply_with(agent, "download").startswith("Not ready yet: Waiting for another download of Postgres")
+        end_services(home)  # only now, or the call that is still waiting would start another
 
 
 @pytest.mark.own_server
