@@ -1,6 +1,6 @@
 """What an agent's client runs at its events. A turn waits for each, so each is brief and none ever fails.
 
-The service does the work. This process imports no settings, driver or model unless it has to do without the service.
+The service does the work. This process imports no request, settings, driver or model unless it has to do without it.
 """
 
 import json
@@ -8,10 +8,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -22,11 +21,9 @@ from pgrecall.base.own_folders import data_folder
 from pgrecall.base.progress import SILENT
 from pgrecall.base.text import one_line, shorten
 from pgrecall.errors import NoDatabase, PgrecallError
-from pgrecall.ops import requests
-from pgrecall.ops.requests import Call, Request, StartConversation
 from pgrecall.recall.journal import Journal, forget_old
 
-from .service.client import ask, perform_here
+from .service.wire import Declined, Unanswered, ask_if_running, message_for
 
 START_SECONDS, RECALL_SECONDS = 1.6, 0.8
 """Of the two seconds and the one that are promised, the rest is for starting Python."""
@@ -80,6 +77,10 @@ class Event(NamedTuple):
         """An event that names no conversation counts as a new one."""
         return Journal.of(data_folder(), self.session or os.urandom(8).hex(), self.get(str, "agent_id"))
 
+    def message(self, kind: str, fields: Mapping[str, object], folder: str, **rest: object) -> dict[str, Any]:
+        """`kind` and `fields` are those of a request."""
+        return message_for(kind, fields, folder, env_file=self.env_file and str(self.env_file), source="hook", **rest)
+
     def seconds_left(self, usual: float, share: float = 1) -> float:
         with suppress(ValueError):
             if 0 < (given := float(environment().get("PGRECALL_HOOK_SECONDS", ""))) < 3600:
@@ -108,14 +109,13 @@ def _start_text(event: Event) -> str:
             event.journal.turn_page()
         forget_old(data_folder())
     is_new = event.get(str, "source") not in ("compact", "resume")
-    request = StartConversation(session_id=event.session, names_last=is_new)
-    call = Call(request, event.folder, environment(), event.env_file, "hook", deadline=event.began)
+    request: dict[str, object] = {"session_id": event.session, "names_last": is_new}
+    message = partial(event.message, "StartConversation", folder=event.folder, deadline=event.began)
     texts = SimpleQueue[str]()
-    _attempt(texts, partial(_start_context, call, through_service=True))
+    _attempt(texts, partial(_start_context, _answer_to, message(request)))
     with suppress(Empty):
         return texts.get(timeout=event.seconds_left(START_SECONDS, SECOND_TRY_SHARE))
-    as_it_is = replace(call, request=replace(request, refreshes=False))
-    _attempt(texts, partial(_start_context, as_it_is, through_service=False))
+    _attempt(texts, partial(_start_context, _answer_here, message(request | {"refreshes": False})))
     with suppress(Empty):
         return texts.get(timeout=event.seconds_left(START_SECONDS))
     return _notice("the database did not answer in time")
@@ -126,7 +126,7 @@ def prompt(event: Event) -> str:
     # Gemini CLI puts what the start hook said in front of a script's prompt.
     if not (text := event.get(str, "prompt").rpartition("</hook_context>")[2]).strip():
         return ""
-    fields = _asked(event, requests.RecallForPrompt(_ends(text), event.session), event.folder)
+    fields = _asked_about_prompt(event, text)
     if event.session and not fields.get("is_whole"):
         with suppress(OSError):  # there is no data folder, and none is made
             event.journal.owe(text)
@@ -143,20 +143,21 @@ def _about_tool(event: Event, name: str) -> str:
     if name == "PostToolUseFailure":
         if event.get(bool, "is_interrupt") or not (error := event.get(str, "error")).strip():
             return ""
-        failure = requests.RecallForFailure(_ends(error), event.session)
-        return _unsaid(event, "failure", _asked(event, failure, event.folder))
+        failure = {"error": _ends(error), "session_id": event.session}
+        return _unsaid(event, "failure", _asked(event, "RecallForFailure", failure, event.folder))
     if not (given := event.get(str, "tool_input", "file_path") or event.get(str, "tool_input", "notebook_path")):
         return ""
     file = Path(os.path.realpath(os.path.join(event.folder, given)))
-    request = requests.RecallForFile(file.name, *_lines_of(event), event.journal.memories())
-    return _unsaid(event, "file", _asked(event, request, str(file.parent)))
+    start, end = _lines_of(event)
+    request = {"name": file.name, "start_line": start, "end_line": end, "said": event.journal.memories()}
+    return _unsaid(event, "file", _asked(event, "RecallForFile", request, str(file.parent)))
 
 
 def _about_owed_prompt(event: Event) -> str:
     """A cold start must not cost a conversation its first prompt. After the first read is still before the edit."""
     if not (event.seconds_left(RECALL_SECONDS) and (text := event.journal.take_owed(_logged_prompts(event)))):
         return ""
-    return _unsaid(event, "prompt", _asked(event, requests.RecallForPrompt(_ends(text), event.session), event.folder))
+    return _unsaid(event, "prompt", _asked_about_prompt(event, text))
 
 
 def _logged_prompts(event: Event) -> Iterator[str]:
@@ -181,12 +182,15 @@ def subagent_start(event: Event) -> str:
     return _added("SubagentStart", FOR_SUBAGENTS)
 
 
-def _asked(event: Event, request: Request, folder: str) -> dict[str, Any]:
+def _asked_about_prompt(event: Event, text: str) -> dict[str, Any]:
+    return _asked(event, "RecallForPrompt", {"prompt": _ends(text), "session_id": event.session}, event.folder)
+
+
+def _asked(event: Event, kind: str, request: Mapping[str, object], folder: str) -> dict[str, Any]:
     """Empty if no answer comes in time."""
     deadline = time.monotonic() + event.seconds_left(RECALL_SECONDS, WAITING_SHARE)
-    call = Call(request, folder, environment(), event.env_file, "hook", as_json=True, deadline=deadline)
     answers = SimpleQueue[dict[str, Any]]()
-    _attempt(answers, partial(_evidence, call))
+    _attempt(answers, partial(_evidence, event.message(kind, request, folder, as_json=True, deadline=deadline)))
     with suppress(Empty):
         return answers.get(timeout=event.seconds_left(RECALL_SECONDS))
     return {}
@@ -225,17 +229,32 @@ def _attempt(results: SimpleQueue[T], work: Callable[[], T]) -> None:
     threading.Thread(target=copy_context().run, args=(lambda: results.put(work()),), daemon=True).start()
 
 
-def _evidence(call: Call) -> dict[str, Any]:
+def _answer_to(message: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return ask_if_running(message, SILENT)
+    except Declined as refusal:
+        return _answer_here(message, starts_service=isinstance(refusal, Unanswered))
+
+
+def _answer_here(message: dict[str, Any], starts_service: bool = False) -> dict[str, Any]:
+    from pgrecall.ops.requests import Call
+
+    from .service.client import ask, perform_here
+
+    call = Call.from_message(message)
+    here = partial(perform_here, call, SILENT)
+    return vars(ask(call, SILENT, here) if starts_service else here())
+
+
+def _evidence(message: dict[str, Any]) -> dict[str, Any]:
     with suppress(Exception):  # `pgrecall recall` meets the same cause, and reports it
-        if fields := ask(call, SILENT, partial(perform_here, call, SILENT)).fields:
-            return fields
+        return _answer_to(message)["fields"] or {}
     return {}
 
 
-def _start_context(call: Call, through_service: bool) -> str:
+def _start_context(answer_to: Callable[[dict[str, Any]], dict[str, Any]], message: dict[str, Any]) -> str:
     try:
-        here = partial(perform_here, call, SILENT)
-        return (ask(call, SILENT, here) if through_service else here()).text
+        return str(answer_to(message)["text"])
     except NoDatabase:
         from pgrecall.memory.context import hook_block
 

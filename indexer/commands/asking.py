@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,7 +18,8 @@ from pgrecall.errors import NotFound
 from pgrecall.ops.requests import Answer, Call, Request
 
 from ..service.client import ask, perform_here
-from .forwarding import DECLINED, ends_of
+from ..service.wire import WANTS_STDIN, Declined
+from .forwarding import DECLINED, ends_of, own_stdin
 from .output import TerminalProgress, print_answer, print_notes
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class Client:
     """As the parser's `obj`: this is the service, parsing a command line that was forwarded to it."""
 
     cwd: str
-    stdin: BinaryIO
+    stdin: str | None
     progress: Progress
     carry_out: Callable[[Call, Progress], Answer]
     shown: Answer | None = None
@@ -129,4 +131,8 @@ def text_of(words: tuple[str, ...], most_bytes: int = 1 << 20) -> str:
         return " ".join(words)
     from pgrecall.base.decoding import decode
 
-    return decode(ends_of(client.stdin if (client := _client()) else sys.stdin.buffer, most_bytes))
+    if not (client := _client()):
+        return decode(ends_of(own_stdin(), most_bytes))
+    if client.stdin is None:
+        raise Declined(WANTS_STDIN)
+    return decode(ends_of(BytesIO(client.stdin.encode("latin-1")), most_bytes))

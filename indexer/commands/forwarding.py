@@ -7,13 +7,10 @@ import io
 import os
 import sys
 from collections import deque
-from contextlib import suppress
-from typing import BinaryIO
+from functools import partial
+from typing import Any, BinaryIO
 
-from pgrecall.base.environment import environment
-
-from ..service.address import ServiceAddress
-from ..service.wire import Declined, Unanswered, exchange
+from ..service.wire import WANTS_STDIN, Declined, Unanswered, ask_if_running, message_for
 from .output import TerminalProgress, print_answer
 
 FORWARDED = (
@@ -28,23 +25,13 @@ LARGEST_BLOCK = 1 << 20
 
 def forward(arguments: list[str]) -> str | None:
     """Ends the process if the service answers."""
-    if not any(arguments[: len(words)] == words for words in FORWARDED) or sys.platform == "win32":
+    if not any(arguments[: len(words)] == words for words in FORWARDED):
         return None
-    reads_stdin = "-" in arguments
-    if any(word.startswith(("--env-file", "--watch")) for word in arguments) or (reads_stdin and os.isatty(0)):
+    if any(word.startswith(("--env-file", "--watch")) for word in arguments):
         return None
-    given = ends_of(sys.stdin.buffer, LARGEST_BLOCK) if reads_stdin else b""
-    if reads_stdin:
-        sys.stdin = io.TextIOWrapper(io.BytesIO(given))
-    address, progress = ServiceAddress.of(environment()), TerminalProgress()
+    progress = TerminalProgress()
     try:
-        call = {"request": ["CommandLine", {"arguments": arguments, "stdin": given.decode("latin-1")}]}
-        connection = None
-        with suppress(OSError):
-            asker, connection = {"cwd": os.getcwd(), "environ": {**environment()}, "env_file": None}, address.dial()
-        if not connection:
-            return None
-        answer = exchange(address, connection, call | asker, progress)
+        answer = _answer_to(arguments, progress)
     except Declined as refusal:
         return None if isinstance(refusal, Unanswered) else DECLINED
     except KeyboardInterrupt:
@@ -53,6 +40,26 @@ def forward(arguments: list[str]) -> str | None:
         progress.clear()
     print_answer(**answer)
     sys.exit(0)
+
+
+def _answer_to(arguments: list[str], progress: TerminalProgress) -> dict[str, Any]:
+    try:
+        message = partial(message_for, "CommandLine", folder=os.getcwd())
+    except OSError:
+        raise Unanswered from None
+    try:
+        return ask_if_running(message({"arguments": arguments}), progress)
+    except Declined as refusal:
+        if str(refusal) != WANTS_STDIN:
+            raise
+    given = ends_of(own_stdin(), LARGEST_BLOCK)
+    sys.stdin = io.TextIOWrapper(io.BytesIO(given))  # in case the command is parsed here after all
+    return ask_if_running(message({"arguments": arguments, "stdin": given.decode("latin-1")}), progress)
+
+
+def own_stdin() -> BinaryIO:
+    """Empty if the command was started with it closed."""
+    return sys.stdin.buffer if sys.stdin else io.BytesIO()
 
 
 def ends_of(stream: BinaryIO, block: int) -> bytes:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from importlib import import_module
-from io import BytesIO
 from pathlib import Path
 
 import click
@@ -94,7 +93,7 @@ def version(as_json: bool) -> None:
 def parse_for(call: Call, progress: Progress, carry_out: Callable[[Call, Progress], Answer]) -> Answer:
     """In the service, for a client of `forwarding`. Help and usage errors are left for that to print."""
     assert isinstance(call.request, CommandLine)
-    client = Client(call.cwd, BytesIO(call.request.stdin.encode("latin-1")), progress, carry_out)
+    client = Client(call.cwd, call.request.stdin, progress, carry_out)
     try:
         with (
             acting_for(call.environ, call.cwd),

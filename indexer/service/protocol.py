@@ -74,8 +74,8 @@ class CommandLine(Request):
     """For the service to parse."""
 
     arguments: tuple[str, ...]
-    stdin: str
-    """A character for each byte."""
+    stdin: str | None = None
+    """A character for each byte. Only the parser can tell whether a `-` asks for it, so it is sent on demand."""
 
 
 @declared
@@ -131,8 +131,8 @@ class Channel(LatestProgress):
             self._send(answer=vars(carry_out(call)))
         except Unanswered:
             return None
-        except Declined:
-            self._send(declined=True)
+        except Declined as refusal:
+            self._send(declined=str(refusal))
         except errors.PgrecallError as error:
             self._send(error=str(error), kind=type(error).__name__)
         except OSError as error:

@@ -6,10 +6,13 @@ The client sends one call. It then hears `step` at least twice a second, any `no
 
 import json
 import socket
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pgrecall import errors
+from pgrecall.base.environment import environment
 from pgrecall.base.progress import Mirror, Progress, Step
 
 from .address import ServiceAddress
@@ -17,6 +20,8 @@ from .address import ServiceAddress
 SILENCE_SECONDS = 3.0
 """A service beats four times a second, however busy it is. One that is silent for this long is stuck."""
 STARTING_SECONDS = 20.0
+WANTS_STDIN = "stdin"
+"""Why a command line is declined that is to be sent again, with its input."""
 
 
 class Declined(Exception):
@@ -29,6 +34,21 @@ class Unanswered(Declined):
 
 def encoded(message: object) -> bytes:
     return json.dumps(message).encode() + b"\n"
+
+
+def ask_if_running(call: Mapping[str, Any], progress: Progress) -> dict[str, Any]:
+    """For a client in a hurry, which writes the message itself to spare the requests' import. It starts no service."""
+    address, connection = ServiceAddress.of(environment()), None
+    with suppress(OSError):
+        connection = None if sys.platform == "win32" else address.dial()
+    if not connection:
+        raise Unanswered
+    return exchange(address, connection, call, progress)
+
+
+def message_for(kind: str, fields: Mapping[str, object], folder: str, **rest: object) -> dict[str, Any]:
+    """What `Call.from_message` reads."""
+    return {"request": [kind, fields], "cwd": folder, "environ": {**environment()}, "env_file": None, **rest}
 
 
 def exchange(
@@ -68,8 +88,8 @@ def hear(lines: Iterable[bytes], progress: Progress) -> dict[str, Any]:
                     return dict(answer)
                 case {"error": message, "kind": kind}:
                     raise getattr(errors, kind, errors.PgrecallError)(message)
-                case {"declined": _}:
-                    raise Declined
+                case {"declined": reason}:
+                    raise Declined(reason)
         raise Unanswered
     finally:
         mirror.show(None)

@@ -1,6 +1,6 @@
 """All that can be asked for, and the call that carries it. Front ends import only this, so it imports little.
 
-A field holds what JSON can: text, a number, a switch, None, or a tuple of texts.
+A field holds what JSON can: text, a number, a switch, None, or a tuple of texts. The hooks name theirs in plain JSON.
 """
 
 import os

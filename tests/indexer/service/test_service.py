@@ -1,5 +1,6 @@
 """One service answers for all of a user's commands and agents, and nothing but the time depends on it."""
 
+import json
 import shutil
 import signal
 import socket
@@ -15,6 +16,8 @@ import pytest
 from pgrecall.base.environment import acting_for
 from pgrecall.base.progress import SILENT
 from pgrecall.db.pools import Pools
+from pgrecall.errors import PgrecallError
+from pgrecall.indexer.repo.parsers import ParserPool
 from pgrecall.indexer.service import daemon
 from pgrecall.indexer.service.address import ServiceAddress
 from pgrecall.indexer.service.attending import due_poll
@@ -94,6 +97,31 @@ def test_it_parses_a_command_line_as_the_command_itself_would(app):
         served, has_parsed = run(inside, arguments, stdin)
         assert (served[0], has_parsed) == (status, not is_parsed_there), arguments
         assert served == run(inside.without_service(), arguments, stdin)[0]
+
+
+def test_stdin_is_read_only_for_a_query_that_is_a_lone_dash(app):
+    app.run("search", "alpaca")
+    script = 'echo unread | { "$@" search alpaca - b >/dev/null 2>&1; cat; }; "$@" search - <&-'
+    command = ["sh", "-c", script, "sh", sys.executable, "-m", "pgrecall.indexer"]
+    result = subprocess.run(command, cwd=app.cwd, env=app.environ, capture_output=True, text=True)
+    assert result.stdout == "unread\nNo matches.\n" and result.stderr.startswith("The query has no words.")
+
+
+def test_a_hook_that_it_answers_imports_no_request(app):
+    app.run("memory", "save", "Alpacas spit when they are sheared", "--cite", "src/a.py:alpaca")
+    event = json.dumps({"tool_input": {"file_path": "src/a.py"}})
+    command = [sys.executable, "-X", "importtime", "-m", "pgrecall.indexer", "hook", "tool"]
+    environ = {**app.environ, "PGRECALL_HOOK_SECONDS": "60"}
+    result = subprocess.run(command, cwd=app.cwd, env=environ, input=event, capture_output=True, text=True)
+    assert "Alpacas spit" in result.stdout and "service.wire" in result.stderr and "ops.requests" not in result.stderr
+
+
+def test_parsers_that_end_under_a_job_fail_it_in_words():
+    with ParserPool() as pool:
+        queued = [pool.submit([]) for _ in range(50)]
+    assert all(isinstance(job.exception(), PgrecallError | None) for job in queued)
+    with pytest.raises(PgrecallError, match="parsers were stopped"):
+        pool.symbols_of([("a = 1", "python", "")])
 
 
 def test_status_and_doctor_show_it(app):
