@@ -52,8 +52,7 @@ class Recorder:
 
     def reading(self, weights: Weights) -> "Read | None":
         query = parse_query(self.case.query)
-        leaders = rank([self._pool(query, weights, POOL)], weights)[:FILES_READ]
-        reading = read_files(self.db, leaders, query)
+        leaders, reading = read_files(self.db, rank([self._pool(query, weights, POOL)], weights)[:FILES_READ], query)
         return Read(self.case, query, reading, np.array([leader.score for leader in leaders])) if reading else None
 
     def _pool(self, query: Query, weights: Weights, size: int) -> Pool:
@@ -78,15 +77,14 @@ class Read:
                 continue
             spans = target.functions or target.lines
             if self.query.kind == "symbol" and self.query.names:
-                named = (p.symbol for p in source.passages if p.symbol and p.symbol.name == self.query.names[-1].text)
+                named = (s for s in source.file.symbols if s and s.name == self.query.names[-1].text)
                 spans = tuple((symbol.start_line, symbol.start_line) for symbol in named)
-            wanted = np.zeros(len(source.passages))
+            wanted = np.zeros(len(source.file.symbols))
             for first, last in spans:
-                held = [
-                    sum(max(min(run.stop, last + 1) - max(run.start, first), 0) for run in p.runs)
-                    for p in source.passages
+                held = np.bincount(source.file.passage_of_row[max(first - 1, 0) : last] + 1, minlength=len(wanted) + 1)[
+                    1:
                 ]
-                wanted += np.array(held) / (sum(held) or 1) / len(spans) / len(targets)
+                wanted += held / (held.sum() or 1) / len(spans) / len(targets)
             signals = {name: values[reading.source_of == position] for name, values in reading.signals.items()}
             samples.append(Sample(case.set, case.corpus.github, self.query.kind, signals, wanted))
         return samples

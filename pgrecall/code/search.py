@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pgvector import HalfVector
 
 from pgrecall.base.text import budget_for, framing, plural, total_cost
 from pgrecall.code.exact.names import bare_name, name_first
@@ -16,7 +17,7 @@ from pgrecall.code.ranking.doubts import judge, staleness, unshown_phrases
 from pgrecall.code.ranking.files import POOL, SearchedCheckout, gather, rank
 from pgrecall.code.ranking.hits import cut_hits
 from pgrecall.code.ranking.model import Model, fitted_models, likeness
-from pgrecall.code.ranking.passages import Wanted, fetch_excerpts
+from pgrecall.code.ranking.prepared import library
 from pgrecall.code.ranking.query import parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
 from pgrecall.code.ranking.ranker import FILES_READ, choose, read_files
@@ -29,6 +30,7 @@ from pgrecall.db.database import Database
 from pgrecall.errors import DatabaseError, InputError, NotFound
 from pgrecall.gate import outgoing_query
 from pgrecall.projects.checkouts import Checkout
+from pgrecall.providers.embedder import Vectors
 from pgrecall.search.spelling import exact_spelling_first
 
 GUESSES = 3
@@ -42,7 +44,7 @@ class Example:
     checkout: Checkout
     file: int
     text: str
-    vector: str | None
+    vector: "Vectors | None"
 
 
 def search_code(
@@ -103,8 +105,8 @@ def _search(
     confidence = judge(query, ranked[: request.limit], notes)
     limit = min(request.limit, GUESSES) if confidence == 0 else request.limit
     hits: list[Hit] = []
-    leaders = ranked[: max(FILES_READ, limit)]
-    if reading := read_files(db, leaders, query):
+    leaders, reading = read_files(db, ranked[: max(FILES_READ, limit)], query)
+    if reading:
         choices = choose(reading, np.array([leader.score for leader in leaders]), model, query, limit)
         notes += staleness([leaders[at] for at in dict.fromkeys(reading.source_of[c.passage] for c in choices)])
         room = budget - total_cost(framing(searched, notes, budget)) - _ROOM_FOR_LATE_NOTES
@@ -128,7 +130,7 @@ def build_scopes(
             allowed[example.file] = False
         if allowed.any():
             known = example.vector if example and checkout.model_id == example.checkout.model_id else None
-            scopes.append(SearchedCheckout(checkout, snapshot, allowed, vectors.start(checkout, known)))
+            scopes.append(SearchedCheckout(checkout, snapshot, allowed, vectors.start(checkout, snapshot, known)))
     return scopes
 
 
@@ -147,18 +149,18 @@ def read_example(db: Database, checkouts: list[Checkout], location: str, cwd: Pa
     path, line, lines = snapshot.paths[file], int(place[2] or 1), int(snapshot.lines[file])
     if not 1 <= line <= lines:
         raise InputError(f"{path} has {plural(lines, 'line')}, so there is no line {line}. Give PATH:LINE.")
-    count = int(snapshot.window_counts[snapshot.slot_of_file[file]])
-    window = window_of(line, count)
-    near = range(max(window - 1, 0), min(window + 2, count))
-    (excerpt,) = fetch_excerpts(db, [Wanted(checkout.project_id, snapshot.content_of(file), near)])
-
-    around = [s for s in excerpt.symbols if s.start_line <= line <= s.end_line and s.kind not in VALUE_KINDS]
+    (source,) = library().files(db, [(snapshot, file)])
+    passage = source.passage_of_row[line - 1] if line <= source.rows else -1
+    around = source.symbols[int(passage)] if passage >= 0 else None
     if place[3]:
         first, last = line, max(int(place[3]), line)
-    elif around and place[2]:
-        first, last = max(around[-1].start_line, line - _MOST_LINES // 2), around[-1].end_line
+    elif around and around.kind not in VALUE_KINDS and place[2]:
+        first, last = max(around.start_line, line - _MOST_LINES // 2), around.end_line
     else:
         first, last = max(line - 10, 1), line + (10 if place[2] else _MOST_LINES)
-    text = "\n".join(excerpt.lines.get(number, "") for number in range(first, min(last, first + _MOST_LINES) + 1))
-    vector = db.value("search.window_vector", **checkout.keys, path=path, model=checkout.model_id, number=window)
-    return Example(checkout, file, text, vector)
+    text = "\n".join(map(source.line, range(first, min(last, first + _MOST_LINES, source.rows) + 1)))
+    window = window_of(line, int(snapshot.windows_of_file[file]))
+    packed = db.value("search.window_vector", **checkout.keys, path=path, model=checkout.model_id, number=window)
+    return Example(
+        checkout, file, text, HalfVector.from_binary(packed).to_numpy().astype(np.float32) if packed else None
+    )

@@ -5,9 +5,11 @@ from bisect import bisect_left
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count, pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from cachetools import LRUCache
 
 from pgrecall.base.text import composed
 from pgrecall.db.database import Database, Row
@@ -18,13 +20,19 @@ from pgrecall.search.terms import term_id
 
 CACHED_FILES = 200_000
 CACHED_CHECKOUTS = 200
+CACHED_POSTING_BYTES = 32 << 20
 T = TypeVar("T")
+_serials = count()
 
 
 class Snapshot:
     """Files are numbered in path order. Files with the same content share a slot, which the other arrays go by."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], project_id: int = 0, login: str = "") -> None:
+        self.project_id = project_id
+        self.origin = login, project_id
+        """What is read of a content may be shared among the lists of one origin."""
+        self.serial = next(_serials)
         columns = zip(*rows, strict=True) if rows else [()] * 8
         paths, stamps, hashes, content_ids, languages, lines, symbols, lengths = columns
         self.paths: Sequence[str] = paths
@@ -50,6 +58,7 @@ class Snapshot:
         self.windows = len(window_lengths)
         self.window_sizes = _relative(window_lengths)
         self.content_sizes = _relative(np.bincount(self.slot_of_window, window_lengths, self.slots))
+        self.windows_of_file = self.window_counts[self.slot_of_file]
         self._derived: dict[object, Any] = {}
 
     def derived(self, key: object, compute: Callable[[], T]) -> T:
@@ -93,7 +102,7 @@ def snapshot_of(db: Database, checkout: Checkout) -> Snapshot:
         version, snapshot = _cache.get(key, (None, None))
     if snapshot is None or version != current:
         # Outside the lock, so that one stalled connection holds up no other search.
-        snapshot = Snapshot(db.rows("search.snapshot", **checkout.keys))
+        snapshot = Snapshot(db.rows("search.snapshot", **checkout.keys), checkout.project_id, key[0])
     with _cache_lock:
         _cache[key] = current, snapshot
         _cache.move_to_end(key)
@@ -125,25 +134,43 @@ class TermEntries:
         return TermEntries(self.term[chosen], self.slot[chosen], self.unit[chosen], self.value[chosen])
 
 
+_postings: LRUCache[tuple[int, int], bytes] = LRUCache(
+    CACHED_POSTING_BYTES, lambda entries: min(len(entries) + 300, CACHED_POSTING_BYTES)
+)
+"""By file list and term: the entries of that list's contents, each with its slot in place of its content."""
+
+
 class Postings:
-    def __init__(self, snapshot: Snapshot, rows: Iterable[Row]) -> None:
-        self._snapshot = snapshot
-        self._parts: dict[int, list[bytes]] = defaultdict(list)
-        owners = set()
-        for term, entries, owner in rows:
-            self._parts[term].append(entries)
-            owners.add(owner)
-        # Two people may each have indexed the same content in private.
-        self._may_repeat = len(owners) > 1
+    """Of some terms. Those that no search of this file list has needed yet are read in one round trip."""
+
+    def __init__(self, db: Database, snapshot: Snapshot, terms: Iterable[int], keep: bool = True) -> None:
+        with _cache_lock:
+            known = {term: _postings.get((snapshot.serial, term)) for term in terms}
+        self._entries = {term: entries for term, entries in known.items() if entries is not None}
+        if lacking := sorted(known.keys() - self._entries.keys()):
+            read = _live_entries(snapshot, db.rows("search.postings", project=snapshot.project_id, terms=lacking))
+            self._entries |= read
+            with _cache_lock:
+                for term in lacking if keep else ():
+                    _postings[snapshot.serial, term] = read.get(term, b"")
 
     def matches(self, field: str, terms: Sequence[str]) -> TermEntries:
-        lists = [b"".join(self._parts.get(term_id(field, term), ())) for term in terms]
-        if self._may_repeat:
-            lists = list(map(without_repeats, lists))
+        lists = [self._entries.get(term_id(field, term), b"") for term in terms]
         entries = np.frombuffer(b"".join(lists), ENTRY)
         term = np.repeat(np.arange(len(lists)), [len(data) // ENTRY.itemsize for data in lists])
-        slot = self._snapshot.slot_of_content.take(entries["document"], mode="clip")
-        live = np.flatnonzero(slot >= 0)
-        return TermEntries(
-            term[live], slot[live].astype(np.intp), entries["unit"][live].astype(np.intp), entries["value"][live]
-        )
+        return TermEntries(term, *(entries[part].astype(np.intp) for part in ("document", "unit", "value")))
+
+
+def _live_entries(snapshot: Snapshot, rows: Sequence[Row]) -> dict[int, bytes]:
+    parts: dict[int, list[bytes]] = defaultdict(list)
+    for term, packed, _ in rows:
+        parts[term].append(packed)
+    lists = list(map(b"".join, parts.values()))
+    if len({owner for *_, owner in rows}) > 1:  # two people may each have indexed the same content in private
+        lists = list(map(without_repeats, lists))
+    entries = np.frombuffer(bytearray().join(lists), ENTRY)
+    slots = snapshot.slot_of_content.take(entries["document"], mode="clip")
+    entries["document"], live = slots, np.flatnonzero(slots >= 0)
+    ends = live.searchsorted(np.cumsum([0, *map(len, lists)]) // ENTRY.itemsize) * ENTRY.itemsize
+    data = entries.view("<u8")[live].tobytes()
+    return {term: data[start:end] for term, (start, end) in zip(parts, pairwise(ends.tolist()), strict=True)}

@@ -142,7 +142,7 @@ def _candidates(
     snapshot = snapshot_of(db, checkout)
     defined_as = [*{name.defined_as, name.text}]
     ids = [*(term_id(fields.BODY, t) for t in name.terms), *(term_id(fields.DEFINITION, t) for t in defined_as)]
-    postings = Postings(snapshot, db.rows("search.postings", project=checkout.project_id, terms=ids))
+    postings = Postings(db, snapshot, ids)
     found = (postings.matches(fields.BODY, [term]) for term in name.terms)
     counts = np.min([np.bincount(each.slot, each.value, snapshot.slots) for each in found], axis=0)
     defines = np.isin(snapshot.slot_of_file, postings.matches(fields.DEFINITION, defined_as).slot)

@@ -128,8 +128,7 @@ def _by_name(db: Database, checkout: Checkout, graph: Graph, given: str) -> Look
     name, qualified = parts[-1], ".".join(parts[-2:])
     alike = list(word_terms(name))
     wanted = [(fields.DEFINITION, n) for n in (given, qualified, name)] + [(fields.NAME, term) for term in alike]
-    rows = db.rows("search.postings", project=checkout.project_id, terms=[term_id(*pair) for pair in wanted])
-    postings = Postings(graph.snapshot, rows)
+    postings = Postings(db, graph.snapshot, [term_id(*pair) for pair in wanted])
     for spelling in dict.fromkeys((given, qualified)):
         if len((defined := postings.matches(fields.DEFINITION, [spelling])).slot):
             found = _stored(db, checkout, graph, defined)

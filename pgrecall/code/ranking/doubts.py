@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
+from math import isnan
 
 from pgrecall.base.text import plural, shorten
 from pgrecall.code.ranking.files import LOCAL_SIMILARITY_FLOOR, Candidate, Pool
@@ -43,13 +45,12 @@ def judge(query: Query, leaders: Sequence[Candidate], notes: list[str]) -> float
 
 
 def _far_in_meaning(leaders: Sequence[Candidate]) -> bool:
-    similarities = [
-        similarity
+    nearest = (
+        float(candidate.pool.meanings[candidate.position, 0])
         for candidate in leaders
         if (model := candidate.pool.scope.checkout.model) and model.provider == "local"
-        for similarity in candidate.pool.similarities[candidate.position].values()
-    ]
-    return max(similarities, default=1) < LOCAL_SIMILARITY_FLOOR
+    )
+    return max(filterfalse(isnan, nearest), default=1) < LOCAL_SIMILARITY_FLOOR
 
 
 def unshown_phrases(query: Query, pools: Sequence[Pool], hits: Sequence[Hit]) -> list[str]:

@@ -1,33 +1,31 @@
 """Ranking files. Keywords choose a pool, the nearest vectors add to it, and similarities finish the score."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from statistics import fmean
+from itertools import filterfalse
+from math import isnan, nan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.keyword_signals import RELATIVE, KeywordEvidence, wanted_terms, weigh_evidence
-from pgrecall.code.ranking.path_signals import measure_priors, prior_terms
+from pgrecall.code.ranking.path_signals import priors_of
 from pgrecall.code.ranking.phrases import find_phrases, wanted_phrase_terms
 from pgrecall.code.ranking.query import Query
+from pgrecall.code.ranking.similarity import Nearness
 from pgrecall.code.snapshot import Postings, Snapshot
-from pgrecall.db.database import Database, Request
+from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse
 
 POOL = 20
 NEAREST_WINDOWS = 20
-MEANING: dict[str, Callable[[dict[int, float]], float]] = {
-    "similarity": lambda windows: max(windows.values()),
-    "top_similarity": lambda windows: fmean(sorted(windows.values())[-3:]),
-    "first_similarity": lambda windows: windows[min(windows)],
-}
-"""The signals that come from a file's similarities by window."""
+MEANING = ("similarity", "top_similarity", "first_similarity")
+"""The signals that come from a file's similarities: of its nearest window, of its nearest three, and of its first."""
 STRONG_MODEL_WEIGHT = 2.5
 """The weights were fitted to the local model. A provider's model reads whole windows, and is trusted this much more."""
 LOCAL_SIMILARITY_FLOOR = 0.3
@@ -44,7 +42,7 @@ class SearchedCheckout:
     checkout: Checkout
     snapshot: Snapshot
     allowed: NDArray[np.bool_]
-    vector: "Future[str | None]"
+    nearness: "Future[Nearness | None]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +53,10 @@ class Pool:
     signals: Signals
     """For `files`, before the relative ones are scaled."""
     peaks: dict[str, float]
-    similarities: list[dict[int, float]]
-    """For `files`, by window."""
+    similarities: list[Floats]
+    """For `files`, by window. NaN where there is no vector."""
+    meanings: Floats
+    """For `files`, a row of MEANING, likewise."""
     phrase_counts: list[int]
     """For each file that holds the quoted phrases, how often. If there is any, the pool is drawn from those alone."""
 
@@ -79,31 +79,31 @@ class Candidate:
 def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights, size: int) -> Pool:
     checkout, snapshot = scope.checkout, scope.snapshot
     terms = wanted_terms(query) + wanted_phrase_terms(query.phrases)
-    terms += [] if snapshot.has_derived(measure_priors) else prior_terms(snapshot)
-    postings = Postings(snapshot, db.rows("search.postings", project=checkout.project_id, terms=sorted(set(terms))))
+    postings = Postings(db, snapshot, terms)
     evidence = weigh_evidence(snapshot, postings, query, checkout.project)
 
     allowed = scope.allowed & (snapshot.lines > 0)
     phrase_counts: list[int] = []
     if query.phrases:
-        counts, windows = find_phrases(db, checkout.project_id, snapshot, postings, query.phrases)
+        counts = find_phrases(db, checkout.project_id, snapshot, postings, query.phrases)
         if phrase_counts := counts[allowed & (counts > 0)].tolist():
             allowed = allowed & (counts > 0)
-            evidence.focus[windows] += 10
 
-    signals = evidence.signals | snapshot.derived(measure_priors, lambda: measure_priors(snapshot, postings))
+    signals = evidence.signals | priors_of(db, snapshot)
     signals |= _role_signals(snapshot, query, evidence)
     peaks = {name: float(signals[name].max(where=allowed, initial=0)) for name in RELATIVE & signals.keys()}
     scores = fuse(signals, {name: weights.get(name, 0) / (peaks.get(name) or 1) for name in signals}, len(allowed))
     matched = allowed & (bool(phrase_counts) | (evidence.coverage + signals["file_name_whole"] > 0))
     files = best_first(np.where(matched, scores, -np.inf), size).tolist()
     by_file = _similarities(db, scope, allowed, files)
-    files, similarities = [*by_file], [*by_file.values()]
+    meanings = np.array(list(map(_meaning, by_file.values()))).reshape(-1, len(MEANING))
     floor = LOCAL_SIMILARITY_FLOOR if checkout.model and checkout.model.provider == "local" else 0
-    kept = [at for at, file in enumerate(files) if matched[file] or max(similarities[at].values(), default=0) > floor]
-    chosen = np.array(files, np.intp)[kept]
+    found = np.fromiter(by_file, np.intp, len(by_file))
+    is_kept = matched[found] | (meanings[:, 0] > floor)
+    chosen = found[is_kept]
     pooled = {name: values[chosen] for name, values in signals.items()}
-    return Pool(scope, evidence, chosen, pooled, peaks, [similarities[at] for at in kept], phrase_counts)
+    similarities = [by_file[file] for file in chosen.tolist()]
+    return Pool(scope, evidence, chosen, pooled, peaks, similarities, meanings[is_kept], phrase_counts)
 
 
 def final_signals(pools: Sequence[Pool]) -> list[Signals]:
@@ -148,46 +148,32 @@ def _role_signals(snapshot: Snapshot, query: Query, evidence: KeywordEvidence) -
 
 def _similarities(
     db: Database, scope: SearchedCheckout, allowed: NDArray[np.bool_], files: list[int]
-) -> dict[int, dict[int, float]]:
-    """By file and window: all the windows of `files`, then the checkout's nearest windows in other files."""
-    checkout, snapshot, vector = scope.checkout, scope.snapshot, scope.vector.result()
-    if vector is None:
-        return {file: {} for file in files}
-    requests: list[Request] = []
+) -> dict[int, Floats]:
+    """By file and window: of `files`, then of the other files that hold the checkout's nearest windows."""
+    if (nearness := scope.nearness.result()) is None:
+        return {file: np.full(1, np.nan) for file in files}
     if np.count_nonzero(allowed) <= _FEW_FILES:
-        files = list(dict.fromkeys([*files, *np.flatnonzero(allowed).tolist()]))
-    else:
-        # The index knows nothing of a filter, so ask for more when there is one.
-        wanted = NEAREST_WINDOWS if scope.allowed.mean() > 0.9 else 10 * NEAREST_WINDOWS
-        requests.append(
-            ("search.nearest", {"checkout": checkout.id, "vector": vector, "wanted": wanted, "method": "auto"})
-        )
-    places = {"paths": [snapshot.paths[file] for file in files], "contents": list(map(snapshot.content_of, files))}
-    keys = {"project": checkout.project_id, "model": checkout.model_id, "vector": vector}
-    exact, *near = db.batch([("search.similarities", keys | places), *requests])
+        return nearness.of_files(db, list(dict.fromkeys([*files, *np.flatnonzero(allowed).tolist()])), 0)
+    # The index knows nothing of a filter, so ask for more when there is one.
+    wanted = NEAREST_WINDOWS if np.count_nonzero(scope.allowed) > 0.9 * len(allowed) else 10 * NEAREST_WINDOWS
+    return {file: values for file, values in nearness.of_files(db, files, wanted).items() if allowed[file]}
 
-    found: dict[int, dict[int, float]] = {file: {} for file in files}
-    for position, window, similarity in exact:
-        found[files[position]][window] = similarity
-    for path, window, similarity in near[0] if near else ():
-        if (file := snapshot.file_at(path)) is not None and allowed[file]:
-            found.setdefault(file, {})[window] = similarity
-    return found
+
+def _meaning(similarities: Floats) -> tuple[float, ...]:
+    known = list(filterfalse(isnan, similarities.tolist())) or [nan]
+    nearest = sorted(known)[-3:]
+    return nearest[-1], sum(nearest) / len(nearest), known[0]
 
 
 def _meanings(peers: Sequence[Pool]) -> dict[Pool, Signals]:
     """Similarities as distances from their mean, in units of their spread, since each model has its own scale."""
-    everyone = [windows for peer in peers for windows in peer.similarities[:POOL] if windows]
-    if not everyone:
+    everyone = np.concatenate([peer.meanings[:POOL] for peer in peers])
+    everyone = everyone[~np.isnan(everyone[:, 0])]
+    if not len(everyone):
         return {}
     model = peers[0].scope.checkout.model
     trust = 1 if model and model.provider == "local" else STRONG_MODEL_WEIGHT
-    best = np.array([max(windows.values()) for windows in everyone])
-    scale = trust / max(float(best.std()), _SMALLEST_SPREAD) / 3
-
-    def centred(measure: Callable[[dict[int, float]], float], pool: Pool) -> Floats:
-        """A file whose vectors are pending is taken to be average."""
-        centre = fmean(map(measure, everyone))
-        return np.array([scale * (measure(windows) - centre) if windows else 0 for windows in pool.similarities], float)
-
-    return {pool: {name: centred(measure, pool) for name, measure in MEANING.items()} for pool in peers}
+    centre, scale = everyone.mean(axis=0), trust / max(float(everyone[:, 0].std()), _SMALLEST_SPREAD) / 3
+    # A file whose vectors are pending is taken to be average.
+    distances = {pool: np.where(np.isnan(pool.meanings), 0, scale * (pool.meanings - centre)) for pool in peers}
+    return {pool: dict(zip(MEANING, values.T, strict=True)) for pool, values in distances.items()}

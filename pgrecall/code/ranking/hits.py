@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from math import sqrt
 
+import numpy as np
+
 from pgrecall.base.text import cost, shorten
 from pgrecall.code.ranking.passage_signals import PassageTable, ReadFile
 from pgrecall.code.ranking.phrases import phrase_pattern
@@ -26,6 +28,7 @@ SHORT_DEFINITION = 15
 """Lines. It is shown whole, which costs less than a second call for the rest."""
 _LEAD_IN = 6
 """A best line this close to its definition's first is shown together with it."""
+_AROUND = 1 / (1 + np.abs(np.arange(-2, 3)))
 _COMMENT_SHARE, _ANY_CODE = 0.25, 0.05
 """Code says more than the comments on it, which repeat its words, and any line of it says something."""
 
@@ -40,18 +43,20 @@ class _Draft:
 
     def __post_init__(self) -> None:
         self.source: ReadFile = self.reading.sources[self.reading.source_of[self.choice.passage]]
-        self.symbol, self._runs = self.reading.passages[self.choice.passage]
-        self._values = {
-            number: relevance * _COMMENT_SHARE if is_comment else relevance + _ANY_CODE
-            for number, (relevance, is_comment) in self.reading.lines_of(self.choice.passage).items()
-            if any(map(str.isalnum, self.source.lines[number]))
-        }
+        self.symbol = self.reading.symbol(self.choice.passage)
+        numbers, relevance, is_comment = self.reading.lines_of(self.choice.passage)
+        self._first, self._last = int(numbers[0]), int(numbers[-1])
+        values = np.where(is_comment, relevance * _COMMENT_SHARE, relevance + _ANY_CODE)
+        has_words = self.source.file.words_in_row[numbers - 1] > 0
+        self._by_row = np.zeros(self._last - self._first + 1)
+        self._by_row[numbers - self._first] = values * has_words
+        self._values = dict(zip(numbers[has_words].tolist(), values[has_words].tolist(), strict=True))
         self._opening = self.symbol.start_line if self.symbol and self.symbol.start_line in self._values else None
         self.order = self._line_order()
 
     def hit(self, score: float) -> Hit:
         symbol, source = self.symbol, self.source
-        numbers = sorted(self.shown) or [self._runs[-1][-1]]
+        numbers = sorted(self.shown) or [self._last]
         while len(numbers) > 1 and not self.shown[numbers[-1]].strip():
             numbers.pop()
         while len(numbers) > 1 and not self.shown[numbers[0]].strip():
@@ -61,18 +66,18 @@ class _Draft:
         return Hit(source.project, source.path, numbers[0], numbers[-1], name, score, text)
 
     def encloses(self, other: "_Draft") -> bool:
-        is_inside = self._runs[0].start < other._runs[0].start < self._runs[-1].stop
+        is_inside = self._first < other._first <= self._last
         return self.is_likely and self.source is other.source and is_inside
 
     def lines_earned(self) -> float:
         if self.query.kind == "issue":
             return MOST_LINES
-        length = self._runs[-1].stop - self._runs[0].start
+        length = self._last - self._first + 1
         is_short = self.symbol and length <= SHORT_DEFINITION
         return max(min(FEWEST_LINES + 50 * self.choice.worth, MOST_LINES), length if is_short else 0)
 
     def line(self, number: int) -> str:
-        text = self.source.lines[number]
+        text = self.source.file.line(number)
         if len(text) <= LONGEST_LINE:
             return text
         start = max(min(self._first_match(text) - LONGEST_LINE // 4, len(text) - LONGEST_LINE + 1), 0)
@@ -89,14 +94,14 @@ class _Draft:
 
     def _line_order(self) -> Iterator[int]:
         """Lines in the order in which they earn their place. At every point they form one unbroken range."""
-        symbol, lines = self.symbol, self.source.lines
+        symbol = self.symbol
         top = bottom = anchor = self._anchor()
-        low, high = self._runs[0].start, self._runs[-1][-1]
+        low, high = self._first, self._last
         if symbol and self._opening and symbol.kind in TYPE_KINDS:
-            high = symbol.end_line
+            high = min(symbol.end_line, self.source.file.rows)
         yield anchor
         while True:
-            up, down = top > low and top - 1 in lines, bottom < high and bottom + 1 in lines
+            up, down = top > low, bottom < high
             if up and down and not (self._opening and anchor - _LEAD_IN <= self._opening < top):
                 # Towards more matches; failing that, two lines down for each one up.
                 pull = self._near(top - 1, range(0, -5, -1)) - self._near(bottom + 1, range(5))
@@ -114,8 +119,9 @@ class _Draft:
         is_by_name = self.reading.signals["named_alone"][at] or max(values.values(), default=0) <= _ANY_CODE
         if self._opening and is_by_name and not has_phrase:
             return self._opening
-        steps = range(-2, 3) if self.is_likely and not has_phrase else range(1)
-        return max(values, key=lambda line: self._near(line, steps), default=self._runs[0].start)
+        near = np.convolve(self._by_row, _AROUND)[2:-2] if self.is_likely and not has_phrase else self._by_row
+        by_line = near.tolist()
+        return max(values, key=lambda line: by_line[line - self._first], default=self._first)
 
     def _near(self, line: int, steps: range) -> float:
         return sum([self._values.get(line + step, 0) / (1 + abs(step)) for step in steps])

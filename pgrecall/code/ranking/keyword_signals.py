@@ -12,7 +12,7 @@ from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.path_signals import mention_signals, path_signals
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.snapshot import Postings, Snapshot, TermEntries
-from pgrecall.search.scoring import Floats, Integers, Signals, idf, relative, saturate, to_shares
+from pgrecall.search.scoring import Floats, Integers, Signals, idf, saturate, to_shares
 from pgrecall.search.terms import term_id, whole_term, word_terms, words
 
 RELATIVE = frozenset(
@@ -28,8 +28,6 @@ _TEST_DEFINITION_WEIGHT = 0.3
 @dataclass(frozen=True)
 class KeywordEvidence:
     signals: Signals
-    focus: Floats
-    """For each window, how likely it is to hold the lines to show."""
     coverage: Floats
     """For each file, the share of the query that its text or path holds, with rare words counting most."""
     term_weights: dict[str, float]
@@ -53,8 +51,8 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
     docs = postings.matches(fields.DOC, terms)
 
     by_window = body.windows(weights)
-    by_name, name_focus = names.best(weights)
-    defined, definition_focus = _definitions(snapshot, postings, query, dict(zip(terms, body.rarity, strict=True)))
+    by_name = names.best(weights)
+    defined = _definitions(snapshot, postings, query, dict(zip(terms, body.rarity, strict=True)))
     is_compound = np.arange(len(terms)) >= len(query.terms)
     by_slot = {
         "window": _highest(snapshot.slot_of_window, by_window, snapshot.slots),
@@ -69,10 +67,8 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
         **defined,
     }
     if query.kind == "issue":
-        name_focus = names.best(in_title)[1]
         by_slot |= {"title_file": body.files(in_title), "title_names": names.all(in_title)}
         by_slot["title_coverage"] = body.coverage(in_title * body.rarity)
-        by_window = relative(by_window) + relative(body.windows(in_title)) / 2
 
     paths = paths_of(snapshot)
     signals = {name: values[snapshot.slot_of_file] for name, values in by_slot.items()}
@@ -88,7 +84,6 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
             coverage[paths.module_of == module] += 2 / len(query.terms)
     return KeywordEvidence(
         signals,
-        relative(by_window) + name_focus + definition_focus,
         np.minimum(coverage, 1),
         dict(zip(terms, ((weights + is_compound / 2) * body.window_rarity).tolist(), strict=True)),
         frozenset(term for term, count in zip(query.terms, body.files_with_term, strict=False) if not count),
@@ -144,8 +139,8 @@ class _Names:
         strength = saturate(counts, snapshot.symbol_sizes[slot], b=0.5)
         return _total(slot, to_shares(weights * rarity)[term] * strength, snapshot.slots)
 
-    def best(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Per file and per window, the one name that best covers the query and is best covered by it."""
+    def best(self, weights: Floats) -> Floats:
+        """Per file, the one name that best covers the query and is best covered by it."""
         matches, symbols = self._matches, len(self._first)
         slot, value = matches.slot[self._first], matches.value[self._first]
         of_query = _total(self._symbol, to_shares(weights * self._body.window_rarity)[matches.term], symbols)
@@ -153,7 +148,7 @@ class _Names:
             value & fields.DETAIL_MASK, 1
         )
         fit = of_query * np.minimum(of_name, 1)
-        return _highest(slot, fit, self._snapshot.slots), _by_window(self._snapshot, slot, value, fit)
+        return _highest(slot, fit, self._snapshot.slots)
 
 
 def _doc_signals(snapshot: Snapshot, docs: TermEntries, importance: Floats) -> Signals:
@@ -167,9 +162,7 @@ def _doc_signals(snapshot: Snapshot, docs: TermEntries, importance: Floats) -> S
     }
 
 
-def _definitions(
-    snapshot: Snapshot, postings: Postings, query: Query, rarity: dict[str, float]
-) -> tuple[Signals, Floats]:
+def _definitions(snapshot: Snapshot, postings: Postings, query: Query, rarity: dict[str, float]) -> Signals:
     """Files that define a name exactly as the query spells it. A name defined in many files says less."""
     qualified = [0.0] * len(query.qualified_names)
     found = postings.matches(fields.DEFINITION, [*(name.text for name in query.names), *query.qualified_names])
@@ -190,16 +183,10 @@ def _definitions(
         "top_level_definition": (np.array(in_title + qualified) * specificity)[found.term] * (is_prominent & ~is_value),
         "qualified_definition": specificity[found.term] * (found.term >= len(query.names)),
     }
-    signals = {
+    return {
         name: np.log1p(_total(found.slot[starts], _maxima(values, starts), snapshot.slots))
         for name, values in by_entry.items()
     }
-    pull = np.minimum(sum(by_entry.values(), np.zeros(len(found.term))), 3)
-    return signals, _by_window(snapshot, found.slot, found.value, pull / (4 if query.kind == "issue" else 1))
-
-
-def _by_window(snapshot: Snapshot, slot: Integers, placed: Integers, values: Floats) -> Floats:
-    return _highest(snapshot.first_window[slot] + (placed >> fields.DETAIL_BITS), values, snapshot.windows)
 
 
 def _total(position: Integers, values: Floats, size: int) -> Floats:

@@ -8,36 +8,33 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 
-from pgrecall.code.fields import WINDOW_STRIDE
-from pgrecall.code.ranking.passage_text import Flags, PassageText, terms_of
-from pgrecall.code.ranking.passages import CodePassage
+from pgrecall.code.exact.texts import DefinitionLines
+from pgrecall.code.ranking.passage_text import PassageText
+from pgrecall.code.ranking.passages import Flags
 from pgrecall.code.ranking.phrases import phrase_pattern
+from pgrecall.code.ranking.prepared import SHAPE, TYPICAL_WORDS, PreparedFile, Vocabulary
 from pgrecall.code.ranking.query import Query
-from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS
-from pgrecall.search.scoring import Floats, Integers, Signals, idf, relative, saturate, to_shares
-from pgrecall.search.terms import STOP_WORDS, piece_terms, whole_term, words
+from pgrecall.search.scoring import Floats, Integers, Signals, best_first, idf, relative, saturate, to_shares
+from pgrecall.search.terms import whole_term, word_terms, words
 
-_TYPICAL_WORDS = 100
 _SHORTEST_PASTED_LINE = 16
-_IMPORT = re.compile(r"\s*+(?:import|from \S+ import|(?:pub )?use|using|require|#include|package|alias)\b")
+_MOST_VALUES = 500
+_LEADS = 30
+"""How many passages pass some of their evidence on to what they use."""
 _LITERAL = re.compile(r"[=:,]\s*+(?:[^\"'\n]{0,80}?\b\d|[\"']|true|false)|\bv?\d+\.\d", re.IGNORECASE)
-_KEY = re.compile(r"\[++([^\]]{1,100})\]++\s*$|[\s-]*+\"?([\w./-]{1,100}+)\"?:(?!:)")
-_CONSTRUCTORS = frozenset({"__init__", "__new__", "constructor", "initialize", "__construct", "init", "new"})
+Rows = tuple[Integers, Floats]
+"""Some rows, and a value for each."""
 
 
 @dataclass(frozen=True, eq=False)
 class ReadFile:
-    """What was read of one file."""
-
     project: str
     path: str
-    lines: dict[int, str]
-    passages: list[CodePassage]
-    closeness: Mapping[int, float]
+    file: PreparedFile
+    closeness: Floats
     """By window, how much nearer in meaning it is than the file's others."""
     frames: Sequence[int]
     """Its lines in the query's stack trace, innermost first."""
@@ -48,218 +45,188 @@ class PassageTable:
     """The passages of all the sources, in order."""
 
     sources: Sequence[ReadFile]
-    passages: list[CodePassage]
-    source_of: Integers
+    text: PassageText
     signals: Signals
     has_phrase: Flags
+    matches: Flags
+    """Whether any of its lines holds a part of the query."""
     term_weights: Mapping[str, float]
-    first_row: Integers
-    """Where each passage's lines start in the next two."""
     relevance: Floats
-    """For each line, how much of the query it holds."""
-    is_comment: Flags
+    """For each row, how much of the query it holds."""
 
-    def lines_of(self, passage: int) -> dict[int, tuple[float, bool]]:
-        """By number: its relevance, and whether it is a comment."""
-        numbers = list(chain.from_iterable(self.passages[passage].runs))
-        rows = slice(self.first_row[passage], self.first_row[passage] + len(numbers))
-        values = zip(self.relevance[rows].tolist(), self.is_comment[rows].tolist(), strict=True)
-        return dict(zip(numbers, values, strict=True))
+    @property
+    def source_of(self) -> Integers:
+        return self.text.source_of
+
+    def symbol(self, passage: int) -> DefinitionLines | None:
+        source = self.source_of[passage]
+        return self.sources[source].file.symbols[int(passage - self.text.first_passage[source])]
+
+    def lines_of(self, passage: int) -> tuple[Integers, Floats, Flags]:
+        """Their numbers, their relevance, and whether each is a comment."""
+        source = self.source_of[passage]
+        file, first_row = self.sources[source].file, self.text.first_row_of_file[source]
+        rows = np.flatnonzero(file.passage_of_row == int(passage - self.text.first_passage[source]))
+        return rows + 1, self.relevance[rows + first_row], file.is_comment[rows]
 
 
-def weigh_passages(query: Query, term_weights: Mapping[str, float], sources: Sequence[ReadFile]) -> PassageTable:
-    """There must be a passage."""
-    passages = [passage for source in sources for passage in source.passages]
-    source_of = np.repeat(np.arange(len(sources)), [len(source.passages) for source in sources])
-    terms = {term: column for column, term in enumerate(filter(term_weights.__getitem__, term_weights))}
-    lines = [[s.lines[number] for run in passage.runs for number in run] for s in sources for passage in s.passages]
-    text = PassageText(passages, lines, terms)
-    names, parents = _names(passages, lines)
+def weigh_passages(
+    query: Query, term_weights: Mapping[str, float], sources: Sequence[ReadFile], vocabulary: Vocabulary
+) -> PassageTable:
+    """Each source must have a passage."""
+    terms = [term for term, weight in term_weights.items() if weight]
+    text = PassageText([source.file for source in sources], vocabulary, terms)
+    source_of, in_name, in_parent = text.source_of, text.in_name, text.in_parent
 
     weights = np.array([term_weights[term] for term in terms], float)
     # The title's terms count by rarity alone, however often the rest of an issue repeats them.
     in_title = [(term in query.title_terms or term in query.compounds) / query.terms.get(term, 1) for term in terms]
     whole, title = to_shares(weights), to_shares(weights * np.array(in_title, float))
-    in_name, in_parent = _terms_in_names(names, terms), _terms_in_names(parents, terms)
-    in_path = _terms_in_names([source.path for source in sources], terms)[source_of]
-    (in_code, code_words), (in_comments, comment_words) = text.counts(~text.is_comment), text.counts(text.is_comment)
-    strength = saturate(in_code + in_comments, (code_words + comment_words)[:, None] / _TYPICAL_WORDS)
+    in_path = np.array([[term in own for term in terms] for own in (_terms_in(s.path) for s in sources)], bool)
+    in_place = in_name | in_parent | in_path[source_of]
+    in_code, in_comments = text.counts()
+    strength = saturate(in_code + in_comments, (text.code_words + text.comment_words)[:, None] / TYPICAL_WORDS)
     held = (strength > 0) | in_name
-    holders = np.stack([held[source_of == source].sum(axis=0) for source in range(len(sources))])
-    rarity_in_file = idf(holders, np.bincount(source_of, minlength=len(sources))[:, None])[source_of]
-    line_title = text.in_line @ title
+    holders = np.add.reduceat(held, text.first_passage, dtype=np.intp)
+    rarity_in_file = idf(holders, np.bincount(source_of)[:, None])
+    line_title, is_opening = text.in_line @ title, text.first_row[text.passage_of_row[text.rows]] == text.rows
 
     signals: Signals = {
         "text": relative(strength @ whole),
-        "code": relative(saturate(in_code, code_words[:, None] / _TYPICAL_WORDS) @ whole),
-        "distinctive": relative((strength * rarity_in_file) @ whole),
-        "stretch": relative(text.best(text.in_stretch() @ whole)),
-        "title_held": (held | in_parent | in_path) @ title,
-        "title_in_code": ((in_code > 0) | in_name | in_parent | in_path) @ title,
-        "opening": line_title[text.first_row],
+        "code": relative(saturate(in_code, text.code_words[:, None] / TYPICAL_WORDS) @ whole),
+        "distinctive": relative((strength * rarity_in_file[source_of]) @ whole),
+        "stretch": relative(text.best(text.rows, text.in_stretch() @ whole)),
+        "title_held": (held | in_place) @ title,
+        "title_in_code": ((in_code > 0) | in_place) @ title,
+        "opening": text.best(text.rows, line_title * is_opening),
         "name": in_name @ title,
         "name_in_text": relative(in_name @ whole),
         "parent": in_parent @ title,
         "parent_in_text": relative(in_parent @ whole),
-        "comment_length": np.log1p(comment_words / _TYPICAL_WORDS),
-        "closeness": np.array(
-            [s.closeness.get(p.runs[0].start // WINDOW_STRIDE, 0.0) for s in sources for p in s.passages]
-        ),
+        "closeness": np.concatenate([source.closeness.take(source.file.windows, mode="clip") for source in sources]),
+        **dict(zip(SHAPE, np.concatenate([source.file.shape for source in sources], axis=1), strict=True)),
     }
-    signals |= _name_signals(query, names, parents, signals["name"]) | _shape_signals(passages, text)
+    signals |= _name_signals(query, text, terms, signals["name"])
     identifiers = {
         name.text: term_weights.get(whole_term(name.text), 0) for name in query.names if name.looks_like_code
     }
     signals["identifiers"] = relative(text.total_of_words(identifiers))
     is_named = signals["name_match"] + signals["qualified"] + signals["named"] / 2
-    leads = {
-        "used_by_match": relative(signals["text"] * signals["title_held"]) ** 2,
-        "used_by_named": relative(is_named),
-    }
-    signals |= _use_signals(names, text, leads)
+    signals["used_by_match"] = _used_by(text, relative(signals["text"] * signals["title_held"]) ** 2)
+    signals["used_by_named"] = _used_by(text, relative(is_named))
 
-    pairs, triples = text.shared_runs(query.text.partition("\n")[0], 2), text.shared_runs(query.text, 3)
+    pairs, triples = _shared_runs(query, text)
     by_row = {
-        "word_pairs": np.log1p(pairs),
-        "word_triples": np.log1p(triples) / 2,
-        "pasted_line": _pasted_lines(query, text.lines),
-        "frame": _frames(sources, len(text.lines)),
-        "sets_value": _values_set(query, text, in_name, title),
+        "word_pairs": (pairs, 0.2),
+        "word_triples": (triples, 0.2),
+        "pasted_line": (_pasted_lines(query, text), 0.5),
+        "frame": (_frames(sources, text), 1),
+        "sets_value": (_values_set(query, text, title), 1),
     }
-    signals |= {name: text.best(values) for name, values in by_row.items()}
-    phrase = _phrase_rows(query, text.lines)
-    relevance = line_title + relative(text.in_line @ whole) / 2 + 10 * phrase + by_row["frame"] + by_row["sets_value"]
-    relevance += by_row["pasted_line"] / 2 + (by_row["word_pairs"] + by_row["word_triples"]) / 5
-    has_phrase = text.best(phrase) > 0
-    return PassageTable(
-        sources, passages, source_of, signals, has_phrase, term_weights, text.first_row, relevance, text.is_comment
+    signals |= {name: text.best(*found) for name, (found, _) in by_row.items()}
+    phrases = _phrase_rows(query, text)
+    relevance = np.zeros(len(text.passage_of_row))
+    relevance[text.rows] = line_title + relative(text.in_line @ whole) / 2
+    for (rows, values), weight in (*by_row.values(), (phrases, 10)):
+        relevance[rows] += weight * values
+    relevant = np.flatnonzero(relevance > 0)
+    matches = text.best(relevant, relevance[relevant]) > 0
+    return PassageTable(sources, text, signals, text.best(*phrases) > 0, matches, term_weights, relevance)
+
+
+@lru_cache(maxsize=10_000)
+def _terms_in(path: str) -> frozenset[str]:
+    return frozenset(term for word in words(path) for term in word_terms(word))
+
+
+def _name_signals(query: Query, text: PassageText, terms: Sequence[str], of_title: Floats) -> Signals:
+    as_code = text.by_word({name.text: 1 for name in query.names if name.looks_like_code or name.is_capitalised})
+    alone = query.names[-1].text if query.kind == "symbol" and query.names else ""
+    qualified = np.zeros(text.passages)
+    for parent, _, name in (each.partition(".") for each in query.qualified_names):
+        qualified[(text.name == text.vocabulary.get(name, -1)) & (text.parent == text.vocabulary.get(parent, -1))] = 1
+    by_title, by_text = (
+        np.minimum(text.in_name @ np.array([term in asked for term in terms], float) / text.name_pieces, 1)
+        for asked in (query.title_terms, query.terms)
     )
-
-
-def _names(passages: Sequence[CodePassage], lines: Sequence[list[str]]) -> tuple[list[str], list[str]]:
-    """Each passage's name and its parent's. A class is the parent of its later parts; a block has its key's name."""
-    names, parents = [], []
-    for (symbol, runs), its_lines in zip(passages, lines, strict=True):
-        if symbol is None:
-            key = _KEY.match(its_lines[0])
-            name, parent = (key[1] or key[2]) if key else "", ""
-        elif symbol.kind in TYPE_KINDS and symbol.start_line not in runs[0]:
-            name, parent = "", symbol.name
-        else:
-            name, parent = symbol.name, symbol.parent or ""
-        names.append(name)
-        parents.append(parent)
-    return names, parents
-
-
-@lru_cache(maxsize=50_000)
-def _terms_in(name: str) -> tuple[frozenset[str], frozenset[str]]:
-    """All of its terms, and those of its pieces."""
-    found = words(name)
-    pieces = frozenset(term for word in found for term in piece_terms(word))
-    return frozenset(term for word in found for term in terms_of(word)), (pieces - STOP_WORDS) or pieces
-
-
-def _terms_in_names(names: Sequence[str], terms: Mapping[str, int]) -> Flags:
-    held, wanted = np.zeros((len(names), len(terms)), bool), frozenset(terms)
-    for row, name in enumerate(names):
-        for term in _terms_in(name)[0] & wanted:
-            held[row, terms[term]] = True
-    return held
-
-
-def _name_signals(query: Query, names: Sequence[str], parents: Sequence[str], of_title: Floats) -> Signals:
-    as_code = {name.text for name in query.names if name.looks_like_code or name.is_capitalised}
-    qualified, terms = frozenset(query.qualified_names), frozenset(query.terms)
-    alone = query.names[-1].text if query.kind == "symbol" and query.names else None
-
-    def row(name: str, parents: str) -> tuple[float, ...]:
-        pieces, parent = _terms_in(name)[1], parents.rpartition(".")[2]
-        covered = (len(pieces & asked) / (len(pieces) or 1) for asked in (query.title_terms, terms))
-        return *covered, name in as_code, name == alone, f"{parent}.{name}" in qualified, parent in as_code
-
-    by_title, *columns = np.array(list(map(row, names, parents)), float).T
-    signals = dict(zip(("name_covered", "named", "named_alone", "qualified", "parent_named"), columns, strict=True))
-    return signals | {"name_match": by_title * of_title}
-
-
-def _shape_signals(passages: Sequence[CodePassage], text: PassageText) -> Signals:
-    signals: Signals = {
-        name: np.zeros(len(passages))
-        for name in ("function", "type", "type_part", "value", "constructor", "private", "imports")
+    return {
+        "name_covered": by_text,
+        "name_match": by_title * of_title,
+        "named": as_code[text.name],
+        "named_alone": (text.name == (text.vocabulary.get(alone) or -1)).astype(float),
+        "qualified": qualified,
+        "parent_named": as_code[text.parent],
     }
-    lengths = text.sizes.copy()
-    for at, (symbol, runs) in enumerate(passages):
-        if symbol is None:
-            lines = text.lines[text.first_row[at] : text.first_row[at] + text.sizes[at]]
-            signals["imports"][at] = bool(_IMPORT.match(lines[len(lines) // 2]) or "Copyright" in "".join(lines[:3]))
-        elif symbol.kind in TYPE_KINDS:
-            signals["type" if symbol.start_line in runs[0] else "type_part"][at] = 1
-        else:
-            # Only a part of a long definition may have been read.
-            lengths[at] += max(runs[0].start - symbol.start_line, 0) + max(symbol.end_line - runs[-1][-1], 0)
-            if symbol.kind not in ("section", "suite"):
-                signals["value" if symbol.kind in VALUE_KINDS else "function"][at] = 1
-                signals["constructor"][at] = symbol.name in _CONSTRUCTORS
-                signals["private"][at] = symbol.name[0] == "_" != symbol.name[-1]
-    only_comment = text.total(text.is_comment) >= np.maximum(text.sizes - 1, 1)
-    return signals | {"length": np.log(lengths) / 3, "only_comment": only_comment.astype(float)}
 
 
-def _use_signals(names: Sequence[str], text: PassageText, leads: Signals) -> Signals:
+def _used_by(text: PassageText, lead: Floats) -> Floats:
     """For each passage, the best lead among those whose code uses its name. A name that many define says less."""
-    nameless = len(text.vocabulary)
-    own = np.array([text.vocabulary.get(name, nameless) for name in names])
-    definers = np.bincount(own, minlength=nameless + 1)
-    uses = np.flatnonzero((definers[text.word] > 0) & (own[text.passage] != text.word) & ~text.is_comment[text.row])
-    signals = {}
-    for name, lead in leads.items():
-        best_user = np.zeros(nameless + 1)
-        np.maximum.at(best_user, text.word[uses], lead[text.passage[uses]])
-        signals[name] = best_user[own] / np.sqrt(definers[own])
-    return signals
+    leaders = np.zeros(text.passages, bool)
+    leaders[best_first(lead, _LEADS)] = True
+    word, user = text.code_of(leaders & (lead > 0))
+    names, name_of, definers = text.names
+    place = names.searchsorted(word).clip(max=len(names) - 1)
+    is_use = (names[place] == word) & (text.name[user] != word)
+    best_user = np.zeros(len(names))
+    np.maximum.at(best_user, place[is_use], lead[user[is_use]])
+    used: Floats = (best_user / np.sqrt(definers))[name_of]
+    return used
 
 
-def _pasted_lines(query: Query, lines: Sequence[str]) -> Floats:
+def _shared_runs(query: Query, text: PassageText) -> tuple[Rows, Rows]:
+    """Pairs of words from the title, and triples from the whole query."""
+    title = query.text.partition("\n")[0]
+    if title == query.text:
+        pairs, triples = text.shared_runs(title, (2, 3))
+    else:
+        (pairs,), (triples,) = text.shared_runs(title, (2,)), text.shared_runs(query.text, (3,))
+    (pairs, by_pair), (triples, by_triple) = (np.unique(rows, return_counts=True) for rows in (pairs, triples))
+    return (pairs, np.log1p(by_pair)), (triples, np.log1p(by_triple) / 2)
+
+
+def _as_rows(values: Mapping[int, float]) -> Rows:
+    return np.fromiter(values, np.intp, len(values)), np.fromiter(values.values(), float, len(values))
+
+
+def _pasted_lines(query: Query, text: PassageText) -> Rows:
     """A traceback's arrows and line numbers are left off. A line that occurs in many places says little about each."""
-    pasted = {line.lstrip("->+0123456789 \t").rstrip() for line in query.text.split("\n")[1:]}
-    rows = defaultdict(list)
-    for row, line in enumerate(map(str.strip, lines) if pasted else ()):
-        if line in pasted and len(line) >= _SHORTEST_PASTED_LINE:
-            rows[line].append(row)
-    values = np.zeros(len(lines))
-    for found in rows.values():
-        values[found] = 1 / len(found)
-    return values
+    lines = (line.lstrip("->+0123456789 \t").rstrip() for line in query.text.split("\n")[1:])
+    pasted, rows = {line for line in lines if len(line) >= _SHORTEST_PASTED_LINE}, defaultdict(list)
+    for file, first in zip(text.files, text.first_row_of_file.tolist(), strict=True) if pasted else ():
+        for row, line in enumerate(map(str.strip, file.text.split("\n")), first):
+            if line in pasted:
+                rows[line].append(row)
+    return _as_rows({row: 1 / len(found) for found in rows.values() for row in found})
 
 
-def _frames(sources: Sequence[ReadFile], rows: int) -> Floats:
-    values, row = np.zeros(rows), 0
-    for source in sources:
-        outermost_first = list(enumerate(source.frames, 1))[::-1]
-        for run in chain.from_iterable(passage.runs for passage in source.passages):
-            for depth, line in outermost_first:
-                if line in run:
-                    values[row + line - run.start] = 1 / depth
-            row += len(run)
-    return values
+def _frames(sources: Sequence[ReadFile], text: PassageText) -> Rows:
+    values = {}
+    for source, first in zip(sources, text.first_row_of_file.tolist(), strict=True):
+        for depth, line in reversed(list(enumerate(source.frames, 1))):
+            if line <= source.file.rows:
+                values[first + line - 1] = 1 / depth
+    return _as_rows(values)
 
 
-def _values_set(query: Query, text: PassageText, in_name: Flags, title: Floats) -> Floats:
+def _values_set(query: Query, text: PassageText, title: Floats) -> Rows:
     """For a line that gives a literal value, the share of the query that it and its definition's name hold."""
-    values = np.zeros(len(text.lines))
+    values = {}
     if query.asks_for_value:
-        held = (text.in_line | in_name[text.passage_of_row]) @ title
-        for row in np.flatnonzero(text.in_line.any(axis=1) & ~text.is_comment).tolist():
-            values[row] = held[row] * bool(_LITERAL.search(text.lines[row][:500]))
-    return values
+        passage = text.passage_of_row[text.rows]
+        held = (text.in_line | text.in_name[passage]) @ title * ~text.is_comment[text.rows]
+        for at in best_first(held, _MOST_VALUES).tolist():
+            source, row = text.source_of[passage[at]], int(text.rows[at])
+            if _LITERAL.search(text.files[source].line(row - int(text.first_row_of_file[source]) + 1)[:500]):
+                values[row] = held[at]
+    return _as_rows(values)
 
 
-def _phrase_rows(query: Query, lines: Sequence[str]) -> Floats:
-    values = np.zeros(len(lines))
-    for phrase in query.phrases:
-        text, row, counted = "\n".join(lines), 0, 0
-        for match in re.finditer(phrase_pattern(phrase), text, re.IGNORECASE):
-            row, counted = row + text.count("\n", counted, match.start()), match.start()
-            values[row] = 1
-    return values
+def _phrase_rows(query: Query, text: PassageText) -> Rows:
+    values = {}
+    for pattern in map(phrase_pattern, query.phrases):
+        for file, row in zip(text.files, text.first_row_of_file.tolist(), strict=True):
+            counted = 0
+            for match in re.finditer(pattern, file.text, re.IGNORECASE):
+                row, counted = row + file.text.count("\n", counted, match.start()), match.start()
+                values[row] = 1.0
+    return _as_rows(values)

@@ -1,107 +1,158 @@
-"""The lines that a search has read, as arrays: their words, and which of the query's terms each holds."""
+"""The files that a search reads, joined into one set of arrays, and where the query's terms lie in them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pgrecall.code.ranking.passages import COMMENT, CodePassage
-from pgrecall.code.symbols import TITLE_KINDS
+from pgrecall.code.ranking.passages import Flags
+from pgrecall.code.ranking.prepared import PreparedFile, Vocabulary, Words
 from pgrecall.search.scoring import Floats, Integers
-from pgrecall.search.terms import STOP_WORDS, word_terms, words, words_by_line
+from pgrecall.search.terms import STOP_WORDS, words
 
-Flags = NDArray[np.bool_]
-terms_of = lru_cache(maxsize=100_000)(word_terms)
 _STRETCH = 5
-_BLANK_LINES = 2
-"""Between two blocks that follow each other."""
 _MOST_QUERY_WORDS = 2_000
 
 
 class PassageText:
-    """A row is a line. Each passage's rows are adjacent."""
+    """A row is a line. Rows, words and passages are numbered on from one file to the next."""
 
-    def __init__(self, passages: Sequence[CodePassage], lines: Sequence[list[str]], terms: Mapping[str, int]) -> None:
-        """`lines` are those of each passage, and `terms` gives each term its column."""
-        self.sizes = np.array(list(map(len, lines)))
-        self.lines = list(chain.from_iterable(lines))
-        self.first_row = np.cumsum(self.sizes) - self.sizes
-        self.passage_of_row = np.repeat(np.arange(len(lines)), self.sizes)
-        self.is_comment = np.fromiter(_comments(passages, lines), bool, len(self.lines))
+    def __init__(self, files: Sequence[PreparedFile], vocabulary: Vocabulary, terms: Sequence[str]) -> None:
+        self.files, self.vocabulary, self._terms = files, vocabulary, len(terms)
+        passages, rows = np.array([(len(file.symbols), file.rows) for file in files]).T
+        self.first_passage, self.first_row_of_file = np.cumsum(passages) - passages, np.cumsum(rows) - rows
+        self.source_of, self.passages = np.repeat(np.arange(len(files)), passages), int(passages.sum())
+        counts = np.concatenate([file.counts for file in files], axis=1)
+        first_row, self.name, self.parent, in_name, in_parent, self.name_pieces, self.code_words, self.comment_words = (
+            counts
+        )
+        self.first_row = first_row + self.first_row_of_file[self.source_of]
+        own_passage = np.concatenate([file.passage_of_row for file in files])
+        self.passage_of_row = np.where(own_passage < 0, -1, own_passage + np.repeat(self.first_passage, rows))
+        self.is_comment = np.concatenate([file.is_comment for file in files])
+        self.word = np.concatenate([file.words for file in files])
+        self._words_in_row = np.concatenate([file.words_in_row for file in files])
+        self._row_ends = np.cumsum(self._words_in_row)
 
-        by_line = words_by_line(self.lines)
-        found = list(chain.from_iterable(by_line))
-        self.vocabulary = {word: number for number, word in enumerate(dict.fromkeys(found))}
-        # These three have an element for each word of the text.
-        self.word = np.fromiter(map(self.vocabulary.__getitem__, found), np.intp, len(found))
-        self.row = np.repeat(np.arange(len(by_line)), list(map(len, by_line)))
-        self.passage = self.passage_of_row[self.row]
+        # Another search may add words meanwhile, which these files don't hold.
+        self._known = len(vocabulary) + 1
+        having = [vocabulary.by_term.get(term, ())[:] for term in terms]
+        word = np.fromiter(chain.from_iterable(having), np.intp)
+        term = np.repeat(np.arange(len(terms)), list(map(len, having)))
+        matching, place = np.unique(word.clip(max=self._known - 1), return_inverse=True)
+        self._place = np.zeros(self._known, np.int32)
+        self._place[matching] = np.arange(1, len(matching) + 1)
+        self._terms_of = np.zeros((len(matching) + 1, len(terms)), bool)
+        self._terms_of[place + 1, term] = True
 
-        in_word, wanted = np.zeros((len(self.vocabulary), len(terms)), bool), frozenset(terms)
-        for number, its_terms in enumerate(map(terms_of, self.vocabulary)):
-            if not wanted.isdisjoint(its_terms):
-                in_word[number, [terms[term] for term in its_terms if term in wanted]] = True
-        matching = np.flatnonzero(np.count_nonzero(in_word, axis=1)[self.word])
-        at, self._match_term = np.nonzero(in_word[self.word[matching]])
-        self._match_row = self.row[matching[at]]
-        self.in_line = np.zeros((len(self.lines), len(terms)), bool)
-        self.in_line[self._match_row, self._match_term] = True
+        at, term = self._matches(self.word)
+        row = self.row_of(at)
+        is_kept = self.passage_of_row[row] >= 0
+        self._at, self._row, self._term = at[is_kept], row[is_kept], term[is_kept]
+        is_new = np.diff(self._row, prepend=-1) > 0
+        self.rows = self._row[is_new]
+        """Those that hold a term. `in_line` has a row for each."""
+        self.in_line = np.zeros((len(self.rows), len(terms)), bool)
+        self.in_line[np.cumsum(is_new) - 1, self._term] = True
+        self.in_name = self._in_names(np.concatenate([file.name_words for file in files]), in_name)
+        self.in_parent = self._in_names(np.concatenate([file.parent_words for file in files]), in_parent)
 
-    def counts(self, rows: Flags) -> tuple[Integers, Integers]:
-        """In these rows of each passage: how often each term occurs, and how many words there are."""
-        passages, terms, kept = len(self.sizes), self.in_line.shape[1], rows[self._match_row]
-        cells = self.passage_of_row[self._match_row[kept]] * terms + self._match_term[kept]
-        by_term = np.bincount(cells, minlength=passages * terms).reshape(passages, terms)
-        return by_term, np.bincount(self.passage[rows[self.row]], minlength=passages)
+    def _matches(self, numbers: Words) -> tuple[Integers, Integers]:
+        """Positions among the words, each with a term that it has."""
+        place = self._place.take(numbers)
+        at = np.flatnonzero(place > 0)
+        which, term = np.divmod(np.flatnonzero(self._terms_of.take(place[at], axis=0)), self._terms or 1)
+        return at[which], term
 
-    def best(self, by_row: Floats) -> Floats:
-        return np.maximum.reduceat(by_row, self.first_row)
-
-    def total(self, by_row: Floats | Flags) -> Floats:
-        return np.add.reduceat(by_row, self.first_row, dtype=float)
-
-    def in_stretch(self) -> Flags:
-        """The terms in each line and the next few of its passage."""
-        held, passage = self.in_line.copy(), self.passage_of_row
-        for step in range(1, _STRETCH):
-            held[:-step] |= self.in_line[step:] & (passage[step:] == passage[:-step])[:, None]
+    def _in_names(self, numbers: Words, counts: Words) -> Flags:
+        held, (at, term) = np.zeros((self.passages, self._terms), bool), self._matches(numbers)
+        held[np.repeat(np.arange(self.passages), counts)[at], term] = True
         return held
 
+    def row_of(self, at: Integers) -> Integers:
+        return self._row_ends.searchsorted(at, "right")
+
+    def counts(self) -> tuple[Integers, Integers]:
+        """How often each term occurs in each passage: in its code, and in its comments."""
+        cells = self.passages * self._terms
+        cell = self.passage_of_row[self._row] * self._terms + self._term + cells * self.is_comment[self._row]
+        in_code, in_comments = np.bincount(cell, minlength=2 * cells).reshape(2, self.passages, self._terms)
+        return in_code, in_comments
+
+    def best(self, rows: Integers, values: Floats) -> Floats:
+        """For each passage, the highest value of its rows."""
+        highest = np.zeros(self.passages + 1)
+        np.maximum.at(highest, self.passage_of_row[rows], values)
+        return highest[:-1]
+
+    def in_stretch(self) -> Flags:
+        """As `in_line`, with the terms of the next few lines of the passage."""
+        held, rows, passage = self.in_line.copy(), self.rows, self.passage_of_row[self.rows]
+        for step in range(1, _STRETCH):
+            near = np.flatnonzero((rows[step:] - rows[:-step] < _STRETCH) & (passage[step:] == passage[:-step]))
+            held[near] |= self.in_line[near + step]
+        return held
+
+    def by_word(self, values: Mapping[str, float]) -> Floats:
+        """To be indexed by words' numbers."""
+        table = np.zeros(self._known)
+        for word, value in values.items():
+            if 0 < (number := self.vocabulary.get(word, 0)) < self._known:
+                table[number] = value
+        return table
+
     def total_of_words(self, values: Mapping[str, float]) -> Floats:
-        """By passage, with each word counted once."""
-        by_word = np.zeros(len(self.vocabulary))
-        for word in values.keys() & self.vocabulary.keys():
-            by_word[self.vocabulary[word]] = values[word]
-        at = np.flatnonzero(by_word[self.word])
-        number, passage = np.divmod(np.unique(self.word[at] * len(self.sizes) + self.passage[at]), len(self.sizes))
-        return np.bincount(passage, by_word[number], len(self.sizes)).astype(float)
+        """By passage, with each word counted once. They must be words of the query."""
+        table = self.by_word(values)
+        at = np.flatnonzero(table[self._matched_words])
+        pairs = np.unique(self._matched_words[at].astype(np.intp) * self.passages + self.passage_of_row[self._row[at]])
+        word, passage = np.divmod(pairs, self.passages)
+        return np.bincount(passage, table[word], self.passages).astype(float)
 
-    def shared_runs(self, asked: str, length: int) -> Floats:
-        """By row, how many runs of so many words it shares with the query. Two of a run's words must say something."""
+    @cached_property
+    def _matched_words(self) -> Words:
+        return self.word[self._at]
+
+    @cached_property
+    def names(self) -> tuple[Words, Integers, Integers]:
+        """The passages' distinct names, each passage's place among them, and how many passages have each."""
+        return np.unique(self.name, return_inverse=True, return_counts=True)
+
+    def code_of(self, passages: Flags) -> tuple[Words, Integers]:
+        """The words of their code, each with its passage."""
+        rows = np.flatnonzero(np.append(passages, False)[self.passage_of_row] & ~self.is_comment)
+        counts = self._words_in_row[rows]
+        at = np.arange(counts.sum()) + np.repeat(self._row_ends[rows] - np.cumsum(counts), counts)
+        return self.word[at], np.repeat(self.passage_of_row[rows], counts)
+
+    def shared_runs(self, asked: str, lengths: Iterable[int]) -> list[Integers]:
+        """For each length, the rows at which the text shares a run of so many words with the query.
+
+        Two of a run's words must say something.
+        """
         found = [word.lower() for word in words(asked)[:_MOST_QUERY_WORDS]]
-        if len(found) < length or len(self.word) < length:
-            return np.zeros(len(self.lines))
-        numbers = {word: number for number, word in enumerate(dict.fromkeys(found), 1)}
-        digits = (len(numbers) + 1) ** np.arange(length, dtype=np.int64)
-        telling = np.convolve([word not in STOP_WORDS and len(word) > 1 for word in found], np.ones(length), "valid")
-        wanted = np.convolve([numbers[word] for word in found], digits, "valid")[telling >= 2]
-        in_text = np.array([numbers.get(word.lower(), 0) for word in self.vocabulary], np.int64)[self.word]
-        at = np.flatnonzero(np.isin(np.convolve(in_text, digits, "valid"), wanted))
-        return np.bincount(self.row[at], minlength=len(self.lines)).astype(float)
-
-
-def _comments(passages: Sequence[CodePassage], lines: Sequence[list[str]]) -> Iterator[bool]:
-    """Whether each line is a comment or a part of a docstring."""
-    previous, has_start, in_docstring = None, False, False
-    for passage, its_lines in zip(passages, lines, strict=True):
-        symbol, first = passage.symbol, passage.runs[0]
-        # Without the start of a definition, there is no telling whether a triple quote opens a string or closes one.
-        if not (previous and previous.symbol == symbol and 0 <= first.start - previous.runs[-1].stop <= _BLANK_LINES):
-            has_start, in_docstring = symbol.start_line in first if symbol else first.start == 1, False
-        previous, is_code = passage, not symbol or symbol.kind not in TITLE_KINDS
-        for line in its_lines:
-            quotes = line.count('"""') if has_start else 0
-            yield is_code and bool(in_docstring or quotes or COMMENT.match(line))
-            in_docstring ^= quotes % 2 == 1
+        codes = {word: code for code, word in enumerate(dict.fromkeys(found), 1)}
+        table = np.zeros(self._known, np.int16)
+        for word, code in codes.items():
+            table[[n for n in self.vocabulary.by_lower_case.get(word, ()) if n < self._known]] = code
+        in_text = table.take(self.word)
+        at = np.flatnonzero(in_text > 0)
+        is_telling = [word not in STOP_WORDS and len(word) > 1 for word in found]
+        rows = []
+        for length in lengths:
+            starts = (
+                at[: 1 - length][at[length - 1 :] - at[: 1 - length] == length - 1] if len(at) >= length else at[:0]
+            )
+            digits = (len(codes) + 1) ** np.arange(length, dtype=np.int64)
+            runs = in_text[starts[:, None] + np.arange(length)] @ digits
+            wanted = {
+                sum(
+                    codes[word] * digit
+                    for word, digit in zip(found[start : start + length], digits.tolist(), strict=True)
+                )
+                for start in range(len(found) - length + 1)
+                if sum(is_telling[start : start + length]) >= 2
+            }
+            rows.append(self.row_of(starts[np.fromiter(map(wanted.__contains__, runs.tolist()), bool, len(runs))]))
+        return rows

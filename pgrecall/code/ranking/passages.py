@@ -1,115 +1,106 @@
-"""Fetching lines of files, and cutting them into passages: definitions, parts of a class, and blocks outside any."""
+"""Cutting a file into passages: definitions, parts of a class, and blocks outside any. No query bears on the cut."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from pgrecall.code.fields import WINDOW_LINES, WINDOW_STRIDE
+import numpy as np
+from numpy.typing import NDArray
+
+from pgrecall.code.exact.texts import DefinitionLines
 from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS
-from pgrecall.db.database import Database, Request
 
 LONGEST_BLOCK = 20
 SHORTEST_BLOCK = 6
 """Unless blank lines set it apart."""
-COMMENT = re.compile(r"\s*+(?://|/\*|\*(?:[\s/]|$)|#(?!\w|\[)|--|;;|%|\{-)")
+_COMMENT = re.compile(r"\s*+(?://|/\*|\*(?:[\s/]|$)|#(?!\w|\[)|--|;;|%|\{-)")
 _ANNOTATION = re.compile(r"\s*+(?:@|#\[|\[\w.*\]\s*$|template\b)")
+_KEY = re.compile(r"\[++([^\]]{1,100})\]++\s*$|[\s-]*+\"?([\w./-]{1,100}+)\"?:(?!:)")
 _CLOSERS = ("}", ")", "]", "</", "end")
 _DEEPEST_INDENT = 40
 
-
-class Span(NamedTuple):
-    name: str
-    kind: str
-    parent: str | None
-    start_line: int
-    end_line: int
+Flags = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
-class Wanted:
-    project: int
-    content: int
-    windows: Sequence[int]
+class Cut(NamedTuple):
+    """A row is a line, counted from 0."""
+
+    symbols: list[DefinitionLines | None]
+    """For each passage, the innermost definition around it."""
+    first_rows: list[int]
+    passage_of_row: NDArray[np.int32]
+    """A definition has the comments above it, and not the definitions inside it. -1 is a line of no passage."""
+    is_comment: Flags
 
 
-@dataclass
-class Excerpt:
-    lines: dict[int, str] = field(default_factory=dict)
-    symbols: list[Span] = field(default_factory=list)
-    """Those that overlap the lines, in file order."""
+def cut_passages(lines: Sequence[str], symbols: Sequence[DefinitionLines]) -> Cut:
+    """A class's attributes are parts of the class."""
+    commented = list(map(bool, map(_COMMENT.match, lines)))
+    owners: list[DefinitionLines | None] = [None]
+    owner_of_row, is_prose = np.zeros(len(lines), np.int32), np.zeros(len(lines), bool)
+    for symbol in symbols:
+        if symbol.kind in VALUE_KINDS and symbol.parent:
+            continue
+        top = min(symbol.start_line, len(lines)) - 1
+        if symbol.kind == "section":
+            is_prose[top : symbol.end_line] = True
+        while symbol.kind not in TITLE_KINDS and top and (commented[top - 1] or _ANNOTATION.match(lines[top - 1])):
+            top -= 1
+        owner_of_row[top : symbol.end_line] = len(owners)
+        owners.append(symbol)
 
-
-def fetch_excerpts(db: Database, wanted: Sequence[Wanted]) -> list[Excerpt]:
-    """In one round trip, whatever the number of projects."""
-    by_project: dict[int, set[tuple[int, int]]] = defaultdict(set)
-    for item in wanted:
-        by_project[item.project].update((item.content, window) for window in item.windows)
-    requests: list[Request] = []
-    for project, places in by_project.items():
-        contents, numbers = map(list, zip(*places, strict=True))
-        keys = {"project": project, "contents": contents, "numbers": numbers}
-        shape = {"stride": WINDOW_STRIDE, "lines": WINDOW_LINES}
-        requests += [("search.windows", keys), ("search.symbols_in_windows", keys | shape)]
-    replies = db.batch(requests) if requests else []
-
-    excerpts: dict[tuple[int, int], Excerpt] = defaultdict(Excerpt)
-    for project, windows, symbols in zip(by_project, replies[::2], replies[1::2], strict=True):
-        for content, _, start_line, text in windows:
-            excerpts[project, content].lines.update(enumerate(text.split("\n"), start_line))
-        for content, _, *span in symbols:
-            excerpts[project, content].symbols.append(Span(*span))
-    return [excerpts[item.project, item.content] for item in wanted]
-
-
-class CodePassage(NamedTuple):
-    symbol: Span | None
-    """The innermost definition around it."""
-    runs: list[range]
-    """Its lines, with the comments above a definition and without the definitions inside it."""
-
-
-def cut_passages(excerpt: Excerpt, names: Container[str]) -> list[CodePassage]:
-    """Each line of text is in one. A class's attributes are parts of the class, except those in `names`."""
-    numbers = sorted(excerpt.lines)
-    owners: list[Span | None] = [None] * len(numbers)
-    for symbol in excerpt.symbols:
-        if symbol.kind not in VALUE_KINDS or not symbol.parent or symbol.name in names:
-            start, end = bisect_left(numbers, _top(symbol, excerpt.lines)), bisect_right(numbers, symbol.end_line)
-            owners[start:end] = [symbol] * (end - start)
-
-    passages: list[CodePassage] = []
-    runs_of: dict[Span, list[range]] = {}
-    start = 0
-    # The second part of the key changes where two windows are not neighbours.
-    for (owner, _), group in groupby(zip(owners, map(int.__sub__, numbers, range(len(numbers))), strict=True)):
-        length = len(list(group))
-        run, start = range(numbers[start], numbers[start] + length), start + length
+    cut = Cut([], [], np.full(len(lines), -1, np.int32), _comments(lines, commented, owners) & ~is_prose)
+    passage_of_owner: dict[int, int] = {}
+    starts = np.flatnonzero(np.diff(owner_of_row, prepend=-1))
+    for (start, stop), number in zip(
+        pairwise([*starts.tolist(), len(lines)]), owner_of_row[starts].tolist(), strict=True
+    ):
+        owner = owners[number]
+        if number in passage_of_owner:
+            cut.passage_of_row[start:stop] = passage_of_owner[number]
+            continue
+        if stop - start == 1 and not lines[start].strip():
+            continue
         if owner is None or owner.kind in TYPE_KINDS:
-            passages += [CodePassage(owner, [block]) for block in _blocks(run, excerpt.lines)]
-        elif owner in runs_of:
-            runs_of[owner].append(run)
-        elif length > 1 or excerpt.lines[run.start].strip():
-            passages.append(CodePassage(owner, runs_of.setdefault(owner, [run])))
-    return passages
+            parts = list(_blocks(range(start, stop), lines))
+        else:
+            parts, passage_of_owner[number] = [range(start, stop)], len(cut.symbols)
+        for part in parts:
+            cut.passage_of_row[part.start : part.stop] = len(cut.symbols)
+            cut.symbols.append(owner)
+            cut.first_rows.append(part.start)
+    return cut
 
 
-def _top(symbol: Span, lines: dict[int, str]) -> int:
-    """The first line of the comments and annotations above a definition."""
-    top = symbol.start_line
-    while symbol.kind not in TITLE_KINDS and (above := lines.get(top - 1)):
-        if not (COMMENT.match(above) or _ANNOTATION.match(above)):
-            break
-        top -= 1
-    return top
+def is_type_part(symbol: DefinitionLines | None, first_row: int) -> bool:
+    """A part of a class other than its opening."""
+    return symbol is not None and symbol.kind in TYPE_KINDS and first_row >= symbol.start_line
 
 
-def _blocks(run: range, lines: dict[int, str]) -> Iterator[range]:
+def passage_name(symbol: DefinitionLines | None, first_row: int, first_line: str) -> tuple[str, str]:
+    """Its name and its parent's. A class is the parent of its later parts, and a block has its key's name."""
+    if symbol is None:
+        key = _KEY.match(first_line)
+        return (key[1] or key[2]) if key else "", ""
+    return ("", symbol.name) if is_type_part(symbol, first_row) else (symbol.name, symbol.parent or "")
+
+
+def _comments(lines: Sequence[str], commented: list[bool], owners: Sequence[DefinitionLines | None]) -> Flags:
+    """With docstrings. Each definition counts its quotes afresh, so that a stray one misleads only so far."""
+    quotes = np.array([line.count('"""') for line in lines])
+    before = np.cumsum(quotes) - quotes
+    restarts = np.zeros(len(lines), np.intp)
+    rows = [min(owner.start_line, len(lines)) - 1 for owner in owners if owner]
+    restarts[rows] = before[rows]
+    in_docstring = (before - np.maximum.accumulate(restarts)) % 2 == 1
+    flags: Flags = np.array(commented) | in_docstring | (quotes > 0)
+    return flags
+
+
+def _blocks(run: range, lines: Sequence[str]) -> Iterator[range]:
     """Cut at the least indented lines, and among those after blank lines, which suits config, prose and code alike."""
-    waiting = [[number for number in run if lines[number].strip()]]
+    waiting = [[row for row in run if lines[row].strip()]]
     while waiting:
         block = waiting.pop()
         if len(block) > LONGEST_BLOCK:
@@ -118,16 +109,16 @@ def _blocks(run: range, lines: dict[int, str]) -> Iterator[range]:
             yield range(block[0], block[-1] + 1)
 
 
-def _parts(block: list[int], lines: dict[int, str]) -> list[list[int]]:
+def _parts(block: list[int], lines: Sequence[str]) -> list[list[int]]:
     depths = []
-    for before, number in pairwise(block):
-        text = lines[number].lstrip()
-        indent = _DEEPEST_INDENT if text.startswith(_CLOSERS) else len(lines[number]) - len(text)
-        depths.append((min(indent, _DEEPEST_INDENT), before == number - 1))
+    for before, row in pairwise(block):
+        text = lines[row].lstrip()
+        indent = _DEEPEST_INDENT if text.startswith(_CLOSERS) else len(lines[row]) - len(text)
+        depths.append((min(indent, _DEEPEST_INDENT), before == row - 1))
     shallowest = min(depths)
     parts = [block[:1]]
-    for number, depth in zip(block[1:], depths, strict=True):
+    for row, depth in zip(block[1:], depths, strict=True):
         if depth == shallowest and (len(parts[-1]) >= SHORTEST_BLOCK or not depth[1]):
             parts.append([])
-        parts[-1].append(number)
+        parts[-1].append(row)
     return parts if len(parts) > 1 else [block[: len(block) // 2], block[len(block) // 2 :]]

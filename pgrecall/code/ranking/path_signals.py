@@ -8,6 +8,7 @@ from pgrecall.code import fields
 from pgrecall.code.paths import Paths, paths_of
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.snapshot import Postings, Snapshot
+from pgrecall.db.database import Database
 from pgrecall.search.scoring import Floats, Signals, idf
 from pgrecall.search.terms import stem, term_id
 
@@ -94,20 +95,19 @@ def _flags(positions: list[int], size: int) -> "np.typing.NDArray[np.bool_]":
     return flags
 
 
-def prior_terms(snapshot: Snapshot) -> list[int]:
-    """The postings that `measure_priors` needs."""
-    paths = paths_of(snapshot)
-    own = _own_modules(snapshot)
-    imports = {term_id(fields.IMPORT, paths.module_terms[module]) for module in own}
-    return [*imports, *(term_id(fields.REFERENCE, paths.modules[module]) for module in own)]
+def priors_of(db: Database, snapshot: Snapshot) -> Signals:
+    """The signals that no query changes."""
+    return snapshot.derived(priors_of, lambda: _measure_priors(db, snapshot))
 
 
-def measure_priors(snapshot: Snapshot, postings: Postings) -> Signals:
+def _measure_priors(db: Database, snapshot: Snapshot) -> Signals:
     paths = paths_of(snapshot)
-    own = _own_modules(snapshot)
+    own = sorted(set(paths.module_of[~paths.is_aside].tolist()))
+    used_as = {fields.IMPORT: [paths.module_terms[m] for m in own], fields.REFERENCE: [paths.modules[m] for m in own]}
+    postings = Postings(db, snapshot, (term_id(f, name) for f, names in used_as.items() for name in names), keep=False)
     users = np.zeros(len(paths.modules))
-    for field, names in ((fields.IMPORT, paths.module_terms), (fields.REFERENCE, paths.modules)):
-        counts = np.bincount(postings.matches(field, [names[module] for module in own]).term, minlength=len(own))
+    for field, names in used_as.items():
+        counts = np.bincount(postings.matches(field, names).term, minlength=len(own))
         users[own] = np.maximum(users[own], counts)
     namesakes = np.bincount(paths.module_of, minlength=len(paths.modules))
     popularity = np.log1p(users / np.maximum(namesakes, 1))[paths.module_of] / 3 * ~paths.is_aside
@@ -130,8 +130,3 @@ def measure_priors(snapshot: Snapshot, postings: Postings) -> Signals:
         "depth": np.array(depths, float)[paths.folder_of] / 3,
         "changelog": np.array([bool(_CHANGELOG.search(path)) for path in snapshot.paths]) * paths.roles["docs"] * 1.0,
     }
-
-
-def _own_modules(snapshot: Snapshot) -> list[int]:
-    paths = paths_of(snapshot)
-    return sorted(set(paths.module_of[~paths.is_aside].tolist()))

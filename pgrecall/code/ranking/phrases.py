@@ -30,8 +30,8 @@ def wanted_phrase_terms(phrases: tuple[str, ...]) -> list[int]:
 
 def find_phrases(
     db: Database, project: int, snapshot: Snapshot, postings: Postings, phrases: tuple[str, ...]
-) -> tuple[Integers, NDArray[np.bool_]]:
-    """How often each file holds the phrases, or 0 if it lacks one of them; and the windows that hold any."""
+) -> Integers:
+    """How often each file holds the phrases, or 0 if it lacks one of them."""
     requests = []
     for phrase in phrases:
         windows = _windows_with_words(snapshot, postings, phrase)
@@ -41,13 +41,12 @@ def find_phrases(
         keys = {"project": project, "pattern": phrase_pattern(phrase), "overlap": _OVERLAP}
         requests.append(("search.windows_with_phrase", keys | arrays))
 
-    counts, has_any = np.zeros((len(phrases), snapshot.slots), np.int64), np.zeros(snapshot.windows, bool)
+    counts = np.zeros((len(phrases), snapshot.slots), np.int64)
     for by_slot, rows in zip(counts, db.batch(requests), strict=True):
-        contents, numbers, times = np.array(rows, np.intp).reshape(-1, 3).T
-        found = snapshot.slot_of_content[contents]
-        has_any[snapshot.first_window[found] + numbers] = True
-        np.add.at(by_slot, found, times)
-    return (counts.sum(axis=0) * counts.all(axis=0))[snapshot.slot_of_file], has_any
+        contents, times = np.array(rows, np.intp).reshape(-1, 2).T
+        np.add.at(by_slot, snapshot.slot_of_content[contents], times)
+    total: Integers = counts.sum(axis=0) * counts.all(axis=0)
+    return total[snapshot.slot_of_file]
 
 
 def _windows_with_words(snapshot: Snapshot, postings: Postings, phrase: str) -> Integers:

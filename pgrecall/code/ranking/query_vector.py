@@ -4,8 +4,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Self
 
-from pgvector import HalfVector
-
+from pgrecall.code.ranking.similarity import Nearness
+from pgrecall.code.snapshot import Snapshot
 from pgrecall.config import Settings
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.gate import query_embedder, with_local_embedder
@@ -21,7 +21,7 @@ class QueryVectors:
     def __init__(self, settings: Settings, text: str, quoted: Checkout | None = None) -> None:
         """`quoted` holds the file that the text was taken from, if any."""
         self._settings, self._text, self._quoted = settings, text, quoted
-        self._vectors: dict[ModelSpec, str] = {}
+        self._vectors: dict[ModelSpec, Vectors] = {}
         self._thread = ThreadPoolExecutor(1)
         self.notes: list[str] = []
         """Complete once every vector has been waited for."""
@@ -32,10 +32,16 @@ class QueryVectors:
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def start(self, checkout: Checkout, known: str | None = None) -> "Future[str | None]":
-        return self._thread.submit(copy_context().run, lambda: known or self._for_checkout(checkout))
+    def start(
+        self, checkout: Checkout, snapshot: Snapshot, known: "Vectors | None" = None
+    ) -> "Future[Nearness | None]":
+        def measure() -> Nearness | None:
+            vector = self._for_checkout(checkout) if known is None else known
+            return None if vector is None else Nearness(checkout, snapshot, vector)
 
-    def _for_checkout(self, checkout: Checkout) -> str | None:
+        return self._thread.submit(copy_context().run, measure)
+
+    def _for_checkout(self, checkout: Checkout) -> "Vectors | None":
         model, settings = checkout.model, self._settings
         if model is None or not (checkout.windows and self._text):
             return None
@@ -50,7 +56,7 @@ class QueryVectors:
             if self._quoted and needs_consent(settings, self._quoted):
                 raise EmbedderUnavailable(f"the text of {self._quoted.project} may not go to {settings.embedder}.")
             if model not in self._vectors:
-                self._vectors[model] = HalfVector(_embed(settings, checkout, model, self._text)).to_text()
+                self._vectors[model] = _embed(settings, checkout, model, self._text)
         except EmbedderUnavailable as error:
             self.notes.append(f"Keyword matches only: {error}")
             return None

@@ -1,0 +1,121 @@
+"""How near in meaning a checkout's windows are to a query: from vectors held in memory, or else from Postgres.
+
+Both ways give the same answer, since Postgres searches exactly wherever the vectors would fit in memory.
+"""
+
+import threading
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, starmap
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+from pgvector import HalfVector
+
+from pgrecall.code.snapshot import Snapshot
+from pgrecall.db.database import Database
+from pgrecall.projects.checkouts import Checkout
+from pgrecall.providers.embedder import Vectors
+from pgrecall.search.scoring import Floats, best_first
+
+HELD_NUMBERS = 8_000_000
+"""Of one checkout: 32 MB, which a scan reads in about the time that an HNSW search takes."""
+_FILES_A_STEP = 50
+_HEADER = 2
+"""The halves that come before a vector's own in its binary form."""
+
+
+def fits_in_memory(checkout: Checkout) -> bool:
+    width = checkout.model.dimensions if checkout.model else None
+    return bool(width and checkout.windows * width <= HELD_NUMBERS)
+
+
+@dataclass(frozen=True)
+class HeldVectors:
+    """One for each window of each file, in the files' order, of unit length."""
+
+    serial: int
+    """Of the file list."""
+    rows: NDArray[np.float32]
+    places: dict[tuple[str, bytes], slice]
+    """By a file's path and hash."""
+
+
+_held: LRUCache[Hashable, HeldVectors] = LRUCache(2 * HELD_NUMBERS, lambda held: held.rows.size)
+_lock = threading.Lock()
+
+
+def held_vectors(checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
+    held = _last_held(checkout, snapshot)
+    return held if held and held.serial == snapshot.serial and not checkout.pending else None
+
+
+def _last_held(checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
+    with _lock:
+        return _held.get((snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id))
+
+
+def hold_vectors(db: Database, checkout: Checkout, snapshot: Snapshot) -> Iterator[None]:
+    """In short steps. It reads only what the last version lacks, and holds nothing unless every window has a vector."""
+    width = checkout.model.dimensions if checkout.model else None
+    if not width or checkout.pending or not fits_in_memory(checkout) or held_vectors(checkout, snapshot):
+        return
+    ends = [0, *np.cumsum(snapshot.windows_of_file).tolist()]
+    places = dict(zip(zip(snapshot.paths, snapshot.hashes, strict=True), starmap(slice, pairwise(ends)), strict=True))
+    rows, earlier = np.empty((ends[-1], width), np.float32), _last_held(checkout, snapshot)
+    lacking = []
+    for key, place in places.items():
+        if earlier and key in earlier.places:
+            rows[place] = earlier.rows[earlier.places[key]]
+        else:
+            lacking.append(key)
+    for start in range(0, len(lacking), _FILES_A_STEP):
+        yield
+        paths, hashes = map(list, zip(*lacking[start : start + _FILES_A_STEP], strict=True))
+        found = db.rows(
+            "search.vectors", project=checkout.project_id, model=checkout.model_id, paths=paths, hashes=hashes
+        )
+        for key, (packed,) in zip(zip(paths, hashes, strict=True), found, strict=True):
+            vectors = np.frombuffer(packed or b"", ">f2").reshape(-1, _HEADER + width)[:, _HEADER:].astype(np.float32)
+            if len(vectors) != len(rows[places[key]]):
+                return
+            rows[places[key]] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    with _lock:
+        _held[snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id] = HeldVectors(
+            snapshot.serial, rows, places
+        )
+
+
+class Nearness:
+    """Of one query to one checkout. Make it on the thread that embeds the query: a scan needs no interpreter lock."""
+
+    def __init__(self, checkout: Checkout, snapshot: Snapshot, vector: Vectors) -> None:
+        self._checkout, self._snapshot, self._vector = checkout, snapshot, vector.astype(np.float16)
+        self._all: Floats | None = None
+        if held := held_vectors(checkout, snapshot):
+            query = self._vector.astype(np.float32)
+            self._all = held.rows @ (query / np.linalg.norm(query))
+
+    def of_files(self, db: Database, files: Sequence[int], nearest: int) -> dict[int, Floats]:
+        """By window, or NaN where a vector is pending: of `files`, and then of those of the nearest windows."""
+        checkout, snapshot = self._checkout, self._snapshot
+        counts = snapshot.windows_of_file
+        if self._all is not None:
+            ends = snapshot.derived("window ends", lambda: np.cumsum(counts))
+            near = ends.searchsorted(best_first(self._all, nearest), "right").tolist() if nearest else []
+            return {f: self._all[ends[f] - counts[f] : ends[f]].astype(float) for f in (*files, *sorted(near))}
+        rows = db.rows(
+            "search.similarities",
+            **checkout.keys,
+            model=checkout.model_id,
+            vector=HalfVector(self._vector).to_text(),
+            paths=[snapshot.paths[file] for file in files],
+            wanted=nearest,
+            method="exact" if fits_in_memory(checkout) else "auto",
+        )
+        found = {file: np.full(counts[file], np.nan) for file in files}
+        for path, content_hash, numbers, similarities in rows:
+            if (file := snapshot.file_at(path)) is not None and snapshot.hashes[file] == content_hash and numbers:
+                found.setdefault(file, np.full(counts[file], np.nan))[numbers] = similarities
+        return found
