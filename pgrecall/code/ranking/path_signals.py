@@ -97,7 +97,7 @@ def _flags(positions: list[int], size: int) -> "np.typing.NDArray[np.bool_]":
 
 def priors_of(db: Database, snapshot: Snapshot) -> Signals:
     """The signals that no query changes."""
-    return snapshot.derived(priors_of, lambda: _measure_priors(db, snapshot))
+    return snapshot.derived("priors", lambda: _measure_priors(db, snapshot))
 
 
 def _measure_priors(db: Database, snapshot: Snapshot) -> Signals:
