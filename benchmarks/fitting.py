@@ -19,6 +19,7 @@ PENALTIES = frozenset(
         "changelog",
         "depth",
         "aside_size",
+        "aside_match",
         "imports",
         "only_comment",
         "comment_length",

@@ -8,6 +8,7 @@ from pathlib import Path
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.indexer.pipeline.binding import IndexChoice
+from pgrecall.indexer.pipeline.commits import update_commits
 from pgrecall.indexer.pipeline.run import IndexRun
 from pgrecall.projects.checkouts import Checkout, find_checkouts
 
@@ -30,7 +31,8 @@ def index_all(
             if only_kept:
                 continue
             print(f"indexing {done + 1}/{len(ordered)}: {label}", file=sys.stderr)
-            run = IndexRun.start(db, settings, IndexChoice(workspace.check_out(corpus), project=corpus.repository))
+            folder, project = workspace.check_out(corpus), "-".join([corpus.repository, *Path(corpus.subfolder).parts])
+            run = IndexRun.start(db, settings, IndexChoice(folder, project=project))
             run.update_keywords()
             run.choose_model()
             run.update_vectors()
@@ -38,6 +40,7 @@ def index_all(
                 raise SystemExit(run.tally.embedder_error)
             db.connection.execute(_KEEP, {"checkout": run.checkout.id, "machine": _KEPT, "folder": str(label)})
             kept = find_checkouts(db, _KEPT, folders=[label])
+            update_commits(db, replace(kept[0], folder=folder), None)
         checkouts[corpus] = replace(kept[0], folder=None)
     db.rows("checkouts.refresh_statistics")
     return checkouts

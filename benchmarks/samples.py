@@ -34,6 +34,11 @@ def _neutral(name: str) -> float:
     return -1 if name in PENALTIES else 3 if name.startswith("asks_for") else name != "aside_coverage"
 
 
+def weights_for(case: Case, weights: Weights) -> Weights:
+    """A commit's subject would find its own commit."""
+    return {name: weight for name, weight in weights.items() if (case.set, name) != ("commits", "history")}
+
+
 @dataclass(frozen=True)
 class Recorder:
     db: Database
@@ -56,9 +61,9 @@ class Recorder:
         return Read(self.case, query, reading, np.array([leader.score for leader in leaders])) if reading else None
 
     def _pool(self, query: Query, weights: Weights, size: int) -> Pool:
-        with QueryVectors(self.settings, query.text) as vectors:
-            (scope,) = build_scopes(self.db, [self.checkout], SearchRequest(self.case.query), vectors, None)
-            return gather(self.db, scope, query, weights, size)
+        vectors = QueryVectors(self.settings, query.text)
+        (scope,) = build_scopes(self.db, [self.checkout], SearchRequest(self.case.query), vectors, None)
+        return gather(self.db, scope, query, weights_for(self.case, weights), size)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import numpy as np
 from pgrecall.base.text import plural
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.search.scoring import Integers
+from pgrecall.search.scoring import Integers, runs
 from pgrecall.search.terms import STOP_WORDS, term_id, whole_term, word_terms, words
 
 MOST_COMMITS = 5_000
@@ -98,10 +98,12 @@ def put_commits(db: Database, project: int, commits: Iterable[tuple[str, StoredC
 class CommitIndex:
     """Commits are known by their place, and the newest is 0."""
 
-    def __init__(self, project: int = 0, rows: Sequence[tuple[bytes, bytes]] = ()) -> None:
-        self._project, self._shas = project, [sha for sha, _ in rows]
-        terms = np.frombuffer(b"".join([packed for _, packed in rows]), "<i8")
-        places = np.repeat(np.arange(len(rows), dtype=np.int32), [len(packed) // 8 for _, packed in rows])
+    def __init__(self, project: int = 0, rows: Sequence[tuple[bytes, bytes, int, int]] = ()) -> None:
+        self._project = project
+        self._shas, packed, files, lengths = zip(*rows, strict=True) if rows else [()] * 4
+        self.files, self.message_lengths = np.array(files, np.int32), np.array(lengths, np.int32)
+        terms = np.frombuffer(b"".join(packed), "<i8")
+        places = np.repeat(np.arange(len(rows), dtype=np.int32), [len(each) // 8 for each in packed])
         order = np.argsort(terms)
         self._terms, self._places = terms[order], places[order]
 
@@ -112,20 +114,27 @@ class CommitIndex:
         wanted = term_id(field, term)
         return self._places[self._terms.searchsorted(wanted) : self._terms.searchsorted(wanted, "right")]
 
+    def having_each(self, field: str, terms: Sequence[str]) -> tuple[Integers, Integers]:
+        """Parallel arrays: a position in `terms`, and a commit that has that term."""
+        wanted = np.array([term_id(field, term) for term in terms], np.int64)
+        starts = self._terms.searchsorted(wanted)
+        counts = self._terms.searchsorted(wanted, "right") - starts
+        return np.repeat(np.arange(len(terms)), counts), self._places[runs(starts, counts)]
+
     def fetch(self, db: Database, places: Iterable[int]) -> dict[int, StoredCommit]:
         wanted = {self._shas[place]: int(place) for place in places}
         rows = db.rows("commits.by_sha", project=self._project, shas=list(wanted)) if wanted else []
         return {wanted[bytes.fromhex(row[0])]: StoredCommit(*row) for row in rows}
 
 
-_indexes: OrderedDict[tuple[str, str, int], tuple[UUID, CommitIndex]] = OrderedDict()
+_indexes: OrderedDict[tuple[str, int], tuple[UUID, CommitIndex]] = OrderedDict()
 _caching = threading.Lock()
 
 
 def commit_index(db: Database, checkout: Checkout | None, state: ListState | None) -> CommitIndex:
     if checkout is None or state is None:
         return CommitIndex()
-    key = db.label, db.role, checkout.id
+    key = db.login, checkout.id
     with _caching:
         known = _indexes.pop(key, None)
     if known is None or known[0] != state.version:

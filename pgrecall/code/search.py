@@ -95,9 +95,9 @@ def _search(
         notes.append(f"The query was cut to {LONGEST_QUERY:,} characters.")
 
     model = likeness() if example else (models or fitted_models())[query.kind]
-    with QueryVectors(settings, query.text if query.terms else "", example.checkout if example else None) as vectors:
-        scopes = build_scopes(db, checkouts, request, vectors, example)
-        pools = [gather(db, scope, query, model.files, max(POOL, 2 * request.limit)) for scope in scopes]
+    vectors = QueryVectors(settings, query.text if query.terms else "", example.checkout if example else None)
+    scopes = build_scopes(db, checkouts, request, vectors, example)
+    pools = [gather(db, scope, query, model.files, max(POOL, 2 * request.limit)) for scope in scopes]
     notes += vectors.notes
     if not scopes and (request.include or request.languages):
         notes.append("No indexed file passes the path and language filters.")

@@ -95,8 +95,7 @@ _cache_lock = threading.Lock()
 
 
 def snapshot_of(db: Database, checkout: Checkout) -> Snapshot:
-    with db.translated():
-        key = (db.connection.info.dsn, checkout.id)  # the server, the database and the role
+    key = db.login, checkout.id
     current = checkout.bound_at, checkout.version, checkout.indexed_at  # an id and a version repeat after a restore
     with _cache_lock:
         version, snapshot = _cache.get(key, (None, None))

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
+from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg import sql
@@ -39,6 +40,8 @@ _WAYS_OUT = {
     "25006": READ_ONLY_WAY_OUT,
 }
 
+_logins: "WeakKeyDictionary[psycopg.Connection[Row], str]" = WeakKeyDictionary()
+"""The driver takes as long to compose one as Postgres does to answer a query."""
 
 # After a failed query it would warn that the rest of the pipeline was skipped.
 logging.getLogger("psycopg").disabled = True
@@ -84,6 +87,14 @@ class Database:
         if self._deferred:
             self._exchange([])
         return self._connection
+
+    @property
+    def login(self) -> str:
+        """The server, the database and the role, under which what was read may be kept."""
+        if (login := _logins.get(self._connection)) is None:
+            with self.translated():
+                login = _logins[self._connection] = self._connection.info.dsn
+        return login
 
     @property
     def writable(self) -> bool:

@@ -26,7 +26,8 @@ def saturate(counts: Floats | Integers, relative_lengths: Floats | float, k1: fl
 def fuse(signals: Signals, weights: Weights, size: int) -> Floats:
     score = np.zeros(size)
     for name, values in signals.items():
-        score += weights.get(name, 0) * values
+        if weight := weights.get(name):
+            score += weight * values
     return score
 
 
@@ -51,3 +52,9 @@ def best_first(scores: Floats, count: int) -> "np.typing.NDArray[np.intp]":
     floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
     chosen = np.flatnonzero((scores >= floor) & np.isfinite(scores))
     return chosen[np.argsort(-scores[chosen], kind="stable")][:count]
+
+
+def runs(starts: Integers, lengths: Integers) -> Integers:
+    """All the positions of several ranges, one after the other."""
+    ends = np.cumsum(lengths)
+    return np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)

@@ -30,7 +30,8 @@ ON CONFLICT (project_id, owner, sha) DO UPDATE SET (recipe, message, files, path
 -- A checkout's commits, newest first.
 SELECT c.* FROM pgrecall.commit_lists l, unnest(l.shas) WITH ORDINALITY listed (sha, place),
 LATERAL (
-    SELECT sha, terms FROM pgrecall.commits WHERE project_id = l.project_id AND owner = l.owner AND sha = listed.sha OFFSET 0
+    SELECT sha, terms, files, octet_length(message) FROM pgrecall.commits
+    WHERE project_id = l.project_id AND owner = l.owner AND sha = listed.sha OFFSET 0
 ) c
 WHERE l.checkout_id = %(checkout)s AND l.owner = current_user AND l.project_id = %(project)s ORDER BY listed.place;
 

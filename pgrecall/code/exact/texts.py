@@ -61,8 +61,7 @@ class Texts:
 
     def __init__(self, db: Database, checkout: Checkout, snapshot: Snapshot) -> None:
         self._db, self.checkout, self.snapshot = db, checkout, snapshot
-        with db.translated():
-            key = db.connection.info.dsn, checkout.project_id
+        key = snapshot.origin
         with _lock:
             self._shelf = _shelves[key] = _shelves.pop(key, _Shelf())
             if len(_shelves) > CACHED_CHECKOUTS:

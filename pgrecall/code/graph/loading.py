@@ -41,8 +41,7 @@ _lock = threading.Lock()
 
 
 def _kept_for(db: Database, checkout: Checkout) -> _Kept:
-    with db.translated():
-        key = db.connection.info.dsn, checkout.id
+    key = db.login, checkout.id
     with _lock:
         kept = _kept[key] = _kept.pop(key, _Kept())
         while len(_kept) > KEPT_CHECKOUTS or sum(len(e.packed) for e in _kept.values() if e is not kept) > KEPT_FILES:

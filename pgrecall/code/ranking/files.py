@@ -11,16 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.code.paths import paths_of
+from pgrecall.code.ranking.history import history_signal
 from pgrecall.code.ranking.keyword_signals import RELATIVE, KeywordEvidence, wanted_terms, weigh_evidence
-from pgrecall.code.ranking.path_signals import priors_of
 from pgrecall.code.ranking.phrases import find_phrases, wanted_phrase_terms
+from pgrecall.code.ranking.priors import Priors, priors_of
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.ranking.similarity import Nearness
 from pgrecall.code.snapshot import Postings, Snapshot
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
-from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse
+from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, relative
 
 POOL = 20
 NEAREST_WINDOWS = 20
@@ -89,21 +90,37 @@ def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights
         if phrase_counts := counts[allowed & (counts > 0)].tolist():
             allowed = allowed & (counts > 0)
 
-    signals = evidence.signals | priors_of(db, snapshot)
-    signals |= _role_signals(snapshot, query, evidence)
-    peaks = {name: float(signals[name].max(where=allowed, initial=0)) for name in RELATIVE & signals.keys()}
-    scores = fuse(signals, {name: weights.get(name, 0) / (peaks.get(name) or 1) for name in signals}, len(allowed))
-    matched = allowed & (bool(phrase_counts) | (evidence.coverage + signals["file_name_whole"] > 0))
+    priors, slot_of_file = priors_of(db, snapshot), snapshot.slot_of_file
+    by_slot, by_file = evidence.by_slot, evidence.by_file | _joined_signals(snapshot, query, evidence, priors)
+    if weights.get("history"):
+        by_file["history"] = history_signal(db, checkout, snapshot, query)
+    is_allowed_slot = np.zeros(snapshot.slots, bool)
+    is_allowed_slot[slot_of_file[allowed]] = True
+    peaks = {
+        name: float((signals[name] * among).max(initial=0))
+        for signals, among in ((by_slot, is_allowed_slot), (by_file, allowed))
+        for name in RELATIVE & signals.keys()
+    }
+    scaled, applying = (
+        {name: weight / (peaks.get(name) or 1) for name, weight in weights.items()},
+        priors.applying(query),
+    )
+    scores = fuse(by_slot, scaled, snapshot.slots)[slot_of_file] + fuse(by_file, scaled, len(allowed))
+    scores += (applying * [weights.get(name, 0) for name in priors.names]).astype(np.float32) @ priors.values
+    matched = allowed & (bool(phrase_counts) | (evidence.coverage + by_file["file_name_whole"] > 0))
     files = best_first(np.where(matched, scores, -np.inf), size).tolist()
-    by_file = _similarities(db, scope, allowed, files)
-    meanings = np.array(list(map(_meaning, by_file.values()))).reshape(-1, len(MEANING))
+    similarities = _similarities(db, scope, allowed, files)
+
+    meanings = np.array(list(map(_meaning, similarities.values()))).reshape(-1, len(MEANING))
     floor = LOCAL_SIMILARITY_FLOOR if checkout.model and checkout.model.provider == "local" else 0
-    found = np.fromiter(by_file, np.intp, len(by_file))
+    found = np.fromiter(similarities, np.intp, len(similarities))
     is_kept = matched[found] | (meanings[:, 0] > floor)
-    chosen = found[is_kept]
-    pooled = {name: values[chosen] for name, values in signals.items()}
-    similarities = [by_file[file] for file in chosen.tolist()]
-    return Pool(scope, evidence, chosen, pooled, peaks, similarities, meanings[is_kept], phrase_counts)
+    chosen, slots = found[is_kept], slot_of_file[found[is_kept]]
+    pooled = {name: values[slots] for name, values in by_slot.items()}
+    pooled |= {name: values[chosen] for name, values in by_file.items()}
+    pooled |= zip(priors.names, priors.values[:, chosen] * applying[:, None], strict=True)
+    by_window = [similarities[file] for file in chosen.tolist()]
+    return Pool(scope, evidence, chosen, pooled, peaks, by_window, meanings[is_kept], phrase_counts)
 
 
 def final_signals(pools: Sequence[Pool]) -> list[Signals]:
@@ -115,7 +132,7 @@ def final_signals(pools: Sequence[Pool]) -> list[Signals]:
         by_model[pool.scope.checkout.model].append(pool)
     meanings = {pool: signals for peers in by_model.values() for pool, signals in _meanings(peers).items()}
     return [
-        {name: values / (peaks.get(name) or 1) for name, values in pool.signals.items()} | meanings.get(pool, {})
+        pool.signals | {name: pool.signals[name] / (peak or 1) for name, peak in peaks.items()} | meanings.get(pool, {})
         for pool in pools
     ]
 
@@ -130,20 +147,21 @@ def rank(pools: Sequence[Pool], weights: Weights) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
-def _role_signals(snapshot: Snapshot, query: Query, evidence: KeywordEvidence) -> Signals:
-    """Config, docs and tests define few names and nothing imports them, so they need evidence of their own."""
-    paths = paths_of(snapshot)
-    signals = {role: is_role.astype(float) for role, is_role in paths.roles.items()}
-    for role in ("test", "docs", "config"):
-        signals[f"asks_for_{role}"] = signals[role] * (role in query.asks_for)
-        signals[f"hints_at_{role}"] = signals[role] * (role in query.hints_at - query.asks_for)
-    # No labelled question asks for an example, so this has no weight of its own.
-    signals["example"] *= "example" not in query.asks_for
-    return signals | {
-        "hints_at_manifest": paths.is_manifest * float("manifest" in query.hints_at),
+def _joined_signals(snapshot: Snapshot, query: Query, evidence: KeywordEvidence, priors: Priors) -> Signals:
+    """Those that set a file's matches against its role, and against what imports it."""
+    is_aside, by_slot, by_file = paths_of(snapshot).is_aside, evidence.by_slot, evidence.by_file
+    in_text = relative(by_slot["window"]) + relative(by_slot["file"])
+    matching = relative(in_text + relative(by_slot["best_name"])) ** 2
+    signals = {
+        "imported_by_matches": priors.imported_by(matching * matching),
         "coverage": evidence.coverage,
-        "aside_coverage": evidence.coverage * paths.is_aside,
+        "aside_coverage": evidence.coverage * is_aside,
     }
+    if query.is_broad or query.kind != "question":
+        # Docs and tests repeat a feature's name more than its source does, and are named after it.
+        in_path = relative(by_file["path"]) + by_file["file_name_early"]
+        signals["aside_match"] = (in_text[snapshot.slot_of_file] + in_path) * is_aside
+    return signals
 
 
 def _similarities(

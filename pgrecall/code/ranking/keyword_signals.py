@@ -9,7 +9,7 @@ import numpy as np
 
 from pgrecall.code import fields
 from pgrecall.code.paths import paths_of
-from pgrecall.code.ranking.path_signals import mention_signals, path_signals
+from pgrecall.code.ranking.path_signals import PathWords, mention_signals
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.snapshot import Postings, Snapshot, TermEntries
 from pgrecall.search.scoring import Floats, Integers, Signals, idf, saturate, to_shares
@@ -27,7 +27,8 @@ _TEST_DEFINITION_WEIGHT = 0.3
 
 @dataclass(frozen=True)
 class KeywordEvidence:
-    signals: Signals
+    by_slot: Signals
+    by_file: Signals
     coverage: Floats
     """For each file, the share of the query that its text or path holds, with rare words counting most."""
     term_weights: dict[str, float]
@@ -71,19 +72,18 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
         by_slot["title_coverage"] = body.coverage(in_title * body.rarity)
 
     paths = paths_of(snapshot)
-    signals = {name: values[snapshot.slot_of_file] for name, values in by_slot.items()}
-    signals |= path_signals(paths, query, dict(zip(terms, weights.tolist(), strict=True)))
-    signals |= mention_signals(paths, query)
+    path_words = snapshot.derived(PathWords, lambda: PathWords(paths))
+    by_file = path_words.signals(query, dict(zip(terms, weights.tolist(), strict=True)))
+    by_file |= mention_signals(paths, query) if query.paths or query.frames else {}
     # Here a word that no file has counts as the rarest, so that a query made mostly of such words reads as weak.
     importance = weights * idf(body.files_with_term, snapshot.slots)
-    coverage = np.maximum.reduce(
-        [body.coverage(importance)[snapshot.slot_of_file], signals["path"], signals["compounds"]]
-    )
+    coverage = np.maximum(body.coverage(importance), by_slot["compounds"])[snapshot.slot_of_file]
+    coverage = np.maximum(coverage, by_file["path"])
     for compound in query.compounds:
-        for module in paths.modules_by_whole_term.get(compound, ()):
-            coverage[paths.module_of == module] += 2 / len(query.terms)
+        coverage[path_words.named_by(compound)] += 2 / len(query.terms)
     return KeywordEvidence(
-        signals,
+        by_slot,
+        by_file,
         np.minimum(coverage, 1),
         dict(zip(terms, ((weights + is_compound / 2) * body.window_rarity).tolist(), strict=True)),
         frozenset(term for term, count in zip(query.terms, body.files_with_term, strict=False) if not count),
@@ -167,8 +167,7 @@ def _definitions(snapshot: Snapshot, postings: Postings, query: Query, rarity: d
     qualified = [0.0] * len(query.qualified_names)
     found = postings.matches(fields.DEFINITION, [*(name.text for name in query.names), *query.qualified_names])
     starts = found.groups()
-    counts_fully = np.full(snapshot.slots, _TEST_DEFINITION_WEIGHT)
-    counts_fully[snapshot.slot_of_file[~paths_of(snapshot).roles["test"]]] = 1
+    counts_fully = snapshot.derived("definers", lambda: _weights_as_definers(snapshot))
     definers = _total(found.term[starts], counts_fully[found.slot[starts]], len(query.names) + len(qualified))
     specificity = 1 / np.sqrt(np.maximum(definers, 1))
 
@@ -187,6 +186,12 @@ def _definitions(snapshot: Snapshot, postings: Postings, query: Query, rarity: d
         name: np.log1p(_total(found.slot[starts], _maxima(values, starts), snapshot.slots))
         for name, values in by_entry.items()
     }
+
+
+def _weights_as_definers(snapshot: Snapshot) -> Floats:
+    weights = np.full(snapshot.slots, _TEST_DEFINITION_WEIGHT)
+    weights[snapshot.slot_of_file[~paths_of(snapshot).roles["test"]]] = 1
+    return weights
 
 
 def _total(position: Integers, values: Floats, size: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgrecall.code.ranking.passages import Flags
 from pgrecall.code.ranking.prepared import PreparedFile, Vocabulary, Words
-from pgrecall.search.scoring import Floats, Integers
+from pgrecall.search.scoring import Floats, Integers, runs
 from pgrecall.search.terms import STOP_WORDS, words
 
 _STRETCH = 5
@@ -123,8 +123,7 @@ class PassageText:
         """The words of their code, each with its passage."""
         rows = np.flatnonzero(np.append(passages, False)[self.passage_of_row] & ~self.is_comment)
         counts = self._words_in_row[rows]
-        at = np.arange(counts.sum()) + np.repeat(self._row_ends[rows] - np.cumsum(counts), counts)
-        return self.word[at], np.repeat(self.passage_of_row[rows], counts)
+        return self.word[runs(self._row_ends[rows] - counts, counts)], np.repeat(self.passage_of_row[rows], counts)
 
     def shared_runs(self, asked: str, lengths: Iterable[int]) -> list[Integers]:
         """For each length, the rows at which the text shares a run of so many words with the query.
@@ -145,7 +144,7 @@ class PassageText:
                 at[: 1 - length][at[length - 1 :] - at[: 1 - length] == length - 1] if len(at) >= length else at[:0]
             )
             digits = (len(codes) + 1) ** np.arange(length, dtype=np.int64)
-            runs = in_text[starts[:, None] + np.arange(length)] @ digits
+            coded = in_text[starts[:, None] + np.arange(length)] @ digits
             wanted = {
                 sum(
                     codes[word] * digit
@@ -154,5 +153,5 @@ class PassageText:
                 for start in range(len(found) - length + 1)
                 if sum(is_telling[start : start + length]) >= 2
             }
-            rows.append(self.row_of(starts[np.fromiter(map(wanted.__contains__, runs.tolist()), bool, len(runs))]))
+            rows.append(self.row_of(starts[np.fromiter(map(wanted.__contains__, coded.tolist()), bool, len(coded))]))
         return rows

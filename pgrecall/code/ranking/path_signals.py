@@ -1,70 +1,89 @@
-"""Signals from a file's place: the query's words in its path, mentions of it, its size, and how much it is used."""
+"""Signals from a file's path: the query's words in it, and mentions of it."""
 
-import re
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from pgrecall.code import fields
-from pgrecall.code.paths import Paths, paths_of
+from pgrecall.code.paths import Paths
 from pgrecall.code.ranking.query import Query
-from pgrecall.code.snapshot import Postings, Snapshot
-from pgrecall.db.database import Database
-from pgrecall.search.scoring import Floats, Signals, idf
-from pgrecall.search.terms import stem, term_id
+from pgrecall.search.scoring import Floats, Integers, Signals, idf
+from pgrecall.search.terms import stem
 
 _SHORTEST_PART = 3
-_CHANGELOG = re.compile(r"(?:^|/)(?:change|history|news|release[-_ ]?notes|releases/|whats_?new)", re.IGNORECASE)
+_CACHED_WORDS = 2_000
 
 
-def path_signals(paths: Paths, query: Query, weights: dict[str, float]) -> Signals:
-    files = len(paths.module_of)
-    in_path, in_name, in_title = np.zeros(files), np.zeros(files), np.zeros(files)
-    named_words, is_whole = np.zeros(len(paths.modules)), np.zeros(len(paths.modules))
-    total = title_total = 0.0
-    early, order = np.zeros(files), 0
-    for term, weight in weights.items():
-        modules, folders = paths.modules_by_term.get(term, []), paths.folders_by_term.get(term, [])
-        whole = paths.modules_by_whole_term.get(term, [])
-        is_whole[whole] = 1
-        if term in query.whole_terms or term in query.compounds:
-            named_words[whole] = np.inf
-        named_words[modules] += min(weight, 1)
-        if not weight:
-            continue
-        named = _flags(modules, len(paths.modules))[paths.module_of]
-        placed = np.flatnonzero(named | _flags(folders, len(paths.folders))[paths.folder_of])
-        rarity = float(idf(np.array(len(placed)), files))
-        total += weight * rarity
-        in_path[placed] += weight * rarity
-        in_name[named] += weight * rarity
-        # A query names its subject first, and then says what about it.
-        order += 1
-        early[named] = np.maximum(early[named], min(weight, 1) / order)
-        if term in query.title_terms:
-            title_total += rarity
-            in_title[placed] += rarity
+class _Places(NamedTuple):
+    """The files that have a term."""
 
-    name_share = np.minimum(named_words / paths.module_lengths, 1)[paths.module_of]
-    signals = {
-        "path": in_path / (total or 1),
-        "file_name_share": name_share,
-        "file_name_early": early * name_share,
-        "file_name_fit": name_share * in_name / (total or 1),
-        "file_name_whole": is_whole[paths.module_of],
-        "file_name_partial": _partial_names(paths, query)[paths.module_of],
-    }
-    return signals | {"title_path": in_title / (title_total or 1)} if query.kind == "issue" else signals
+    in_name: Integers
+    as_name: Integers
+    in_path: Integers
+    rarity: float
 
 
-def _partial_names(paths: Paths, query: Query) -> Floats:
-    """File names abbreviate (`conn` for connection) and run words together (`cookiejar`)."""
-    shares = np.zeros(len(paths.modules))
-    for word in query.title_pieces:
-        root = stem(word)
-        if len(word) < _SHORTEST_PART:
-            continue
+class PathWords:
+    """Of one file list. What it finds for a word is kept, since queries repeat their words."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths, self._files = paths, len(paths.module_of)
+        self._name_lengths = paths.module_lengths[paths.module_of]
+        self._places = lru_cache(_CACHED_WORDS)(self._find_places)
+        self._partial = lru_cache(_CACHED_WORDS)(self._find_partial)
+
+    def signals(self, query: Query, weights: dict[str, float]) -> Signals:
+        in_path, in_name, in_title, named_words, is_whole, early, partial = np.zeros((7, self._files))
+        total = title_total = 0.0
+        order = 0
+        for term, weight in weights.items():
+            named, whole, placed, rarity = self._places(term)
+            order += weight > 0
+            total += weight * rarity
+            title_total += rarity * (term in query.title_terms)
+            if len(whole):
+                is_whole[whole] = 1
+                if term in query.whole_terms or term in query.compounds:
+                    named_words[whole] = np.inf
+            if weight and len(named):
+                named_words[named] += min(weight, 1)
+                in_name[named] += weight * rarity
+                # A query names its subject first, and then says what about it.
+                early[named] = np.maximum(early[named], min(weight, 1) / order)
+            if weight and len(placed):
+                in_path[placed] += weight * rarity
+                if query.kind == "issue" and term in query.title_terms:
+                    in_title[placed] += rarity
+        for files, shares in map(self._partial, sorted(query.title_pieces)):
+            partial[files] += shares
+
+        name_share = np.minimum(named_words / self._name_lengths, 1)
+        signals = {
+            "path": in_path / (total or 1),
+            "file_name_early": early * name_share,
+            "file_name_fit": name_share * in_name / (total or 1),
+            "file_name_whole": is_whole,
+            "file_name_partial": np.minimum(partial / self._name_lengths, 1),
+        }
+        return signals | {"title_path": in_title / (title_total or 1)} if query.kind == "issue" else signals
+
+    def named_by(self, term: str) -> Integers:
+        """The files whose whole name it is."""
+        return self._places(term).as_name
+
+    def _find_places(self, term: str) -> _Places:
+        paths = self._paths
+        named = _members(paths.modules_by_term.get(term), paths.module_of)
+        in_folder = _members(paths.folders_by_term.get(term), paths.folder_of)
+        placed = np.union1d(named, in_folder) if len(in_folder) else named
+        whole = _members(paths.modules_by_whole_term.get(term), paths.module_of)
+        return _Places(named, whole, placed, float(idf(np.array(len(placed)), self._files)))
+
+    def _find_partial(self, word: str) -> tuple[Integers, Floats]:
+        """File names abbreviate (`conn` for connection) and run words together (`cookiejar`)."""
+        paths, root = self._paths, stem(word)
         shortened = [word[:end] for end in range(_SHORTEST_PART, len(word))]
-        longer = paths.pieces_containing(root) if len(root) >= _SHORTEST_PART else []
+        longer = paths.pieces_containing(root) if min(len(root), len(word)) >= _SHORTEST_PART else []
         longer = [
             piece for piece in longer if len(root) > _SHORTEST_PART or piece.startswith(root) or piece.endswith(word)
         ]
@@ -72,8 +91,16 @@ def _partial_names(paths: Paths, query: Query) -> Floats:
         for piece in (*shortened, *longer):
             if (modules := paths.modules_by_piece.get(piece)) and stem(piece) != root:
                 share[modules] = np.maximum(share[modules], min(len(root) / len(piece), 1))
-        shares += share
-    return np.minimum(shares / paths.module_lengths, 1)
+        files = np.flatnonzero((share > 0)[paths.module_of])
+        return files, share[paths.module_of[files]]
+
+
+def _members(groups: list[int] | None, group_of: Integers) -> Integers:
+    if not groups:
+        return np.zeros(0, np.intp)
+    is_wanted = np.zeros(len(group_of), bool)
+    is_wanted[groups] = True
+    return np.flatnonzero(is_wanted[group_of])
 
 
 def mention_signals(paths: Paths, query: Query) -> Signals:
@@ -87,46 +114,3 @@ def mention_signals(paths: Paths, query: Query) -> Signals:
     for depth, files in enumerate(frames, 1):
         in_trace[files] = np.maximum(in_trace[files], 1 / depth / len(files))
     return {"mentioned": named / np.sqrt(max(named.sum(), 1)), "stack_frame": in_trace}
-
-
-def _flags(positions: list[int], size: int) -> "np.typing.NDArray[np.bool_]":
-    flags = np.zeros(size, bool)
-    flags[positions] = True
-    return flags
-
-
-def priors_of(db: Database, snapshot: Snapshot) -> Signals:
-    """The signals that no query changes."""
-    return snapshot.derived("priors", lambda: _measure_priors(db, snapshot))
-
-
-def _measure_priors(db: Database, snapshot: Snapshot) -> Signals:
-    paths = paths_of(snapshot)
-    own = sorted(set(paths.module_of[~paths.is_aside].tolist()))
-    used_as = {fields.IMPORT: [paths.module_terms[m] for m in own], fields.REFERENCE: [paths.modules[m] for m in own]}
-    postings = Postings(db, snapshot, (term_id(f, name) for f, names in used_as.items() for name in names), keep=False)
-    users = np.zeros(len(paths.modules))
-    for field, names in used_as.items():
-        counts = np.bincount(postings.matches(field, names).term, minlength=len(own))
-        users[own] = np.maximum(users[own], counts)
-    namesakes = np.bincount(paths.module_of, minlength=len(paths.modules))
-    popularity = np.log1p(users / np.maximum(namesakes, 1))[paths.module_of] / 3 * ~paths.is_aside
-
-    _, package_of_folder = np.unique([folder.partition("/")[0] for folder in paths.folders], return_inverse=True)
-    package = package_of_folder[paths.folder_of]
-    source_files = np.bincount(package, ~paths.is_aside)
-    depths = [0 if not folder else 0.5 if folder[0] == "." else folder.count("/") + 1 for folder in paths.folders]
-    nearness_to_root = 1 / (1 + np.array(depths, float)[paths.folder_of])
-
-    return {
-        "popularity": popularity,
-        # A repository's core is the top-level folder whose files are used most.
-        "package_popularity": (np.bincount(package, popularity) / np.maximum(source_files, 1))[package],
-        "size": np.log1p(snapshot.lines) / 5,
-        "aside_size": np.log1p(snapshot.lines) / 5 * paths.is_aside,
-        # The config and docs that speak for the whole project are at its root.
-        "root_config": paths.roles["config"] * nearness_to_root,
-        "root_docs": paths.roles["docs"] * nearness_to_root,
-        "depth": np.array(depths, float)[paths.folder_of] / 3,
-        "changelog": np.array([bool(_CHANGELOG.search(path)) for path in snapshot.paths]) * paths.roles["docs"] * 1.0,
-    }

@@ -1,8 +1,8 @@
 """The query's vector, or the reason why a search must do without."""
 
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Self
 
 from pgrecall.code.ranking.similarity import Nearness
 from pgrecall.code.snapshot import Snapshot
@@ -14,32 +14,30 @@ from pgrecall.projects.models import mismatch, needs_consent
 from pgrecall.providers.embedder import ModelSpec, Vectors
 from pgrecall.providers.local import is_downloaded
 
+_threads = ThreadPoolExecutor(64, "query")
+"""They are started as needed. One may wait some seconds for a provider."""
+
 
 class QueryVectors:
-    """Embeds one query once per model, on a thread of its own, while the search weighs the keywords."""
+    """Embeds one query once per model, on another thread, while the search weighs the keywords."""
 
     def __init__(self, settings: Settings, text: str, quoted: Checkout | None = None) -> None:
         """`quoted` holds the file that the text was taken from, if any."""
         self._settings, self._text, self._quoted = settings, text, quoted
         self._vectors: dict[ModelSpec, Vectors] = {}
-        self._thread = ThreadPoolExecutor(1)
+        self._turn = threading.Lock()
         self.notes: list[str] = []
         """Complete once every vector has been waited for."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
 
     def start(
         self, checkout: Checkout, snapshot: Snapshot, known: "Vectors | None" = None
     ) -> "Future[Nearness | None]":
         def measure() -> Nearness | None:
-            vector = self._for_checkout(checkout) if known is None else known
+            with self._turn:
+                vector = self._for_checkout(checkout) if known is None else known
             return None if vector is None else Nearness(checkout, snapshot, vector)
 
-        return self._thread.submit(copy_context().run, measure)
+        return _threads.submit(copy_context().run, measure)
 
     def _for_checkout(self, checkout: Checkout) -> "Vectors | None":
         model, settings = checkout.model, self._settings

@@ -15,6 +15,7 @@ from pgvector import HalfVector
 
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.db.database import Database
+from pgrecall.db.space import needs_vector_index
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import Vectors
 from pgrecall.search.scoring import Floats, best_first
@@ -28,7 +29,7 @@ _HEADER = 2
 
 def fits_in_memory(checkout: Checkout) -> bool:
     width = checkout.model.dimensions if checkout.model else None
-    return bool(width and checkout.windows * width <= HELD_NUMBERS)
+    return bool(width and checkout.windows * width <= HELD_NUMBERS and not needs_vector_index(checkout.windows, width))
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Nearness:
             vector=HalfVector(self._vector).to_text(),
             paths=[snapshot.paths[file] for file in files],
             wanted=nearest,
-            method="exact" if fits_in_memory(checkout) else "auto",
+            method="auto" if needs_vector_index(checkout.windows, len(self._vector)) else "exact",
         )
         found = {file: np.full(counts[file], np.nan) for file in files}
         for path, content_hash, numbers, similarities in rows:
