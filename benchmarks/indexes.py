@@ -35,6 +35,7 @@ def index_all(
             run = IndexRun.start(db, settings, IndexChoice(folder, project=project))
             run.update_keywords()
             run.choose_model()
+            run.allow_sending()
             run.update_vectors()
             if run.checkout.pending:
                 raise SystemExit(run.tally.embedder_error)

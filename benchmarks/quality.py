@@ -4,7 +4,7 @@ import argparse
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -21,18 +21,27 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.scoring import Weights
 from pgrecall.search.terms import STOP_WORDS, word_terms, words
 
-from .datasets import SETS, Case, Target, load_cases, sample_of
+from .datasets import SETS, Case, load_cases, sample_of
 from .fitting import FOLDS, Sample, fit, fold_of
 from .indexes import index_all
 from .peer import Semble
-from .samples import Recorder, with_added_lines
-from .scoring import Shown, has_every_file, has_every_function, ndcg, shows_a_line, within_budget
+from .samples import Recorder, weights_for, with_added_lines
+from .scoring import (
+    Answers,
+    Shown,
+    has_every_file,
+    has_every_function,
+    ndcg_by_query,
+    ndcg_by_repository,
+    shows_a_line,
+    within_budget,
+)
 from .workspace import Workspace
 
 OURS, KEYWORDS = "pgrecall", "keywords alone"
+STAGES = ("files", "passages", "reread", "tied")
 FAULTS = ("report", "issue")
 """Only for these kinds do a file's passages improve on its first score."""
-Answers = Mapping[Case, list[Shown]]
 
 
 def main() -> None:
@@ -58,13 +67,16 @@ def main() -> None:
         cases = sorted((case for case in cases if case.corpus in checkouts), key=lambda case: checkouts[case.corpus].id)
         *models, shipped = _fit_models([Recorder(db, settings, case, checkouts[case.corpus]) for case in cases], folds)
         if arguments.write_weights:
-            WEIGHTS_FILE.write_text(json.dumps({kind: asdict(m) for kind, m in shipped.items()}, indent=2) + "\n")
+            WEIGHTS_FILE.write_text(
+                json.dumps({kind: {s: getattr(m, s) for s in STAGES} for kind, m in shipped.items()}, indent=2) + "\n"
+            )
 
         answers: dict[str, dict[Case, list[Shown]]] = defaultdict(dict)
         sizes: dict[str, list[int]] = defaultdict(list)
         unshared = []
         for case in cases:
             checkout, unseen = checkouts[case.corpus], models[folds[case.corpus.github]]
+            unseen = {kind: replace(model, files=weights_for(case, model.files)) for kind, model in unseen.items()}
             for system, searched in ((OURS, checkout), (KEYWORDS, replace(checkout, model=None))):
                 results = search_code(db, settings, [searched], SearchRequest(case.query), models=unseen)
                 answers[system][case] = [Shown(case.corpus.prefix + h.path, h.start_line, h.text) for h in results.hits]
@@ -105,7 +117,15 @@ def _fit_models(recorders: Sequence[Recorder], folds: Mapping[str, int]) -> list
     reread = fit_each([read.reread_sample(unseen(passages, read.case)) for read in reads if read.query.kind in FAULTS])
     reread = [{kind: {"first_pass": 1.0} for kind in KINDS} | {kind: fold[kind] for kind in FAULTS} for fold in reread]
     stages = zip(files, passages, reread, strict=True)
-    return [{kind: Model(*(stage[kind] for stage in fold)) for kind in KINDS} for fold in stages]
+    models = [{kind: Model(*(stage[kind] for stage in fold)) for kind in KINDS} for fold in stages]
+    faults = [
+        (read, models[folds[read.case.corpus.github]][read.query.kind]) for read in reads if read.query.kind in FAULTS
+    ]
+    tied = fit_each([sample for read, model in faults for sample in read.tied_samples(model)])
+    # Only an issue is long enough to be worth the time of that pass.
+    return [
+        fold | {"issue": replace(fold["issue"], tied=more["issue"])} for fold, more in zip(models, tied, strict=True)
+    ]
 
 
 def _shares_no_word(db: Database, checkout: Checkout, case: Case) -> bool:
@@ -121,10 +141,10 @@ def _figures(
     sets: Mapping[str, list[Case]], unshared: list[Case], answers: Mapping[str, Answers]
 ) -> dict[str, dict[str, float]]:
     measures: list[tuple[str, list[Case], Callable[[Sequence[Case], Answers], float]]] = [
-        ("NDCG@10, questions", sets["questions"], _ndcg_by_repository),
-        ("NDCG@10, questions, whole repositories", sets["questions-whole"], _ndcg_by_repository),
-        ("NDCG@10, commit subjects", sets["commits"], _ndcg_by_repository),
-        ("NDCG@10, questions sharing no word", unshared, _ndcg_by_query),
+        ("NDCG@10, questions", sets["questions"], ndcg_by_repository),
+        ("NDCG@10, questions, whole repositories", sets["questions-whole"], ndcg_by_repository),
+        ("NDCG@10, commit subjects", sets["commits"], ndcg_by_repository),
+        ("NDCG@10, questions sharing no word", unshared, ndcg_by_query),
         ("Line in 3 hits, config, docs and tests", [c for c in sets["lines"] if c.topic != "value"], _early_line),
         ("Line in 3 hits, values in source", [c for c in sets["lines"] if c.topic == "value"], _early_line),
         ("File Acc@5, issues", sets["issues"], _file_accuracy),
@@ -136,19 +156,6 @@ def _figures(
         for name, cases, measure in measures
         if cases
     }
-
-
-def _ndcg_by_query(cases: Sequence[Case], answers: Answers) -> float:
-    """A commit's lines serve only to fit passages: it is scored on its files."""
-    return fmean(
-        ndcg(answers[case], [Target(t.path) for t in case.targets] if case.set == "commits" else case.targets)
-        for case in cases
-    )
-
-
-def _ndcg_by_repository(cases: Sequence[Case], answers: Answers) -> float:
-    repositories = {case.corpus.github for case in cases}
-    return fmean(_ndcg_by_query([c for c in cases if c.corpus.github == name], answers) for name in repositories)
 
 
 def _file_accuracy(cases: Sequence[Case], answers: Answers) -> float:

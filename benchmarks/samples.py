@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from pgrecall.code.ranking.files import POOL, Pool, final_signals, gather, rank
-from pgrecall.code.ranking.model import fitted_models
+from pgrecall.code.ranking.model import Model, fitted_models
 from pgrecall.code.ranking.passage_signals import PassageTable
 from pgrecall.code.ranking.query import Query, parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
-from pgrecall.code.ranking.ranker import FILES_READ, passage_shares, read_files, reread_signals
+from pgrecall.code.ranking.ranker import FILES_READ, first_chances, passage_shares, read_files, reread_signals
+from pgrecall.code.ranking.ties import tie_signals
 from pgrecall.code.results import SearchRequest
 from pgrecall.code.search import build_scopes
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
-from pgrecall.search.scoring import Floats, Weights
+from pgrecall.search.scoring import Floats, Signals, Weights
 
 from .datasets import Case, Target
 from .fitting import PENALTIES, Array, Sample
@@ -49,7 +50,7 @@ class Recorder:
     def files(self) -> Sample:
         query = parse_query(self.case.query)
         pool = self._pool(query, {name: _neutral(name) for name in fitted_models()["issue"].files}, CANDIDATES)
-        (signals,) = final_signals([pool])
+        (signals,) = final_signals([pool], {})
         paths = [pool.scope.snapshot.paths[file] for file in pool.files]
         # A commit is labelled with its source files alone, even if its subject is about docs or tests.
         targets = _file_targets(self.case, paths) * (not (self.case.set == "commits" and query.asks_for))
@@ -57,7 +58,9 @@ class Recorder:
 
     def reading(self, weights: Weights) -> "Read | None":
         query = parse_query(self.case.query)
-        leaders, reading = read_files(self.db, rank([self._pool(query, weights, POOL)], weights)[:FILES_READ], query)
+        leaders, reading = read_files(
+            self.db, rank([self._pool(query, weights, POOL)], weights, {})[:FILES_READ], query
+        )
         return Read(self.case, query, reading, np.array([leader.score for leader in leaders])) if reading else None
 
     def _pool(self, query: Query, weights: Weights, size: int) -> Pool:
@@ -73,10 +76,10 @@ class Read:
     reading: PassageTable
     first_pass: Floats
 
-    def passage_samples(self) -> list[Sample]:
+    def passage_samples(self, ties: Signals | None = None) -> list[Sample]:
         """One for each target file that was read, with the passages that hold its labelled lines as the targets."""
         case, reading, samples = self.case, self.reading, []
-        targets = {target.path: target for target in case.targets}
+        targets, every = {target.path: target for target in case.targets}, reading.signals | (ties or {})
         for position, source in enumerate(reading.sources):
             if (target := targets.get(case.corpus.prefix + source.path)) is None:
                 continue
@@ -90,14 +93,20 @@ class Read:
                     1:
                 ]
                 wanted += held / (held.sum() or 1) / len(spans) / len(targets)
-            signals = {name: values[reading.source_of == position] for name, values in reading.signals.items()}
+            signals = {name: values[reading.source_of == position] for name, values in every.items()}
             samples.append(Sample(case.set, case.corpus.github, self.query.kind, signals, wanted))
         return samples
 
     def reread_sample(self, passage_weights: Weights) -> Sample:
-        signals = reread_signals(self.reading, self.first_pass, passage_shares(self.reading, passage_weights))
+        signals = reread_signals(
+            self.reading, self.first_pass, passage_shares(self.reading, self.reading.signals, passage_weights)
+        )
         targets = _file_targets(self.case, [source.path for source in self.reading.sources])
         return Sample(self.case.set, self.case.corpus.github, self.query.kind, signals, targets)
+
+    def tied_samples(self, model: Model) -> list[Sample]:
+        share, by_file = first_chances(self.reading, self.first_pass, model)
+        return self.passage_samples(tie_signals(self.reading, share, by_file[self.reading.source_of]))
 
 
 def _file_targets(case: Case, paths: Sequence[str]) -> Array:

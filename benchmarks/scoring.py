@@ -1,12 +1,13 @@
 """The quality measures, applied alike to both tools' hits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import log2
+from statistics import fmean
 
 from pgrecall.code.results import numbered
 
-from .datasets import Target
+from .datasets import Case, Target
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Shown:
         return self.path == target.path and any(self.start_line <= b and a <= self.end_line for a, b in target.lines)
 
 
+Answers = Mapping[Case, list[Shown]]
+
+
 def ndcg(hits: Sequence[Shown], targets: Sequence[Target], depth: int = 10) -> float:
     """Each target counts once, at the first hit on its path that overlaps its lines, if it has any."""
     ranks = set()
@@ -35,6 +39,19 @@ def ndcg(hits: Sequence[Shown], targets: Sequence[Target], depth: int = 10) -> f
         ranks.add(next(found, None))
     ideal = sum(1 / log2(rank + 2) for rank in range(min(len(targets), depth)))
     return sum(1 / log2(rank + 2) for rank in ranks if rank is not None) / ideal
+
+
+def ndcg_by_query(cases: Sequence[Case], answers: Answers) -> float:
+    """A commit's lines serve only to fit passages: it is scored on its files."""
+    return fmean(
+        ndcg(answers[case], [Target(t.path) for t in case.targets] if case.set == "commits" else case.targets)
+        for case in cases
+    )
+
+
+def ndcg_by_repository(cases: Sequence[Case], answers: Answers) -> float:
+    repositories = {case.corpus.github for case in cases}
+    return fmean(ndcg_by_query([c for c in cases if c.corpus.github == name], answers) for name in repositories)
 
 
 def has_every_file(hits: Sequence[Shown], targets: Sequence[Target], files: int = 5) -> bool:

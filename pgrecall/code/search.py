@@ -101,7 +101,7 @@ def _search(
     notes += vectors.notes
     if not scopes and (request.include or request.languages):
         notes.append("No indexed file passes the path and language filters.")
-    ranked = rank(pools, model.files)
+    ranked = rank(pools, model.files, model.trust)
     confidence = judge(query, ranked[: request.limit], notes)
     limit = min(request.limit, GUESSES) if confidence == 0 else request.limit
     hits: list[Hit] = []
@@ -130,7 +130,7 @@ def build_scopes(
             allowed[example.file] = False
         if allowed.any():
             known = example.vector if example and checkout.model_id == example.checkout.model_id else None
-            scopes.append(SearchedCheckout(checkout, snapshot, allowed, vectors.start(checkout, snapshot, known)))
+            scopes.append(SearchedCheckout(checkout, snapshot, allowed, vectors.start(db, checkout, snapshot, known)))
     return scopes
 
 

@@ -12,8 +12,9 @@ from pgrecall.code.results import SearchRequest, render_reply
 from pgrecall.code.search import search_code
 from pgrecall.errors import InputError, NotFound
 from pgrecall.indexer.pipeline.binding import IndexChoice
+from pgrecall.indexer.pipeline.commits import update_commits
 from pgrecall.indexer.pipeline.run import IndexRun
-from tests.support.repositories import write
+from tests.support.repositories import commit, git, write
 from tests.support.shop import FILES
 
 
@@ -267,11 +268,62 @@ def test_hits_that_do_not_fit_are_counted(index):
     assert results.hits and "did not fit" in results.notes[-1]
 
 
-def test_a_warm_search_takes_three_round_trips(index):
-    index.search("cart")
-    before = index.db.round_trips
-    index.search("how are passwords hashed")
-    assert index.db.round_trips - before == 3
+def test_a_warm_search_asks_only_for_what_it_has_not_kept(index):
+    def round_trips(query):
+        before = index.db.round_trips
+        index.search(query)
+        return index.db.round_trips - before
+
+    index.search("cart"), index.search("cart")
+    # The state of the commits, which the service reads ahead; then the postings of new words; then unread files.
+    assert 2 <= round_trips("how are passwords stretched") <= 3
+    assert round_trips("how are passwords stretched") == 1
+
+
+def test_vectors_in_memory_answer_as_postgres_does_also_after_an_edit(index):
+    topics = [
+        "invoice",
+        "parcel",
+        "refund",
+        "coupon",
+        "stock",
+        "courier",
+        "basket",
+        "voucher",
+        "tariff",
+        "pallet",
+        "gift",
+    ]
+    files = {
+        f"{a}/{b}.py": f'def {a}_{b}(order):\n    """Match the {a} with its {b}."""\n'
+        + "    order.touch()\n" * len(a + b) * 9
+        for a in topics
+        for b in topics
+    }
+    distant = replace(index.settings, database_url="postgresql://")  # only its presence is looked at
+
+    def compare(checkout):
+        for query in ("money back for a lost package", "discount codes", "the refund of a pallet is wrong"):
+            in_postgres = search_code(index.db, distant, [checkout], SearchRequest(query))
+            assert in_postgres.hits and index.search(query, [checkout]) == in_postgres
+        before = index.db.round_trips
+        index.search("discount codes", [checkout])
+        assert index.db.round_trips - before == 1
+
+    compare(index.add("depot", files))
+    compare(edited := index.add("depot", {"gift/stock.py": 'def rebate():\n    """Promotional price cuts."""\n'}))
+    assert "gift/stock.py" in index.paths("promotions and markdowns", [edited])
+
+
+def test_a_file_that_matching_commits_changed_comes_before_its_twin(index):
+    source = "def settle(batch):\n    return batch.total\n"
+    root = commit(index.root / "ledger", {"ledger/east.py": source, "ledger/west.py": source})
+    for side, message in (("west", "Round settled totals to cents"), ("east", "Tidy up")):
+        git(write(root, {f"ledger/{side}.py": f"{source}# 1\n"}), "commit", "--all", "--message", message)
+    checkout = replace(index.add("ledger", {}), model=None)
+    assert index.paths("the settled total is not rounded", [checkout])[0] == "ledger/east.py"
+    update_commits(index.db, checkout, None)
+    assert index.paths("the settled total is not rounded", [checkout])[0] == "ledger/west.py"
 
 
 def test_source_comes_first_unless_the_query_asks_for_another_kind_of_file():

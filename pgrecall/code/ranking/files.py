@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.history import history_signal
 from pgrecall.code.ranking.keyword_signals import RELATIVE, KeywordEvidence, wanted_terms, weigh_evidence
+from pgrecall.code.ranking.model import MEANING
 from pgrecall.code.ranking.phrases import find_phrases, wanted_phrase_terms
 from pgrecall.code.ranking.priors import Priors, priors_of
 from pgrecall.code.ranking.query import Query
@@ -25,10 +26,6 @@ from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, 
 
 POOL = 20
 NEAREST_WINDOWS = 20
-MEANING = ("similarity", "top_similarity", "first_similarity")
-"""The signals that come from a file's similarities: of its nearest window, of its nearest three, and of its first."""
-STRONG_MODEL_WEIGHT = 2.5
-"""The weights were fitted to the local model. A provider's model reads whole windows, and is trusted this much more."""
 LOCAL_SIMILARITY_FLOOR = 0.3
 """Below this, the local model's similarity is chance, and a file with no keyword match is no hit."""
 _SMALLEST_SPREAD = 0.04
@@ -123,25 +120,25 @@ def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights
     return Pool(scope, evidence, chosen, pooled, peaks, by_window, meanings[is_kept], phrase_counts)
 
 
-def final_signals(pools: Sequence[Pool]) -> list[Signals]:
+def final_signals(pools: Sequence[Pool], trust: Weights) -> list[Signals]:
     """Each pool's signals, scaled against the best of all pools so that projects compete fairly."""
     peaks: dict[str, float] = {}
     by_model: dict[ModelSpec | None, list[Pool]] = defaultdict(list)
     for pool in pools:
         peaks |= {name: max(peak, peaks.get(name, peak)) for name, peak in pool.peaks.items()}
         by_model[pool.scope.checkout.model].append(pool)
-    meanings = {pool: signals for peers in by_model.values() for pool, signals in _meanings(peers).items()}
+    meanings = {pool: signals for peers in by_model.values() for pool, signals in _meanings(peers, trust).items()}
     return [
         pool.signals | {name: pool.signals[name] / (peak or 1) for name, peak in peaks.items()} | meanings.get(pool, {})
         for pool in pools
     ]
 
 
-def rank(pools: Sequence[Pool], weights: Weights) -> list[Candidate]:
+def rank(pools: Sequence[Pool], weights: Weights, trust: Weights) -> list[Candidate]:
     if any(pool.has_phrases for pool in pools):
         pools = [pool for pool in pools if pool.has_phrases]
     candidates = []
-    for pool, signals in zip(pools, final_signals(pools), strict=True):
+    for pool, signals in zip(pools, final_signals(pools, trust), strict=True):
         scores = fuse(signals, weights, len(pool.files))
         candidates += [Candidate(pool, position, score) for position, score in enumerate(scores.tolist())]
     return sorted(candidates, key=lambda candidate: -candidate.score)
@@ -183,15 +180,15 @@ def _meaning(similarities: Floats) -> tuple[float, ...]:
     return nearest[-1], sum(nearest) / len(nearest), known[0]
 
 
-def _meanings(peers: Sequence[Pool]) -> dict[Pool, Signals]:
+def _meanings(peers: Sequence[Pool], trust: Weights) -> dict[Pool, Signals]:
     """Similarities as distances from their mean, in units of their spread, since each model has its own scale."""
     everyone = np.concatenate([peer.meanings[:POOL] for peer in peers])
     everyone = everyone[~np.isnan(everyone[:, 0])]
     if not len(everyone):
         return {}
     model = peers[0].scope.checkout.model
-    trust = 1 if model and model.provider == "local" else STRONG_MODEL_WEIGHT
-    centre, scale = everyone.mean(axis=0), trust / max(float(everyone[:, 0].std()), _SMALLEST_SPREAD) / 3
+    times = np.array([1 if model and model.provider == "local" else trust.get(name, 1) for name in MEANING])
+    centre, scale = everyone.mean(axis=0), times / max(float(everyone[:, 0].std()), _SMALLEST_SPREAD) / 3
     # A file whose vectors are pending is taken to be average.
     distances = {pool: np.where(np.isnan(pool.meanings), 0, scale * (pool.meanings - centre)) for pool in peers}
     return {pool: dict(zip(MEANING, values.T, strict=True)) for pool, values in distances.items()}

@@ -1,14 +1,17 @@
-"""The ranker's weights. `python -m benchmarks.quality --write-weights` fits them."""
+"""The ranker's weights. `benchmarks.quality` and `benchmarks.provider` fit them, with `--write-weights`."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from pgrecall.search.scoring import Weights
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+PROVIDER_FILE = Path(__file__).with_name("provider.json")
+MEANING = ("similarity", "top_similarity", "first_similarity")
+"""The signals that come from a file's similarities: of its nearest window, of its nearest three, and of its first."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class Model:
     """Of those that set a passage apart from the others of its file."""
     reread: Weights
     """Of a file's first score and its passages' signals, once it has been read."""
+    tied: Weights = field(default_factory=dict)
+    """For a last pass over the passages, if there is one, which adds their ties to the likely ones."""
+    trust: Weights = field(default_factory=lambda: _provider_trust())
+    """`files` is fitted to the local model. A provider's similarities count so many times as much."""
+
+
+@cache
+def _provider_trust() -> Weights:
+    return dict(json.loads(PROVIDER_FILE.read_text()))
 
 
 @cache

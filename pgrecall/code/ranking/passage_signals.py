@@ -107,6 +107,10 @@ def weigh_passages(
         **dict(zip(SHAPE, np.concatenate([source.file.shape for source in sources], axis=1), strict=True)),
     }
     signals |= _name_signals(query, text, terms, signals["name"])
+    if query.prose_terms:
+        in_prose = np.array([query.prose_terms.get(term, 0) / query.terms.get(term, 1) for term in terms], float)
+        signals["prose"] = relative(strength @ (weights * in_prose * idf(holders.sum(axis=0), text.passages)))
+        signals["named_in_title"] = text.by_word({name.text: 1 for name in query.names if name.in_title})[text.name]
     identifiers = {
         name.text: term_weights.get(whole_term(name.text), 0) for name in query.names if name.looks_like_code
     }
@@ -163,12 +167,9 @@ def _used_by(text: PassageText, lead: Floats) -> Floats:
     """For each passage, the best lead among those whose code uses its name. A name that many define says less."""
     leaders = np.zeros(text.passages, bool)
     leaders[best_first(lead, _LEADS)] = True
-    word, user = text.code_of(leaders & (lead > 0))
-    names, name_of, definers = text.names
-    place = names.searchsorted(word).clip(max=len(names) - 1)
-    is_use = (names[place] == word) & (text.name[user] != word)
+    (user, name), (names, name_of, definers) = text.uses(leaders & (lead > 0)), text.names
     best_user = np.zeros(len(names))
-    np.maximum.at(best_user, place[is_use], lead[user[is_use]])
+    np.maximum.at(best_user, name, lead[user])
     used: Floats = (best_user / np.sqrt(definers))[name_of]
     return used
 

@@ -119,11 +119,23 @@ class PassageText:
         """The passages' distinct names, each passage's place among them, and how many passages have each."""
         return np.unique(self.name, return_inverse=True, return_counts=True)
 
-    def code_of(self, passages: Flags) -> tuple[Words, Integers]:
-        """The words of their code, each with its passage."""
+    def uses(self, passages: Flags) -> tuple[Integers, Integers]:
+        """Wherever the code of one of these has another's name: that passage, and the name's place among `names`."""
         rows = np.flatnonzero(np.append(passages, False)[self.passage_of_row] & ~self.is_comment)
         counts = self._words_in_row[rows]
-        return self.word[runs(self._row_ends[rows] - counts, counts)], np.repeat(self.passage_of_row[rows], counts)
+        word, user = (
+            self.word[runs(self._row_ends[rows] - counts, counts)],
+            np.repeat(self.passage_of_row[rows], counts),
+        )
+        place = self._place_of_name.take(word)
+        at = np.flatnonzero((place > 0) & (self.name[user] != word))
+        return user[at], place[at] - 1
+
+    @cached_property
+    def _place_of_name(self) -> Words:
+        places = np.zeros(self._known, np.int32)
+        places[self.names[0]] = np.arange(1, len(self.names[0]) + 1)
+        return places
 
     def shared_runs(self, asked: str, lengths: Iterable[int]) -> list[Integers]:
         """For each length, the rows at which the text shares a run of so many words with the query.

@@ -21,7 +21,7 @@ from pgrecall.code.symbols import TYPE_KINDS, VALUE_KINDS
 from pgrecall.db.database import Database
 from pgrecall.search.terms import STOP_WORDS, piece_terms, word_terms, words, words_by_line
 
-KEPT_BYTES = 80 << 20
+KEPT_BYTES = 64 << 20
 MOST_WORDS = 150_000
 """Past this, everything is forgotten, since a word can't be while a file holds it."""
 TYPICAL_WORDS = 100
@@ -133,13 +133,6 @@ class Library:
         self.vocabulary = Vocabulary()
         self._kept: LRUCache[Hashable, PreparedFile] = LRUCache(KEPT_BYTES, lambda file: min(file.size, KEPT_BYTES))
         self._lock = threading.Lock()
-
-    @property
-    def has_room(self) -> bool:
-        return self._kept.currsize < 0.8 * KEPT_BYTES and len(self.vocabulary) < 0.8 * MOST_WORDS
-
-    def holds(self, snapshot: Snapshot, file: int) -> bool:
-        return (snapshot.origin, snapshot.hashes[file]) in self._kept
 
     def files(self, db: Database, wanted: Sequence[tuple[Snapshot, int]]) -> list[PreparedFile]:
         """In one round trip, whatever the number of projects, or in none."""

@@ -18,6 +18,7 @@ MOST_PHRASES = 5
 LONGEST_QUESTION = 200
 _LONGEST_TITLE = 300
 _REPEATS_SATURATE_AT = 4
+_SHORTEST_SENTENCE = 5
 
 _SYMBOL = re.compile(r"`?[\w.:$#\\/>@-]+[?!]?(?:\(\))?`?")
 _HIDDEN_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
@@ -81,6 +82,8 @@ class Query:
     text: str
     kind: Kind
     terms: dict[str, float]
+    prose_terms: dict[str, float]
+    """Of an issue's sentences, without its title, code and output."""
     title_terms: frozenset[str]
     """Of the first line."""
     title_pieces: frozenset[str]
@@ -127,11 +130,7 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
     stop = (
         STOP_WORDS if kind != "symbol" and any(word.lower() not in STOP_WORDS for word in every_word) else frozenset()
     )
-    word_counts = Counter(word for word in every_word if word.lower() not in stop)
-    counts: Counter[str] = Counter()
-    for word, count in word_counts.items():
-        for term in word_terms(word[: 5 * LONGEST_WORD]):
-            counts[term] += count
+    counts = _count_terms(every_word, stop)
     title_words = [word for word in words(title) if word.lower() not in stop]
     title_terms = frozenset(term for word in title_words for term in word_terms(word))
     kept = sorted(counts, key=lambda term: (term not in title_terms, -counts[term]))[:MOST_TERMS]
@@ -140,7 +139,8 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
     return Query(
         text=text,
         kind=kind,
-        terms={term: counts[term] * _REPEATS_SATURATE_AT / (counts[term] + _REPEATS_SATURATE_AT - 1) for term in kept},
+        terms={term: _saturated(counts[term]) for term in kept},
+        prose_terms={term: _saturated(count) for term, count in _count_terms(_prose_words(text), stop).items()},
         title_terms=title_terms,
         title_pieces=frozenset(piece for word in title_words for piece in pieces(word)),
         compounds=tuple(term for term in dict.fromkeys(joined) if term not in counts),
@@ -155,6 +155,29 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
         hints_at=hints_at,
         asks_for_value=kind == "question" and bool(_ASKS_FOR_VALUE.search(text)),
     )
+
+
+def _count_terms(found: list[str], stop: frozenset[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for word, count in Counter(word for word in found if word.lower() not in stop).items():
+        for term in word_terms(word[: 5 * LONGEST_WORD]):
+            counts[term] += count
+    return counts
+
+
+def _saturated(count: int) -> float:
+    return count * _REPEATS_SATURATE_AT / (count + _REPEATS_SATURATE_AT - 1)
+
+
+def _prose_words(text: str) -> list[str]:
+    """Of the lines after the first that lie outside fences, and are long enough and rich in function words."""
+    found = []
+    for part in text.partition("\n")[2].split("```")[::2]:
+        for line in part.split("\n"):
+            spaced = line.lower().split()
+            if len(spaced) >= _SHORTEST_SENTENCE and 5 * sum(map(STOP_WORDS.__contains__, spaced)) >= len(spaced):
+                found += words(line)
+    return found
 
 
 def _roles(signs: dict[str, str], text: str) -> frozenset[str]:

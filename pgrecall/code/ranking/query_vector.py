@@ -4,9 +4,10 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 
-from pgrecall.code.ranking.similarity import Nearness
+from pgrecall.code.ranking.similarity import Nearness, held_vectors
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.config import Settings
+from pgrecall.db.database import Database
 from pgrecall.errors import EmbedderUnavailable
 from pgrecall.gate import query_embedder, with_local_embedder
 from pgrecall.projects.checkouts import Checkout
@@ -30,12 +31,14 @@ class QueryVectors:
         """Complete once every vector has been waited for."""
 
     def start(
-        self, checkout: Checkout, snapshot: Snapshot, known: "Vectors | None" = None
+        self, db: Database, checkout: Checkout, snapshot: Snapshot, known: "Vectors | None" = None
     ) -> "Future[Nearness | None]":
+        held = None if self._settings.database_url else held_vectors(db, checkout, snapshot)
+
         def measure() -> Nearness | None:
             with self._turn:
                 vector = self._for_checkout(checkout) if known is None else known
-            return None if vector is None else Nearness(checkout, snapshot, vector)
+            return None if vector is None else Nearness(checkout, snapshot, vector, held)
 
         return _threads.submit(copy_context().run, measure)
 

@@ -17,6 +17,7 @@ from pgrecall.code.ranking.model import Model
 from pgrecall.code.ranking.passage_signals import PassageTable, ReadFile, weigh_passages
 from pgrecall.code.ranking.prepared import library
 from pgrecall.code.ranking.query import Query
+from pgrecall.code.ranking.ties import tie_signals
 from pgrecall.db.database import Database
 from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, shares
 
@@ -25,6 +26,8 @@ NEW_FILE = {"symbol": 1.0, "question": 1.0, "report": 0.4, "issue": 0.4}
 """What a hit in the right file is worth, where the right passage is worth 1."""
 NEW_FILE_IF_BROAD = 15.0
 """In choosing a broad query's hits, though not in sharing out their lines."""
+LEADING_FILES, LEADING_FILE = 5, 0.03
+"""So many files' best passages come before those that are less likely than this: a change often spans files."""
 REREAD = ("title_held", "word_pairs", "frame", "used_by_match", "used_by_named", "function")
 """The passages' signals that also bear on their file's chance."""
 
@@ -71,10 +74,11 @@ class Choice:
     """That, and for a file's first passage also the chance of the file: the right file is a part of the answer."""
 
 
-def passage_shares(reading: PassageTable, weights: Weights) -> Floats:
+def passage_shares(reading: PassageTable, signals: Signals, weights: Weights) -> Floats:
     """Each passage's share of its file. Where some hold a quoted phrase, the others have none."""
-    file_has_phrase = np.bincount(reading.source_of, reading.has_phrase)[reading.source_of] > 0
-    odds = np.exp(fuse(reading.signals, weights, len(reading.source_of))) * (reading.has_phrase | ~file_has_phrase)
+    odds = np.exp(fuse(signals, weights, len(reading.source_of)))
+    if reading.has_phrase.any():
+        odds *= reading.has_phrase | (np.bincount(reading.source_of, reading.has_phrase) == 0)[reading.source_of]
     share: Floats = odds / np.bincount(reading.source_of, odds)[reading.source_of]
     return share
 
@@ -85,14 +89,25 @@ def reread_signals(reading: PassageTable, first_pass: Floats, share: Floats) -> 
     return {"first_pass": first_pass, **{name: mean.astype(float) for name, mean in zip(REREAD, means, strict=True)}}
 
 
+def first_chances(reading: PassageTable, first_pass: Floats, model: Model) -> tuple[Floats, Floats]:
+    """Each passage's share of its file, and each file's chance."""
+    share = passage_shares(reading, reading.signals, model.passages)
+    signals = reread_signals(reading, first_pass, share) if len(model.reread) > 1 else {"first_pass": first_pass}
+    return share, shares(fuse(signals, model.reread, len(first_pass)))
+
+
 def choose(reading: PassageTable, first_pass: Floats, model: Model, query: Query, limit: int) -> list[Choice]:
     """Best first."""
-    share, new_file = passage_shares(reading, model.passages), NEW_FILE[query.kind]
-    of_file = shares(fuse(reread_signals(reading, first_pass, share), model.reread, len(first_pass)))[reading.source_of]
-    starts, is_first = reading.text.first_passage.tolist(), np.zeros(len(share), bool)
-    is_first[[start + share[start:end].argmax() for start, end in pairwise([*starts, len(share)])]] = True
+    share, by_file = first_chances(reading, first_pass, model)
+    of_file, new_file = by_file[reading.source_of], NEW_FILE[query.kind]
+    if model.tied:
+        share = passage_shares(reading, reading.signals | tie_signals(reading, share, of_file), model.tied)
+    bounds, is_first = pairwise([*reading.text.first_passage.tolist(), len(share)]), np.zeros(len(share), bool)
+    firsts = np.array([start + share[start:end].argmax() for start, end in bounds])
+    is_first[firsts] = True
     matches = (share > 0) & reading.matches
     claim = of_file * (share + (NEW_FILE_IF_BROAD if query.is_broad else new_file) * is_first)
+    claim[firsts[best_first(by_file, LEADING_FILES)]] += LEADING_FILE
     chosen = best_first(np.where(is_first | matches, claim, -np.inf), limit).tolist()
     worth = of_file * (share + new_file * is_first) / (1 + new_file)
     return [Choice(at, float(of_file[at] * share[at]), float(worth[at])) for at in chosen]

@@ -1,10 +1,11 @@
 """How near in meaning a checkout's windows are to a query: from vectors held in memory, or else from Postgres.
 
+Vectors are held only from the embedded server, since reading them from another may take long and be charged for.
 Both ways give the same answer, since Postgres searches exactly wherever the vectors would fit in memory.
 """
 
 import threading
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, starmap
 
@@ -22,14 +23,9 @@ from pgrecall.search.scoring import Floats, best_first
 
 HELD_NUMBERS = 8_000_000
 """Of one checkout: 32 MB, which a scan reads in about the time that an HNSW search takes."""
-_FILES_A_STEP = 50
+_FILES_A_REQUEST = 500
 _HEADER = 2
 """The halves that come before a vector's own in its binary form."""
-
-
-def fits_in_memory(checkout: Checkout) -> bool:
-    width = checkout.model.dimensions if checkout.model else None
-    return bool(width and checkout.windows * width <= HELD_NUMBERS and not needs_vector_index(checkout.windows, width))
 
 
 @dataclass(frozen=True)
@@ -43,58 +39,62 @@ class HeldVectors:
     """By a file's path and hash."""
 
 
-_held: LRUCache[Hashable, HeldVectors] = LRUCache(2 * HELD_NUMBERS, lambda held: held.rows.size)
+_ASKED_ONCE = HeldVectors(-1, np.zeros((0, 0), np.float32), {})
+_held: LRUCache[Hashable, HeldVectors] = LRUCache(2 * HELD_NUMBERS, lambda held: held.rows.size + 10_000)
 _lock = threading.Lock()
 
 
-def held_vectors(checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
-    held = _last_held(checkout, snapshot)
-    return held if held and held.serial == snapshot.serial and not checkout.pending else None
-
-
-def _last_held(checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
-    with _lock:
-        return _held.get((snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id))
-
-
-def hold_vectors(db: Database, checkout: Checkout, snapshot: Snapshot) -> Iterator[None]:
-    """In short steps. It reads only what the last version lacks, and holds nothing unless every window has a vector."""
+def held_vectors(db: Database, checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
+    """From a checkout's second search on: a process that is asked once may be about to end."""
     width = checkout.model.dimensions if checkout.model else None
-    if not width or checkout.pending or not fits_in_memory(checkout) or held_vectors(checkout, snapshot):
-        return
+    if (
+        not width
+        or checkout.pending
+        or checkout.windows * width > HELD_NUMBERS
+        or needs_vector_index(checkout.windows, width)
+    ):
+        return None
+    key = snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id
+    with _lock:
+        if (held := _held.get(key)) is None:
+            _held[key] = _ASKED_ONCE
+            return None
+    if held.serial != snapshot.serial and (held := _read_vectors(db, checkout, snapshot, width, held)):
+        with _lock:
+            _held[key] = held
+    return held
+
+
+def _read_vectors(
+    db: Database, checkout: Checkout, snapshot: Snapshot, width: int, earlier: HeldVectors
+) -> HeldVectors | None:
+    """Only those of the files that the earlier version lacks. None unless every window has one."""
     ends = [0, *np.cumsum(snapshot.windows_of_file).tolist()]
     places = dict(zip(zip(snapshot.paths, snapshot.hashes, strict=True), starmap(slice, pairwise(ends)), strict=True))
-    rows, earlier = np.empty((ends[-1], width), np.float32), _last_held(checkout, snapshot)
-    lacking = []
-    for key, place in places.items():
-        if earlier and key in earlier.places:
-            rows[place] = earlier.rows[earlier.places[key]]
+    rows, lacking = np.empty((ends[-1], width), np.float32), []
+    for file, place in places.items():
+        if file in earlier.places:
+            rows[place] = earlier.rows[earlier.places[file]]
         else:
-            lacking.append(key)
-    for start in range(0, len(lacking), _FILES_A_STEP):
-        yield
-        paths, hashes = map(list, zip(*lacking[start : start + _FILES_A_STEP], strict=True))
-        found = db.rows(
-            "search.vectors", project=checkout.project_id, model=checkout.model_id, paths=paths, hashes=hashes
-        )
-        for key, (packed,) in zip(zip(paths, hashes, strict=True), found, strict=True):
+            lacking.append(file)
+    for start in range(0, len(lacking), _FILES_A_REQUEST):
+        paths, hashes = map(list, zip(*(files := lacking[start : start + _FILES_A_REQUEST]), strict=True))
+        keys = {"project": checkout.project_id, "model": checkout.model_id}
+        for file, (packed,) in zip(files, db.rows("search.vectors", **keys, paths=paths, hashes=hashes), strict=True):
             vectors = np.frombuffer(packed or b"", ">f2").reshape(-1, _HEADER + width)[:, _HEADER:].astype(np.float32)
-            if len(vectors) != len(rows[places[key]]):
-                return
-            rows[places[key]] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    with _lock:
-        _held[snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id] = HeldVectors(
-            snapshot.serial, rows, places
-        )
+            if len(vectors) != len(rows[places[file]]):
+                return None
+            rows[places[file]] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return HeldVectors(snapshot.serial, rows, places)
 
 
 class Nearness:
     """Of one query to one checkout. Make it on the thread that embeds the query: a scan needs no interpreter lock."""
 
-    def __init__(self, checkout: Checkout, snapshot: Snapshot, vector: Vectors) -> None:
+    def __init__(self, checkout: Checkout, snapshot: Snapshot, vector: Vectors, held: HeldVectors | None) -> None:
         self._checkout, self._snapshot, self._vector = checkout, snapshot, vector.astype(np.float16)
         self._all: Floats | None = None
-        if held := held_vectors(checkout, snapshot):
+        if held:
             query = self._vector.astype(np.float32)
             self._all = held.rows @ (query / np.linalg.norm(query))
 
