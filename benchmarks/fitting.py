@@ -76,17 +76,19 @@ def fit_weights(
     sizes = np.array([len(sample.targets) for sample in samples])
     starts = np.cumsum(sizes) - sizes
     columns = [np.concatenate([s.signals.get(name, np.zeros(len(s.targets))) for s in samples]) for name in names]
-    signals = np.stack(columns, dtype=np.float64).T
+    signals = np.stack(columns, dtype=np.float32).T
     targets = np.concatenate([sample.targets * SET_WEIGHTS[sample.set] for sample in samples])
-    mass = np.repeat(np.add.reduceat(targets, starts), sizes)
+    mass = np.add.reduceat(targets, starts)
+    wanted = targets @ signals
 
     def loss(weights: Array) -> tuple[float, Array]:
-        scores = signals @ weights
-        scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
-        log_chances = scores - np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
-        drift = weights - centre
-        value = shrinkage * drift @ drift / 2 - targets @ log_chances
-        return float(value), shrinkage * drift + (mass * np.exp(log_chances) - targets) @ signals
+        scores = signals @ weights.astype(np.float32)
+        highest = np.maximum.reduceat(scores, starts)
+        odds = np.exp(scores - np.repeat(highest, sizes))
+        totals, drift = np.add.reduceat(odds, starts, dtype=float), weights - centre
+        value = shrinkage * drift @ drift / 2 - wanted @ weights + mass @ (highest + np.log(totals))
+        expected = (odds * np.repeat(mass / totals, sizes)).astype(np.float32) @ signals
+        return float(value), shrinkage * drift + expected - wanted
 
     weights: Array = minimize(loss, centre, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-6}).x
     return weights
