@@ -112,16 +112,19 @@ def _fit_models(recorders: Sequence[Recorder], folds: Mapping[str, int]) -> list
         return weights[folds[case.corpus.github]][parse_query(case.query).kind]
 
     files = fit_each([recorder.files() for recorder in recorders])
-    reads = [read for recorder in recorders if (read := recorder.reading(unseen(files, recorder.case)))]
-    passages = fit_each([sample for read in reads for sample in read.passage_samples()])
-    reread = fit_each([read.reread_sample(unseen(passages, read.case)) for read in reads if read.query.kind in FAULTS])
+    samples, reads = [], []
+    for recorder in recorders:
+        if read := recorder.reading(unseen(files, recorder.case)):
+            samples += read.passage_samples()
+            reads += [read] * (read.query.kind in FAULTS)  # each takes megabytes
+    passages = fit_each(samples)
+    reread = fit_each([read.reread_sample(unseen(passages, read.case)) for read in reads])
     reread = [{kind: {"first_pass": 1.0} for kind in KINDS} | {kind: fold[kind] for kind in FAULTS} for fold in reread]
     stages = zip(files, passages, reread, strict=True)
     models = [{kind: Model(*(stage[kind] for stage in fold)) for kind in KINDS} for fold in stages]
-    faults = [
-        (read, models[folds[read.case.corpus.github]][read.query.kind]) for read in reads if read.query.kind in FAULTS
-    ]
-    tied = fit_each([sample for read, model in faults for sample in read.tied_samples(model)])
+    tied = fit_each(
+        [each for read in reads for each in read.tied_samples(models[folds[read.case.corpus.github]][read.query.kind])]
+    )
     # Only an issue is long enough to be worth the time of that pass.
     return [
         fold | {"issue": replace(fold["issue"], tied=more["issue"])} for fold, more in zip(models, tied, strict=True)
