@@ -28,9 +28,9 @@ PENALTIES = frozenset(
 """These weights may only be negative and most others only positive, so that each keeps the meaning of its name."""
 UNSIGNED = frozenset({"length", "function", "type", "type_part", "value", "constructor", "private"})
 """What a passage is may speak for it or against it, by the kind of query."""
-SHRINKAGE = 2.0
+SHRINKAGE = 1.0
 """Towards zero for the weights that all kinds share."""
-KIND_SHRINKAGE = 4.0
+KIND_SHRINKAGE = 2.0
 """Towards the shared weights, for each kind's own."""
 SET_WEIGHTS = {"questions": 1.0, "questions-whole": 1.0, "lines": 2.0, "commits": 0.15, "issues": 2.0, "titles": 0.4}
 """Commit subjects are labelled by rule, and noisy. Titles repeat the issues. The small sets count double."""

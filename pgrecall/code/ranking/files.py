@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgrecall.code.paths import paths_of
-from pgrecall.code.ranking.history import history_signal
+from pgrecall.code.ranking.history import history_signals
 from pgrecall.code.ranking.keyword_signals import RELATIVE, KeywordEvidence, wanted_terms, weigh_evidence
 from pgrecall.code.ranking.model import MEANING
 from pgrecall.code.ranking.phrases import find_phrases, wanted_phrase_terms
@@ -90,7 +90,7 @@ def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights
     priors, slot_of_file = priors_of(db, snapshot), snapshot.slot_of_file
     by_slot, by_file = evidence.by_slot, evidence.by_file | _joined_signals(snapshot, query, evidence, priors)
     if weights.get("history"):
-        by_file["history"] = history_signal(db, checkout, snapshot, query)
+        by_file |= history_signals(db, checkout, snapshot, query)
     is_allowed_slot = np.zeros(snapshot.slots, bool)
     is_allowed_slot[slot_of_file[allowed]] = True
     peaks = {

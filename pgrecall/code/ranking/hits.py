@@ -24,6 +24,8 @@ USUAL_BUDGET = 6_000
 LIKELY = {"symbol": 0.2, "question": 0.15, "report": 0.08, "issue": 0.02}
 """A hit that is worth less than this share of the best one is a single line."""
 FEWEST_LINES, MOST_LINES = 6, 40
+LONGEST_HIT = 80
+"""Lines, whatever the budget. `symbol --body` gives a whole definition."""
 SHORT_DEFINITION = 15
 """Lines. It is shown whole, which costs less than a second call for the rest."""
 _LEAD_IN = 6
@@ -165,7 +167,8 @@ def cut_hits(
     while queue:
         _, position = heapq.heappop(queue)
         draft = shown[position]
-        if len(draft.shown) < generosity * draft.lines_earned() and take(draft, next(draft.order, None)):
+        earned = min(generosity * draft.lines_earned(), LONGEST_HIT)
+        if len(draft.shown) < earned and take(draft, next(draft.order, None)):
             heapq.heappush(queue, claim(position))
     scores = accumulate((draft.choice.worth * confidence for draft in shown), min)
     hits = [draft.hit(float(f"{score:.3g}")) for draft, score in zip(shown, scores, strict=True)]

@@ -26,7 +26,7 @@ NEW_FILE = {"symbol": 1.0, "question": 1.0, "report": 0.4, "issue": 0.4}
 """What a hit in the right file is worth, where the right passage is worth 1."""
 NEW_FILE_IF_BROAD = 15.0
 """In choosing a broad query's hits, though not in sharing out their lines."""
-LEADING_FILES, LEADING_FILE = 5, 0.03
+LEADING_FILES, LEADING_FILE = 5, 0.05
 """So many files' best passages come before those that are less likely than this: a change often spans files."""
 REREAD = ("title_held", "word_pairs", "frame", "used_by_match", "used_by_named", "function")
 """The passages' signals that also bear on their file's chance."""
