@@ -26,6 +26,8 @@ PENALTIES = frozenset(
     }
 )
 """These weights may only be negative and most others only positive, so that each keeps the meaning of its name."""
+SMALLEST_PENALTY = 0.05
+"""All else being equal, source comes first."""
 UNSIGNED = frozenset({"length", "function", "type", "type_part", "value", "constructor", "private"})
 """What a passage is may speak for it or against it, by the kind of query."""
 SHRINKAGE = 1.0
@@ -64,7 +66,9 @@ def fit(samples: Sequence[Sample]) -> dict[str, dict[str, float]]:
 
 
 def _fit(samples: Sequence[Sample], names: Sequence[str], centre: Array, shrinkage: float) -> Array:
-    bounds = [(None, 0) if name in PENALTIES else (None if name in UNSIGNED else 0, None) for name in names]
+    bounds = [
+        (None, -SMALLEST_PENALTY) if name in PENALTIES else (None if name in UNSIGNED else 0, None) for name in names
+    ]
     return fit_weights(samples, names, centre, shrinkage, bounds)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from pgrecall.code.ranking.model import Model, fitted_models, likeness
 from pgrecall.code.ranking.prepared import library
 from pgrecall.code.ranking.query import parse_query
 from pgrecall.code.ranking.query_vector import QueryVectors
-from pgrecall.code.ranking.ranker import FILES_READ, choose, read_files
+from pgrecall.code.ranking.ranker import choose, read_files, worth_reading
 from pgrecall.code.replica import read_from_replica
 from pgrecall.code.results import LONGEST_QUERY, Hit, Results, SearchRequest
 from pgrecall.code.snapshot import snapshot_of
@@ -59,9 +60,9 @@ def search_code(
         raise NotFound("No project is indexed yet. Run `pgrecall index` in a repository.")
 
     def search(source: Database) -> Results:
-        results = _search(source, settings, checkouts, request, notes, models)
+        ranked = partial(_search, source, settings, checkouts, request, notes, models)
         name = not request.like and bare_name(outgoing_query(settings, request.query))
-        return name_first(source, checkouts, request, name, results) if name else results
+        return name_first(source, checkouts, request, name, ranked) if name else ranked()
 
     if settings.read_database_url:
         try:
@@ -105,7 +106,7 @@ def _search(
     confidence = judge(query, ranked[: request.limit], notes)
     limit = min(request.limit, GUESSES) if confidence == 0 else request.limit
     hits: list[Hit] = []
-    leaders, reading = read_files(db, ranked[: max(FILES_READ, limit)], query)
+    leaders, reading = read_files(db, worth_reading(ranked, query, limit), query)
     if reading:
         choices = choose(reading, np.array([leader.score for leader in leaders]), model, query, limit)
         notes += staleness([leaders[at] for at in dict.fromkeys(reading.source_of[c.passage] for c in choices)])

@@ -10,7 +10,7 @@ FREE_PLAN = 500 * 10**6
 """Past this, Supabase makes a free project read-only, for all that uses it."""
 _PAGE, _ROW_OVERHEAD, _NEIGHBOURS, _LOOKUP = 8_168, 72, 260, 420
 """In bytes. The last is for a vector's link to its window, and the B-trees over both."""
-_ALWAYS_EXACT = 20_000
+ALWAYS_EXACT = 20_000
 """Windows. For so few, the build would add a tenth to a first index, and spare a search little."""
 
 
@@ -42,7 +42,7 @@ def room_in(db: Database, settings: Settings) -> Room:
 
 def needs_vector_index(db: Database, settings: Settings, windows: int) -> bool:
     """HNSW holds a second copy of every vector. All that a small database can hold is searched quickly without it."""
-    if windows <= _ALWAYS_EXACT:
+    if windows <= ALWAYS_EXACT:
         return False
     limit = room_in(db, settings).limit if settings.database_url else None
     return limit is None or limit > FREE_PLAN

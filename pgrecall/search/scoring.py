@@ -57,4 +57,5 @@ def best_first(scores: Floats, count: int) -> "np.typing.NDArray[np.intp]":
 def runs(starts: Integers, lengths: Integers) -> Integers:
     """All the positions of several ranges, one after the other."""
     ends = np.cumsum(lengths)
-    return np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)
+    positions: Integers = np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)
+    return positions

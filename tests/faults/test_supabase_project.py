@@ -147,7 +147,7 @@ def test_vectors_that_would_fill_the_free_plan_are_not_paid_for(app, mistral, mo
     tables = "SELECT pg_total_relation_size('pgrecall.vectors') + pg_total_relation_size('pgrecall.window_vectors')"
     assert app.using(PGRECALL_DATABASE_LIMIT="8GB").json("index")["embedded"] == 301
     assert app.sql(tables)[0][0] == pytest.approx(301 * vector_bytes(1_536), rel=0.15)
-    monkeypatch.setattr("pgrecall.db.space._ALWAYS_EXACT", 300)
+    monkeypatch.setattr("pgrecall.db.space.ALWAYS_EXACT", 300)
     monkeypatch.setattr("pgrecall.db.space.FREE_PLAN", 500_000_000)
     for limit, indexes in (("", 0), ("8GB", 1)):
         app.using(PGRECALL_DATABASE_LIMIT=limit).run("index")

@@ -4,7 +4,7 @@ The ranking only says which files matter most. Its own hits stay where the name 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 
@@ -20,6 +20,7 @@ from pgrecall.code.results import Hit, Results, SearchRequest, render_hits
 from pgrecall.code.snapshot import Postings, snapshot_of
 from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
 from pgrecall.db.database import Database
+from pgrecall.db.together import together
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import changed_notes
 from pgrecall.search.terms import LONGEST_WORD, plain, term_id, word_terms, words
@@ -57,6 +58,10 @@ class _File:
     def path(self) -> str:
         return self.texts.snapshot.paths[self.number]
 
+    @property
+    def is_aside(self) -> bool:
+        return bool(paths_of(self.texts.snapshot).is_aside[self.number])
+
     def hit(self, first: int, last: int, symbol: DefinitionLines | None) -> Hit:
         text = "\n".join(around_match(self.lines[n - 1], self.holding.get(n, 0))[0] for n in range(first, last + 1))
         name = symbol and shorten(symbol.shown_name, 100)
@@ -90,28 +95,38 @@ def name_first(
     checkouts: Sequence[Checkout],
     request: SearchRequest,
     text: str,
-    ranked: Results,
+    rank: Callable[[], Results],
     is_respelled: bool = False,
 ) -> Results:
-    """`ranked` as it is, if no file holds the name, even with other accents."""
-    name, places = _BareName(text), {(hit.project, hit.path): None for hit in ranked.hits}
-    ranks = {place: rank for rank, place in enumerate(places)}
-    distinct = {checkout.id: checkout for checkout in checkouts}.values()
-    candidates = [file for checkout in distinct for file in _candidates(db, checkout, request, name, ranks)]
-    candidates.sort(key=lambda file: (not file.defines, file.order))
+    """What `rank` gives as it is, if no file holds the name, even with other accents."""
+    name, wanted = _BareName(text), max(FILES_READ, request.limit)
+
+    def read_likeliest() -> tuple[list[_File], list[_File]]:
+        distinct = {checkout.id: checkout for checkout in checkouts}.values()
+        found = [file for checkout in distinct for file in _candidates(db, checkout, request, name)]
+        found.sort(key=lambda file: (not file.defines, file.order))
+        return found, _read(found[:wanted], name, wanted)
+
+    ranked, likeliest = together(db, rank, read_likeliest)
+    candidates, files = likeliest
+    ranks = {place: rank for rank, place in enumerate(dict.fromkeys((hit.project, hit.path) for hit in ranked.hits))}
+    for file in candidates:
+        file.order = (ranks.get((file.texts.checkout.project, file.path), len(ranks)), *file.order)
     titled = [hit for hit in ranked.hits if name.is_title_of(hit)][:1]
     holding = [hit for hit in ranked.hits if text in hit.text]
     is_subject = name.is_plain_word and not any(file.defines for file in candidates)
     if is_subject and holding:
         return replace(ranked, hits=_reordered([*holding[:1], *titled, *holding, *ranked.hits], ranked.hits))
 
-    wanted = max(FILES_READ, request.limit)
-    files, is_complete = _read(candidates[:wanted], name, wanted), len(candidates) <= wanted
+    # Of a common name, the files that rank best need not be those that have it most.
+    files += _read([file for file in candidates[wanted:] if file.order[0] < len(ranks)], name, wanted)
+    files.sort(key=lambda file: file.order)
+    is_complete = len(candidates) <= wanted
     if not files and not is_complete:
         files = _read(candidates[wanted:], name, wanted)
     if not files:
         spelling = None if is_respelled else _with_other_accents(candidates[:FILES_READ], text)
-        return name_first(db, checkouts, request, spelling, ranked, is_respelled=True) if spelling else ranked
+        return name_first(db, checkouts, request, spelling, lambda: ranked, is_respelled=True) if spelling else ranked
 
     # What the ranking left out is no longer what is missing.
     notes = [note for note in ranked.notes if "did not fit" not in note and not note.startswith("Weak matches")]
@@ -121,8 +136,10 @@ def name_first(
         ranked, files, request.limit, room if is_subject or request.limit > _USUAL_LIMIT else min(room, short)
     )
     definitions = _definitions(files, name)
-    if definitions and definitions[0][1].kind in VALUE_KINDS and titled == ranked.hits[:1] == holding[:1]:
-        reply.add_ranked(titled)  # a variable that is named after a module mostly stands for it
+    is_module = titled and titled == ranked.hits[:1] and not name.parent
+    if definitions and is_module and (definitions[0][1].kind in VALUE_KINDS or definitions[0][0].is_aside):
+        # A variable that is named after a module mostly stands for it, and an example's namesake matters less.
+        reply.add_titled(titled[0], is_holding=titled == holding[:1])
     if definitions:
         reply.add_definitions(definitions, int(ranked.budget * DEFINITION_SHARE))
     reply.add_ranked([] if definitions and name.parent else titled)
@@ -135,9 +152,7 @@ def name_first(
     return replace(ranked, hits=_scored(reply.hits), notes=list(dict.fromkeys(notes)))
 
 
-def _candidates(
-    db: Database, checkout: Checkout, request: SearchRequest, name: _BareName, ranks: dict[tuple[str, str], int]
-) -> Iterator[_File]:
+def _candidates(db: Database, checkout: Checkout, request: SearchRequest, name: _BareName) -> Iterator[_File]:
     """The files that define it, or that have all its terms. Other spellings share those, so the text decides."""
     snapshot = snapshot_of(db, checkout)
     defined_as = [*{name.defined_as, name.text}]
@@ -148,8 +163,7 @@ def _candidates(
     defines = np.isin(snapshot.slot_of_file, postings.matches(fields.DEFINITION, defined_as).slot)
     counts, paths, texts = counts[snapshot.slot_of_file], paths_of(snapshot), Texts(db, checkout, snapshot)
     for file in np.flatnonzero(allowed_files(snapshot, request, checkout.folder) & (defines | (counts > 0))).tolist():
-        rank = ranks.get((checkout.project, snapshot.paths[file]), len(ranks))
-        yield _File(texts, file, bool(defines[file]), (rank, int(paths.is_aside[file]), -float(counts[file])))
+        yield _File(texts, file, bool(defines[file]), (int(paths.is_aside[file]), -float(counts[file])))
 
 
 def _with_other_accents(candidates: Sequence[_File], text: str) -> str | None:
@@ -228,6 +242,14 @@ class _NameReply:
         for file, line in islice((use for use in uses if use[1] not in use[0].shown), most):
             reach = _CONTEXT_LINES * (has_context and len(self.hits) < _WITH_CONTEXT)
             self._add_lines(file, line - reach, line, line + reach, innermost(file.spans, line))
+
+    def add_titled(self, hit: Hit, is_holding: bool) -> None:
+        """That hit of a file that has the name, or else the file's first line that holds it."""
+        own = (file for file in self.files if (file.texts.checkout.project, file.path) == (hit.project, hit.path))
+        if is_holding:
+            self.add_ranked([hit])
+        elif (file := next(own, None)) and (line := next(iter(file.holding), None)) and not file.defines:
+            self._add_lines(file, line, line, line, innermost(file.spans, line))
 
     def add_ranked(self, hits: Sequence[Hit]) -> None:
         for hit in hits:

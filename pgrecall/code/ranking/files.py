@@ -26,6 +26,7 @@ from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, 
 
 POOL = 20
 NEAREST_WINDOWS = 20
+NAMING_FILES = 15
 LOCAL_SIMILARITY_FLOOR = 0.3
 """Below this, the local model's similarity is chance, and a file with no keyword match is no hit."""
 _SMALLEST_SPREAD = 0.04
@@ -73,6 +74,10 @@ class Candidate:
     def file(self) -> int:
         return int(self.pool.files[self.position])
 
+    @property
+    def is_source(self) -> bool:
+        return not paths_of(self.pool.scope.snapshot).is_aside[self.file]
+
 
 def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights, size: int) -> Pool:
     checkout, snapshot = scope.checkout, scope.snapshot
@@ -106,6 +111,10 @@ def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights
     scores += (applying * [weights.get(name, 0) for name in priors.names]).astype(np.float32) @ priors.values
     matched = allowed & (bool(phrase_counts) | (evidence.coverage + by_file["file_name_whole"] > 0))
     files = best_first(np.where(matched, scores, -np.inf), size).tolist()
+    if query.asks_for_value:
+        # The line that sets it often lies in a long file about much else.
+        naming = by_slot["compounds"][slot_of_file] * (allowed & ~paths_of(snapshot).is_aside)
+        files += [file for file in best_first(naming, NAMING_FILES).tolist() if naming[file] and file not in files]
     similarities = _similarities(db, scope, allowed, files)
 
     meanings = np.array(list(map(_meaning, similarities.values()))).reshape(-1, len(MEANING))

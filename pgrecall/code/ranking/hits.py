@@ -69,7 +69,8 @@ class _Draft:
 
     def encloses(self, other: "_Draft") -> bool:
         is_inside = self._first < other._first <= self._last
-        return self.is_likely and self.source is other.source and is_inside
+        has_room = not other.is_likely or self._last - self._first < self.lines_earned()
+        return self.is_likely and self.source is other.source and is_inside and has_room
 
     def lines_earned(self) -> float:
         if self.query.kind == "issue":
@@ -136,8 +137,8 @@ def cut_hits(
     generosity = max(budget / USUAL_BUDGET, 1)
     least = LIKELY[query.kind] * max(choice.worth for choice in choices) / generosity**2
     drafts = [_Draft(reading, query, choice, choice is choices[0] or choice.worth >= least) for choice in choices]
-    # One line of a nested definition would cut short the hit around it.
-    drafts = [d for at, d in enumerate(drafts) if d.is_likely or not any(other.encloses(d) for other in drafts[:at])]
+    # A nested definition would cut short the hit around it.
+    drafts = [d for at, d in enumerate(drafts) if not any(other.encloses(d) for other in drafts[:at])]
     taken: set[tuple[object, int]] = set()
 
     def take(draft: _Draft, number: int | None, extra: int = 0) -> bool:
@@ -170,6 +171,8 @@ def cut_hits(
         earned = min(generosity * draft.lines_earned(), LONGEST_HIT)
         if len(draft.shown) < earned and take(draft, next(draft.order, None)):
             heapq.heappush(queue, claim(position))
-    scores = accumulate((draft.choice.worth * confidence for draft in shown), min)
+    # A hit that a rule has moved up is worth as much as those that it passed.
+    worths = [*accumulate((draft.choice.worth for draft in reversed(shown)), max)][::-1]
+    scores = (worth * confidence for worth in worths)
     hits = [draft.hit(float(f"{score:.3g}")) for draft, score in zip(shown, scores, strict=True)]
     return hits, len(drafts) - len(shown)

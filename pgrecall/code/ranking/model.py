@@ -14,6 +14,11 @@ MEANING = ("similarity", "top_similarity", "first_similarity")
 """The signals that come from a file's similarities: of its nearest window, of its nearest three, and of its first."""
 
 
+@cache
+def _provider_trust() -> Weights:
+    return dict(json.loads(PROVIDER_FILE.read_text()))
+
+
 @dataclass(frozen=True)
 class Model:
     """For one kind of query. A signal that has no weight does not count."""
@@ -26,13 +31,8 @@ class Model:
     """Of a file's first score and its passages' signals, once it has been read."""
     tied: Weights = field(default_factory=dict)
     """For a last pass over the passages, if there is one, which adds their ties to the likely ones."""
-    trust: Weights = field(default_factory=lambda: _provider_trust())
+    trust: Weights = field(default_factory=_provider_trust)
     """`files` is fitted to the local model. A provider's similarities count so many times as much."""
-
-
-@cache
-def _provider_trust() -> Weights:
-    return dict(json.loads(PROVIDER_FILE.read_text()))
 
 
 @cache

@@ -17,14 +17,13 @@ from pgrecall.code.ranking.passages import Flags
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.prepared import SHAPE, TYPICAL_WORDS, PreparedFile, Vocabulary
 from pgrecall.code.ranking.query import Query
+from pgrecall.code.ranking.values import literal_rows, setting_row
 from pgrecall.search.scoring import Floats, Integers, Signals, best_first, idf, relative, saturate, to_shares
 from pgrecall.search.terms import whole_term, word_terms, words
 
 _SHORTEST_PASTED_LINE = 16
-_MOST_VALUES = 500
 _LEADS = 30
 """How many passages pass some of their evidence on to what they use."""
-_LITERAL = re.compile(r"[=:,]\s*+(?:[^\"'\n]{0,80}?\b\d|[\"']|true|false)|\bv?\d+\.\d", re.IGNORECASE)
 Rows = tuple[Integers, Floats]
 """Some rows, and a value for each."""
 
@@ -33,6 +32,7 @@ Rows = tuple[Integers, Floats]
 class ReadFile:
     project: str
     path: str
+    is_source: bool
     file: PreparedFile
     closeness: Floats
     """By window, how much nearer in meaning it is than the file's others."""
@@ -53,13 +53,15 @@ class PassageTable:
     term_weights: Mapping[str, float]
     relevance: Floats
     """For each row, how much of the query it holds."""
+    sets_value: int | None
+    """The passage of source that assigns the value which the query asks for."""
 
     @property
     def source_of(self) -> Integers:
         return self.text.source_of
 
     def symbol(self, passage: int) -> DefinitionLines | None:
-        source = self.source_of[passage]
+        source = int(self.source_of[passage])
         return self.sources[source].file.symbols[int(passage - self.text.first_passage[source])]
 
     def lines_of(self, passage: int) -> tuple[Integers, Floats, Flags]:
@@ -120,12 +122,14 @@ def weigh_passages(
     signals["used_by_named"] = _used_by(text, relative(is_named))
 
     pairs, triples = _shared_runs(query, text)
+    literals = literal_rows(query, text, title)
+    setting = setting_row(query, text, [*literals], [source.is_source for source in sources]) if literals else None
     by_row = {
         "word_pairs": (pairs, 0.2),
         "word_triples": (triples, 0.2),
         "pasted_line": (_pasted_lines(query, text), 0.5),
         "frame": (_frames(sources, text), 1),
-        "sets_value": (_values_set(query, text, title), 1),
+        "sets_value": (_as_rows(literals), 1),
     }
     signals |= {name: text.best(*found) for name, (found, _) in by_row.items()}
     phrases = _phrase_rows(query, text)
@@ -133,9 +137,12 @@ def weigh_passages(
     relevance[text.rows] = line_title + relative(text.in_line @ whole) / 2
     for (rows, values), weight in (*by_row.values(), (phrases, 10)):
         relevance[rows] += weight * values
+    if setting is not None:
+        relevance[setting] += 10
     relevant = np.flatnonzero(relevance > 0)
     matches = text.best(relevant, relevance[relevant]) > 0
-    return PassageTable(sources, text, signals, text.best(*phrases) > 0, matches, term_weights, relevance)
+    sets = None if setting is None else int(text.passage_of_row[setting])
+    return PassageTable(sources, text, signals, text.best(*phrases) > 0, matches, term_weights, relevance, sets)
 
 
 @lru_cache(maxsize=10_000)
@@ -206,19 +213,6 @@ def _frames(sources: Sequence[ReadFile], text: PassageText) -> Rows:
         for depth, line in reversed(list(enumerate(source.frames, 1))):
             if line <= source.file.rows:
                 values[first + line - 1] = 1 / depth
-    return _as_rows(values)
-
-
-def _values_set(query: Query, text: PassageText, title: Floats) -> Rows:
-    """For a line that gives a literal value, the share of the query that it and its definition's name hold."""
-    values = {}
-    if query.asks_for_value:
-        passage = text.passage_of_row[text.rows]
-        held = (text.in_line | text.in_name[passage]) @ title * ~text.is_comment[text.rows]
-        for at in best_first(held, _MOST_VALUES).tolist():
-            source, row = text.source_of[passage[at]], int(text.rows[at])
-            if _LITERAL.search(text.files[source].line(row - int(text.first_row_of_file[source]) + 1)[:500]):
-                values[row] = held[at]
     return _as_rows(values)
 
 

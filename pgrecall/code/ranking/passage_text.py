@@ -39,7 +39,7 @@ class PassageText:
         self._known = len(vocabulary) + 1
         having = [vocabulary.by_term.get(term, ())[:] for term in terms]
         word = np.fromiter(chain.from_iterable(having), np.intp)
-        term = np.repeat(np.arange(len(terms)), list(map(len, having)))
+        term: Integers = np.repeat(np.arange(len(terms)), list(map(len, having)))
         matching, place = np.unique(word.clip(max=self._known - 1), return_inverse=True)
         self._place = np.zeros(self._known, np.int32)
         self._place[matching] = np.arange(1, len(matching) + 1)
@@ -72,6 +72,10 @@ class PassageText:
 
     def row_of(self, at: Integers) -> Integers:
         return self._row_ends.searchsorted(at, "right")
+
+    def line(self, row: int) -> str:
+        source = int(self.first_row_of_file.searchsorted(row, "right")) - 1
+        return self.files[source].line(row - int(self.first_row_of_file[source]) + 1)
 
     def counts(self) -> tuple[Integers, Integers]:
         """How often each term occurs in each passage: in its code, and in its comments."""

@@ -5,9 +5,10 @@ A file is kept by its hash, so it is never stale, an edit costs one file, and wo
 
 import re
 import threading
+from array import array
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain
 
 import numpy as np
 from cachetools import LRUCache
@@ -63,7 +64,7 @@ class PreparedFile:
     def __init__(self, text: str, symbols: Sequence[DefinitionLines], vocabulary: Vocabulary) -> None:
         lines = text.split("\n")
         self.text, self.rows = text, len(lines)
-        self._starts = np.cumsum([0, *map(len, lines)], dtype=np.uint32) + np.arange(self.rows + 1, dtype=np.uint32)
+        self._starts = array("I", accumulate((len(line) + 1 for line in lines), initial=0))
         self.symbols, first_rows, self.passage_of_row, self.is_comment = cut_passages(lines, symbols)
         self.words, self.words_in_row = vocabulary.numbers(words_by_line(lines))
 
@@ -99,7 +100,7 @@ class PreparedFile:
         self.size = len(text) + self.words.nbytes + 13 * self.rows + _BYTES_A_PASSAGE * (len(named) + 5)
 
     def line(self, number: int) -> str:
-        return self.text[self._starts.item(number - 1) : self._starts.item(number) - 1]
+        return self.text[self._starts[number - 1] : self._starts[number] - 1]
 
 
 @lru_cache(maxsize=10_000)

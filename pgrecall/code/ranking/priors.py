@@ -50,8 +50,11 @@ class Priors:
         wanted = {f"asks_for_{role}" for role in query.asks_for}
         wanted |= {f"hints_at_{role}" for role in query.hints_at - query.asks_for}
         # No labelled question asks for an example, so that only lifts its penalty.
-        lifted = "example" if "example" in query.asks_for else ""
-        return np.array([n in wanted if n.startswith(("asks_", "hints_")) else n != lifted for n in self.names], float)
+        lifted = {"example"} & query.asks_for
+        if query.asks_for and "config" not in query.asks_for:
+            lifted |= {"root_config"}
+        counts = (name in wanted if name.startswith(("asks_", "hints_")) else name not in lifted for name in self.names)
+        return np.fromiter(counts, float)
 
     def imported_by(self, matching: Floats) -> Floats:
         """For each file, how well the source files match that import it. `matching` is by slot."""
@@ -74,7 +77,9 @@ def _place_signals(snapshot: Snapshot, popularity: Floats) -> dict[str, "np.typi
     _, language = np.unique(snapshot.languages, return_inverse=True)
     of_language = np.bincount(language, source_lines)[language] / max(source_lines.sum(), 1)
     is_changelog = paths.roles["docs"].copy()
-    is_changelog[is_changelog] = [bool(_CHANGELOG.search(snapshot.paths[f])) for f in np.flatnonzero(is_changelog)]
+    is_changelog[is_changelog] = [
+        bool(_CHANGELOG.search(snapshot.paths[f])) for f in np.flatnonzero(is_changelog).tolist()
+    ]
     return {
         "popularity": popularity,
         # A repository's core is the top-level folder whose files are used most.

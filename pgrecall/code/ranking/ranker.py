@@ -32,6 +32,11 @@ REREAD = ("title_held", "word_pairs", "frame", "used_by_match", "used_by_named",
 """The passages' signals that also bear on their file's chance."""
 
 
+def worth_reading(ranked: Sequence[Candidate], query: Query, least: int) -> list[Candidate]:
+    best, others = ranked[: max(FILES_READ, least)], ranked[max(FILES_READ, least) :] if query.asks_for_value else []
+    return [*best, *(each for each in others if each.is_source and each.pool.signals["compounds"][each.position])]
+
+
 def read_files(db: Database, ranked: Sequence[Candidate], query: Query) -> tuple[list[Candidate], PassageTable | None]:
     """Those that have any passage, and their passages."""
     kept = library()
@@ -41,7 +46,11 @@ def read_files(db: Database, ranked: Sequence[Candidate], query: Query) -> tuple
         if file.symbols:
             project, path = candidate.pool.scope.checkout.project, candidate.pool.scope.snapshot.paths[candidate.file]
             read.append(candidate)
-            sources.append(ReadFile(project, path, file, _closeness(candidate), _frame_lines(candidate, query)))
+            sources.append(
+                ReadFile(
+                    project, path, candidate.is_source, file, _closeness(candidate), _frame_lines(candidate, query)
+                )
+            )
     if not read:
         return [], None
     # One weight for a term in all projects, so that their passages compete fairly.
@@ -109,5 +118,7 @@ def choose(reading: PassageTable, first_pass: Floats, model: Model, query: Query
     claim = of_file * (share + (NEW_FILE_IF_BROAD if query.is_broad else new_file) * is_first)
     claim[firsts[best_first(by_file, LEADING_FILES)]] += LEADING_FILE
     chosen = best_first(np.where(is_first | matches, claim, -np.inf), limit).tolist()
+    if reading.sets_value is not None and reading.sets_value not in chosen[:2]:
+        chosen = list(dict.fromkeys([*chosen[:1], reading.sets_value, *chosen]))[:limit]
     worth = of_file * (share + new_file * is_first) / (1 + new_file)
     return [Choice(at, float(of_file[at] * share[at]), float(worth[at])) for at in chosen]

@@ -16,7 +16,7 @@ from pgvector import HalfVector
 
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.db.database import Database
-from pgrecall.db.space import needs_vector_index
+from pgrecall.db.space import ALWAYS_EXACT
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import Vectors
 from pgrecall.search.scoring import Floats, best_first
@@ -47,12 +47,7 @@ _lock = threading.Lock()
 def held_vectors(db: Database, checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
     """From a checkout's second search on: a process that is asked once may be about to end."""
     width = checkout.model.dimensions if checkout.model else None
-    if (
-        not width
-        or checkout.pending
-        or checkout.windows * width > HELD_NUMBERS
-        or needs_vector_index(checkout.windows, width)
-    ):
+    if not width or checkout.pending or checkout.windows * width > HELD_NUMBERS or checkout.windows > ALWAYS_EXACT:
         return None
     key = snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id
     with _lock:
@@ -113,7 +108,7 @@ class Nearness:
             vector=HalfVector(self._vector).to_text(),
             paths=[snapshot.paths[file] for file in files],
             wanted=nearest,
-            method="auto" if needs_vector_index(checkout.windows, len(self._vector)) else "exact",
+            method="auto" if checkout.windows > ALWAYS_EXACT else "exact",
         )
         found = {file: np.full(counts[file], np.nan) for file in files}
         for path, content_hash, numbers, similarities in rows:

@@ -35,6 +35,10 @@ FILES = {
         "// Mix stirs cobalt into the slurry.\nfunc Mix() int {\n\treturn 2\n}\n"
     ),
     **{f"kiln/shelf_{n}.py": f"def stack_{n}(pots):\n    door = None\n    return sorted(pots)\n" for n in range(9)},
+    "kiln/startup.ts": "export function start(o) {\n"
+    + "  o.step()\n" * 300
+    + "  o.ventDelay ??= o.cold ? 9_000 : 4_000\n}\n",
+    **{f"docs/vent_delay_{n}.md": f"# Vent delay {n}\n\nThe default vent delay suits kiln {n}.\n" for n in range(25)},
     "kiln/typing_notes.py": "def cast(value):\n    return value  # pyright can't follow this\n",
     "pyproject.toml": f"[project]\n{OPTIONS}\n[tool.pyright]\nstrict = true\n\n[tool.x]\n{OPTIONS}",
     "package.json": json.dumps({f"key{n}": n for n in range(30)} | {"engines": {"node": "22.1"}}, indent=2),
@@ -72,6 +76,15 @@ def test_the_first_hit_shows_the_answer_in_any_kind_of_file(search, query, path,
 
 def test_a_question_about_a_value_gets_the_line_that_sets_it(search):
     assert any("or 45" in hit.text for hit in search("what is the default for soak minutes").hits[:2])
+
+
+def test_the_line_that_sets_a_value_is_found_among_many_pages_about_it(search):
+    assert any("o.ventDelay ??=" in hit.text for hit in search("what is the default vent delay").hits[:2])
+
+
+def test_no_budget_makes_a_hit_longer_than_a_window(search):
+    hit = search("start is missing a step", max_tokens=20_000).hits[0]
+    assert hit.symbol == "start" and hit.end_line - hit.start_line == 79
 
 
 def test_a_likely_file_gives_several_functions_before_its_class_docstring(search):

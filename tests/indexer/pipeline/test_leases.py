@@ -16,7 +16,7 @@ from tests.support.repositories import commit, git
 FILES = {f"m{number}.py": f"heron = {number}\n" for number in range(12)}
 AS_IF_LARGE = """
 from pgrecall.db import space
-space._ALWAYS_EXACT = 0
+space.ALWAYS_EXACT = 0
 from pgrecall.indexer.cli import main
 main()
 """
@@ -106,7 +106,7 @@ def test_a_rerun_does_not_wait_for_its_own_lease(machines, provider):
 
 
 def test_a_kill_during_the_first_index_build_is_made_good(machines, cli, monkeypatch):
-    monkeypatch.setattr("pgrecall.db.space._ALWAYS_EXACT", 0)
+    monkeypatch.setattr("pgrecall.db.space.ALWAYS_EXACT", 0)
     alice = machines[0]
     indexes = "SELECT indexname FROM pg_indexes WHERE indexname LIKE 'vectors_hnsw%'"
     with cli.connect() as db, db.transaction():

@@ -48,7 +48,7 @@ def test_mistral_gets_the_path_and_the_whole_window_after_an_estimate(app, mistr
     ((estimate, sent_before),) = notes
     assert "5 texts" in estimate and "tokens" in estimate and "$" in estimate and sent_before == 0
     assert "under 1 MB on top of" in estimate and not vector_indexes(app)
-    monkeypatch.setattr("pgrecall.db.space._ALWAYS_EXACT", 0)
+    monkeypatch.setattr("pgrecall.db.space.ALWAYS_EXACT", 0)
     app.run("index")
     ((index,),) = app.sql("SELECT indexdef FROM pg_indexes WHERE indexname LIKE 'vectors_hnsw%'")
     assert "hnsw" in index and "halfvec(1536)" in index and "cosine" in index

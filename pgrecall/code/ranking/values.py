@@ -1,0 +1,40 @@
+"""For a query that asks for a default, a limit or a version: the lines that give a literal value."""
+
+import re
+from collections.abc import Sequence
+
+from pgrecall.code.ranking.passage_text import PassageText
+from pgrecall.code.ranking.query import Query
+from pgrecall.search.scoring import Floats, best_first
+from pgrecall.search.terms import piece_terms, whole_term
+
+_MOST_LINES = 500
+_LITERAL = re.compile(r"[=:,]\s*+(?:[^\"'\n]{0,80}?\b\d|[\"']|true|false)|\bv?\d+\.\d", re.IGNORECASE)
+_ASSIGNMENT = re.compile(
+    r"(?<!\w)(\w++)[\"'\]]{0,2}(?:\s*+(?:\?\?|\|\||:)?=(?![=>])|:)"
+    r"(?=[^\"'\n]{0,80}?(?:\b\d|\btrue\b|\bfalse\b)|\s*[\"'])"
+)
+
+
+def literal_rows(query: Query, text: PassageText, title: Floats) -> dict[int, float]:
+    """For each, the share of the query that it and its definition's name hold."""
+    if not query.asks_for_value:
+        return {}
+    passage = text.passage_of_row[text.rows]
+    held = (text.in_line | text.in_name[passage]) @ title * ~text.is_comment[text.rows]
+    rows = {int(text.rows[at]): float(held[at]) for at in best_first(held, _MOST_LINES).tolist()}
+    return {row: share for row, share in rows.items() if _LITERAL.search(text.line(row)[:500])}
+
+
+def setting_row(query: Query, text: PassageText, rows: Sequence[int], is_source: Sequence[bool]) -> int | None:
+    """The first of these lines of source that assigns to a name which the query spells, as `maxAge` for "max age"."""
+
+    def is_spelt(name: str) -> bool:
+        pieces = piece_terms(name)
+        return whole_term(name) in query.compounds or (len(pieces) > 1 and query.title_terms.issuperset(pieces))
+
+    for row in rows:
+        in_source = is_source[text.source_of[text.passage_of_row[row]]]
+        if in_source and any(map(is_spelt, _ASSIGNMENT.findall(text.line(row)[:500]))):
+            return row
+    return None
