@@ -1,4 +1,4 @@
-"""Why a server turns a login away, and the record that keeps a wrong password from being tried again.
+"""Why a server turns a login away, and the record that keeps a wrong password from being tried again soon.
 
 Supabase blocks an address, for all its clients, after ten wrong passwords in 150 seconds. Every hook is a new process,
 so the record is a file, and until a password has been accepted one process at a time tries it.
@@ -23,7 +23,7 @@ IS_FULL = re.compile("too many (?:clients|connections)|connection slots|max.?cli
 IS_WRONG_PASSWORD = re.compile("(?:password|SASL) authentication failed|wrong password", re.I)
 _WAYS_OUT = {
     IS_WRONG_PASSWORD: "Correct the password in {variable}. So that this address is not blocked, this one is tried "
-    "again only by `pgrecall doctor`.",
+    "again only after five minutes, or by `pgrecall doctor`.",
     re.compile("too many authentication (?:failures|errors)", re.I): "Supabase has blocked this address for two "
     "minutes. Correct the password of every client here, then try again.",
     re.compile(r"tenant(?:/| or )user\b.*not found", re.I): "If the Supabase project is paused, resume it in the "
@@ -33,6 +33,8 @@ _WAYS_OUT = {
 _IS_UNREACHABLE = re.compile("resolve host|translate host|unreachable|no route to host|timeout expired", re.I)
 _TRUSTED_SECONDS = 2
 """A burst of logins after an accepted one need not take turns."""
+REFUSED_SECONDS = 300
+"""The password may have been set on the server since. This is twice Supabase's span, as machines share an address."""
 _COUNTED_SECONDS, _MOST_COUNTED, _MOST_KEPT = 150, 3, 16
 
 
@@ -84,13 +86,14 @@ class Login:
 
     def refused(self, reason: str) -> None:
         record = read_json(self._record)
-        reasons = [*record.get("reasons", {}).items(), (self._secret, reason)][-_MOST_KEPT:]
+        reasons = [*record.get("refused", {}).items(), (self._secret, (time.time(), reason))][-_MOST_KEPT:]
         with suppress(OSError):
-            write_json(self._record, {"reasons": dict(reasons), "times": [*_recent_times(record), time.time()]})
+            write_json(self._record, {"refused": dict(reasons), "times": [*_recent_times(record), time.time()]})
             self._accepted.unlink(missing_ok=True)
 
     def _raise_if_refused(self) -> None:
-        if reason := read_json(self._record).get("reasons", {}).get(self._secret):
+        then, reason = read_json(self._record).get("refused", {}).get(self._secret, (0, ""))
+        if 0 <= time.time() - then < REFUSED_SECONDS:
             raise RefusedBefore(reason)
 
     def _is_trusted(self) -> bool:
@@ -103,7 +106,8 @@ def allow_another_try() -> None:
     """For a person who may have mended it on the server. Even they get only three tries in Supabase's span."""
     for path in (data_folder() / "logins").glob("*.json"):
         if len(times := _recent_times(read_json(path))) < _MOST_COUNTED:
-            write_json(path, {"times": times})
+            with suppress(OSError):
+                write_json(path, {"times": times})
 
 
 def _recent_times(record: Mapping[str, Any]) -> list[float]:

@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -74,6 +75,20 @@ def test_doctor_tries_a_refused_password_again_but_not_without_end(supabase, app
     for _ in range(4):
         assert "Correct the password" in app.run("doctor", status=1).stdout
     assert supabase.failed_logins == 3
+
+
+def test_a_refusal_does_not_outlive_a_mended_server(supabase, app, monkeypatch):
+    def wait(seconds):
+        later = time.time() + seconds
+        monkeypatch.setattr("pgrecall.db.refusals.time", SimpleNamespace(time=lambda: later))
+
+    supabase.password = "not-set-yet"
+    for seconds, failures in ((0, 1), (290, 1), (310, 2), (320, 2)):
+        wait(seconds)
+        assert "five minutes" in app.error("list") and supabase.failed_logins == failures
+    supabase.password = "first-password"
+    wait(620)
+    assert app.json("list")["projects"] == []
 
 
 def test_each_other_refusal_names_its_way_out_and_passes(supabase, app, monkeypatch):
