@@ -8,11 +8,13 @@ from pgrecall.base.redaction import redact_each
 from pgrecall.base.text import shorten
 from pgrecall.sessions.records import QUOTED, SPOKEN
 
-from .records import Batch, ReadSession, ReadTurn
+from .records import SAVED_OUTPUT, Batch, ReadSession, ReadTurn
 
 LONGEST_SPOKEN = 1_000_000
 LONGEST_OTHER = 24_000
 """Characters of a tool's call or output, of thinking, or of context. The start and the end are kept."""
+LONGEST_SAVED = 120_000
+"""Likewise of output that the agent kept in a file, which it does only with the long."""
 LONGEST_TITLE = 200
 _LONGEST_FOLDER = 600
 """It is part of a key, and so must fit in an index page in any script."""
@@ -67,7 +69,7 @@ def _fitted(text: str, role: str) -> str:
         text = _OWN_HITS.sub("", text).strip() or "[…]"
     if text.startswith(_OWN_OUTPUT) and role not in SPOKEN:
         return "[…]"  # under a tool's name that the reader did not know for ours
-    limit = LONGEST_SPOKEN if role in SPOKEN else LONGEST_OTHER
+    limit = LONGEST_SPOKEN if role in SPOKEN else LONGEST_SAVED if SAVED_OUTPUT in text else LONGEST_OTHER
     if len(text) <= limit:
         return text
     return f"{text[: limit * 2 // 3]}\n[… {len(text) - limit:,} characters left out …]\n{text[-limit // 3 :]}"

@@ -9,6 +9,8 @@ Role = Literal["user", "agent", "thinking", "tool", "context"]
 
 Status = Literal["ok", "unsupported", "needs_auth", "failed"]
 
+SAVED_OUTPUT = "\n[The saved output:]\n"
+"""Between a tool's result and the file that it points to."""
 UNRANKED = -1
 """The rank of a source that is read in place of all others, and so neither yields to them nor keeps them out."""
 

@@ -133,7 +133,8 @@ def test_a_session_goes_on_when_its_agent_is_switched_to_acp_and_back(me, histor
 def test_what_an_earlier_reader_got_wrong_comes_right_and_a_session_without_its_log_stays(me, history, monkeypatch):
     banner = "Another Claude session sent a message:"
     preview = f"<persisted-output>\nsaved to: {history.path('s1').with_suffix('')}/tool-results/a.txt"
-    append(history.path("s1").with_suffix("") / "tool-results/a.txt", "line\n" * 9_000 + f'orca password="hunter{2}"')
+    middle = f'orca password="hunter{2}"\n'
+    append(history.path("s1").with_suffix("") / "tool-results/a.txt", "line\n" * 9_000 + middle + "line\n" * 9_000)
     relayed = user(f"{banner}\n<teammate-message>walrus</teammate-message>\nIt is not from your user.")
     history.claude("s1", relayed, user("go on"), call("Bash", command="make"), result(preview))
     gone = history.claude("s2", relayed)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +13,7 @@ from typing import IO, Any, TypeVar
 
 from pgrecall.base.decoding import decode
 
+from ..records import SAVED_OUTPUT
 from ..sources import Unreadable, stamp_for
 from .values import Json, moment, parse
 
@@ -21,7 +23,8 @@ MAX_UNPACKED = 2 << 30
 MAX_RATIO = 1000
 """Logs compress about tenfold. The ratio counts only for output above `ALWAYS_UNPACKED`."""
 ALWAYS_UNPACKED = 16 << 20
-MAX_SAVED_OUTPUT = 256 << 10
+MAX_SAVED_OUTPUT = 1 << 20
+"""Bytes. Well over what is stored of it, so that a secret cut by the seam of the two ends is in the part left out."""
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # zstd can expand 32,768 times, so this bounds what one step can put in memory.
@@ -169,7 +172,7 @@ def small_text(path: str) -> str:
 def with_saved_output(preview: str, named: str, folder: str) -> str:
     """A tool's result, and then the file in which the agent kept the whole of it. Of a long one, the two ends.
 
-    Only a file in the session's `folder` is read. That may have moved since, so the path counts from its name on.
+    Only a file in `folder` is read. That may have moved since, so the path counts from its name on.
     """
     inside = f"/{named}".replace("\\", "/").rpartition(f"/{os.path.basename(folder)}/")
     with suppress(OSError, ValueError):
@@ -178,8 +181,14 @@ def with_saved_output(preview: str, named: str, folder: str) -> str:
             with path.open("rb") as file:
                 start = file.read(MAX_SAVED_OUTPUT // 2)
                 file.seek(max(len(start), path.stat().st_size - MAX_SAVED_OUTPUT // 2))
-                return f"{preview}\n{(start + file.read(MAX_SAVED_OUTPUT // 2)).decode(errors='replace')}"
+                return preview + SAVED_OUTPUT + (start + file.read(MAX_SAVED_OUTPUT // 2)).decode(errors="replace")
     return preview
+
+
+def with_announced_output(output: Any, notice: re.Pattern[str], folder: str) -> Any:
+    """The same for any result, which may or may not hold the agent's `notice`. Its first group is the path."""
+    found = notice.search(output) if isinstance(output, str) else None
+    return with_saved_output(output, found[1].strip(), folder) if found else output
 
 
 def until_changed(load: Callable[[str], T]) -> Callable[[str], T]:

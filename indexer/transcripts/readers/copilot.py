@@ -1,12 +1,16 @@
 """GitHub Copilot CLI: a log of events for each session, with its subagents' among them."""
 
 import os
+import re
+import stat
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
 from ..parsing.draft import SessionDraft
-from ..parsing.files import document, extension, modified, small_text, stem
+from ..parsing.files import document, extension, modified, small_text, stem, with_saved_output
 from ..parsing.logs import Log
 from ..parsing.markup import Markup
 from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, string, text_of
@@ -20,6 +24,7 @@ _MARKUP = Markup(
 )
 _FAMILIES = ("session.", "assistant.", "tool.", "system.", "hook.", "subagent.", "skill.", "permission.", "abort")
 _CALLS_KEPT = 100
+_SAVED = re.compile(r"Output too large to read at once .{1,30} Saved to: (/.*/[\d-]*copilot-tool-output-[\w-]+\.txt)\n")
 
 
 def read(reading: Reading) -> Iterator[Batch]:
@@ -58,7 +63,7 @@ class CopilotLog(Log):
                 self._call(draft, data.get("toolName"), data)
             case "tool.execution_complete":
                 result = data.get("result")
-                output = [dig(result, "content") or string(result), data.get("error")]
+                output = [_with_saved_output(dig(result, "content") or string(result)), data.get("error")]
                 draft.result(output, data.get("toolCallId"), data.get("success") is False)
             case "session.compaction_complete":
                 draft.add("context", string(data.get("summaryContent")))
@@ -98,6 +103,16 @@ class CopilotLog(Log):
         titles = [title for key in ("name", "summary") if (title := string(workspace.get(key)).strip())]
         self.draft.entitle(min(titles, key=lambda title: title.endswith(("...", "…")), default=None))
         self.draft.folder = self.draft.folder or string(workspace.get("cwd"))
+
+
+def _with_saved_output(output: Any) -> Any:
+    """It saves to the system's temporary folder, where another user could leave a file or a link of that name."""
+    if sys.platform != "win32" and (found := _SAVED.match(string(output))):
+        with suppress(OSError, ValueError):
+            status = os.lstat(found[1])
+            if stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and status.st_uid == os.getuid():
+                return with_saved_output(output, found[1], os.path.dirname(found[1]))
+    return output
 
 
 def _workspace(folder: str) -> Json:

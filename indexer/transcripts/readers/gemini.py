@@ -22,7 +22,7 @@ from ..parsing.files import (
     record_in,
     small_text,
     stem,
-    with_saved_output,
+    with_announced_output,
 )
 from ..parsing.logs import BAD_LINE, Log
 from ..parsing.markup import Markup, Piece
@@ -41,7 +41,8 @@ _EDITOR_STATE = re.compile(
     r"\s*Here is (?:a summary of changes in )?the user's (?:current )?editor context(?:[^\n]*\n```json\n.*?\n```|.*)",
     re.DOTALL,
 )
-_MASKED = re.compile(r"<tool_output_masked>.*(?:Full output available at|For full output see): ([^\n]+)", re.DOTALL)
+_MASKED = re.compile(r"(?s)\A<tool_output_masked>.*(?:Full output available at|For full output see): ([^\n]+)")
+_QWEN_SAVED = re.compile(r"has been truncated\.\nThe full output has been saved to: (.{1,2000}\.output)\n")
 _ESCAPED_OWN_TAG = re.compile(r"&lt;(/?pgrecall-context)&gt;")
 """As it stores a hook's text."""
 _HASH = re.compile(r"[0-9a-f]{64}")
@@ -181,15 +182,11 @@ def _add_message(draft: SessionDraft, message: Json, saved_outputs: str) -> None
         for call in calls:
             server = displayed_server(call.get("displayName"))
             draft.call(call.get("name"), call.get("args"), call.get("id"), server=server)
-            outputs = [_unmasked(_output(part), saved_outputs) for part in blocks_of(call.get("result"))]
+            parts = blocks_of(call.get("result"))
+            outputs = [with_announced_output(_output(part), _MASKED, saved_outputs) for part in parts]
             draft.result(outputs, call.get("id"), call.get("status") in ("error", "cancelled"))
     else:
         draft.add("context", text_of(message.get("content")))
-
-
-def _unmasked(output: Any, folder: str) -> Any:
-    masked = _MASKED.match(string(output))
-    return with_saved_output(output, masked[1].strip(), folder) if masked else output
 
 
 def split_editor_state(text: str) -> tuple[str, str]:
@@ -206,7 +203,7 @@ def _prompt_pieces(content: Any) -> list[Piece]:
     return [*pieces, *(("context", state) for state, _ in parts if state), ("context", files)]
 
 
-def _add_parts(draft: SessionDraft, parts: list[Json], failed: bool = False) -> None:
+def _add_parts(draft: SessionDraft, parts: list[Json], failed: bool = False, saved_outputs: str = "") -> None:
     """What the model said, or its tools. Streaming may have cut one text into several parts."""
     draft.add("thinking", "".join(string(part.get("text")) for part in parts if part.get("thought")))
     draft.add("agent", "".join(string(part.get("text")) for part in parts if not part.get("thought")))
@@ -214,7 +211,10 @@ def _add_parts(draft: SessionDraft, parts: list[Json], failed: bool = False) -> 
         if call := mapping(part.get("functionCall")):
             draft.call(call.get("name"), call.get("args"), call.get("id"))
         elif response := mapping(part.get("functionResponse")):
-            draft.result(_output(part), response.get("id"), failed or bool(dig(response, "response", "error")))
+            output = (
+                with_announced_output(_output(part), _QWEN_SAVED, saved_outputs) if saved_outputs else _output(part)
+            )
+            draft.result(output, response.get("id"), failed or bool(dig(response, "response", "error")))
 
 
 def _output(part: Json) -> Any:
@@ -253,7 +253,9 @@ class QwenLog(Log):
             _add_parts(draft, parts)
         else:
             failed = dig(record, "toolCallResult", "status") in ("error", "cancelled")
-            _add_parts(draft, [part for part in parts if "functionResponse" in part], failed)
+            root = self.source.path.rpartition(f"{os.sep}projects{os.sep}")[0]
+            results = [part for part in parts if "functionResponse" in part]
+            _add_parts(draft, results, failed, root and os.path.join(root, "tmp"))
         return True
 
     def _name(self, recorded: str) -> None:

@@ -3,19 +3,22 @@
 The older store is a tree, with a JSON file for each session, message and part. Messages are alike in both.
 """
 
+import re
 from collections.abc import Iterable, Iterator
-from os.path import basename, dirname
+from os.path import basename, dirname, join
 from typing import Any
 
 from ..parsing.database import Changes, SqliteFile, json_in, opened
 from ..parsing.draft import SessionDraft
-from ..parsing.files import companion, document, stem
+from ..parsing.files import companion, document, stem, with_announced_output
 from ..parsing.markup import Piece
-from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, string
+from ..parsing.values import Json, dig, identifier, mapping, mappings, moment, string, text_of
 from ..records import Batch, Role
 from ..sources import Reading, UnknownSchema, Unreadable, digest, matching
 
 _UNTITLED = ("New session - ", "Child session - ")
+_SAVED = re.compile(r"(?:Full output saved to:|full content saved to) (.{1,2000}?[/\\]tool_\w+)")
+_SAVED_FOLDER = "tool-output"
 
 
 def read(reading: Reading) -> Iterator[Batch]:
@@ -29,6 +32,7 @@ def read(reading: Reading) -> Iterator[Batch]:
 class _OpencodeStore:
     def __init__(self, reading: Reading, database: SqliteFile) -> None:
         self._reading, self._database = reading, database
+        self._saved_outputs = join(dirname(reading.source.path), _SAVED_FOLDER)
         database.require("session_v2" if "session_v2" in database.tables else "session", "id")
         if "session_message" in database.tables:
             database.require("session_message", "id", "session_id", "type", "data")
@@ -74,7 +78,7 @@ class _OpencodeStore:
         for position, row in enumerate(rows):
             message = self._record(row["data"])
             draft.begin_at(moment(dig(message, "time", "created")) or moment(row.get("time_created")), position)
-            _add_typed_message(draft, row["type"], message)
+            _add_typed_message(draft, row["type"], message, self._saved_outputs)
             yield from draft.overflow()
 
     def _read_parts(self, draft: SessionDraft) -> Iterator[Batch]:
@@ -83,7 +87,7 @@ class _OpencodeStore:
             message = self._record(row["data"])
             draft.begin_at(moment(dig(message, "time", "created")) or moment(row.get("time_created")), position)
             parts = [self._record(part["data"]) for part in self._database.rows("opencode_parts", row["id"])]
-            _add_message(draft, message, parts)
+            _add_message(draft, message, parts, self._saved_outputs)
             yield from draft.overflow()
 
     def _record(self, cell: Any) -> Json:
@@ -109,7 +113,8 @@ def read_tree(reading: Reading) -> Iterator[Batch]:
     for position, key in enumerate(order):
         parts = _documents(reading, matching(storage, ["part", *([name] if is_oldest else []), key, "*.json"]))
         draft.begin_at(created[key], position)
-        _add_message(draft, messages[key], list(parts.values()) or mappings(messages[key].get("parts")))
+        listed = list(parts.values()) or mappings(messages[key].get("parts"))
+        _add_message(draft, messages[key], listed, join(dirname(storage), _SAVED_FOLDER))
         yield from draft.overflow()
     yield from draft.flush()
 
@@ -132,7 +137,7 @@ def _describe(draft: SessionDraft, title: Any, folder: Any, parent_id: Any, time
         draft.include(moment(time))
 
 
-def _add_message(draft: SessionDraft, message: Json, parts: list[Json]) -> None:
+def _add_message(draft: SessionDraft, message: Json, parts: list[Json], saved_outputs: str) -> None:
     """Before 2.0, the text is in parts."""
     if message.get("role") == "user":
         pieces: list[Piece] = [
@@ -154,16 +159,18 @@ def _add_message(draft: SessionDraft, message: Json, parts: list[Json]) -> None:
             case "tool":
                 state, call_id = mapping(part.get("state")), part.get("callID") or part.get("id")
                 draft.call(part.get("tool") or part.get("name"), state.get("input"), call_id)
-                output = [state.get("output") or state.get("content"), state.get("error")]
-                draft.result(output, call_id, state.get("status") == "error")
+                output = with_announced_output(
+                    text_of(state.get("output") or state.get("content")), _SAVED, saved_outputs
+                )
+                draft.result([output, state.get("error")], call_id, state.get("status") == "error")
 
 
-def _add_typed_message(draft: SessionDraft, kind: Any, message: Json) -> None:
+def _add_typed_message(draft: SessionDraft, kind: Any, message: Json, saved_outputs: str) -> None:
     match kind:
         case "user":
             draft.add("user", string(message.get("text")))
         case "assistant":
-            _add_message(draft, message, mappings(message.get("content")))
+            _add_message(draft, message, mappings(message.get("content")), saved_outputs)
         case "compaction":
             draft.add("context", string(message.get("summary")))
         case "shell":

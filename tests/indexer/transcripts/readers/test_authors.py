@@ -64,7 +64,7 @@ def test_a_saved_output_is_read_within_a_bound_and_only_from_the_sessions_folder
     child = claude("user", [result([text(f"<persisted-output>\nFull output saved to: {saved}\n")])], "c")
     write(folder / "subagents/agent-a.jsonl", [child])
     outputs = archive.sync().sessions[ID].texts("tool")
-    assert all(output.endswith("filler\nlast") and len(output) < 300_000 for output in outputs[:2])
+    assert all(output.endswith("filler\nlast") and len(output) < 1_100_000 for output in outputs[:2])
     assert outputs[2:] == [preview] * len(unread)
     assert archive.sessions["agent-a"].texts("tool")[0].endswith("last")
 
@@ -107,7 +107,52 @@ def test_gemini_editor_state_other_servers_and_masked_output(home, archive):
     write(home / GEMINI_CHAT, [{"sessionId": ID}, *messages, gemini("3", "gemini", "", toolCalls=calls)])
     stored = archive.sync().only
     assert stored.said[:3] == [("context", state), ("user", PROMPT), ("context", changes)]
-    assert (stored.session.title, stored.texts("tool")) == (PROMPT, ["find_symbol", f"{masked}\nwalrus"])
+    assert (stored.session.title, stored.texts("tool")) == (
+        PROMPT,
+        ["find_symbol", f"{masked}\n[The saved output:]\nwalrus"],
+    )
+
+
+def _saved_by_opencode(home, path, monkeypatch):
+    monkeypatch.setattr(
+        formats, "OUTPUT", f"start\n\nThe output was truncated. Full output saved to: {path}\nUse Grep."
+    )
+    formats.opencode_1(home, PROMPT)
+
+
+def _saved_by_opencode_2(home, path, monkeypatch):
+    monkeypatch.setattr(formats, "OUTPUT", f"start\n... output truncated; full content saved to {path} ...\nend")
+    formats.opencode_2(home, PROMPT)
+
+
+def _saved_by_qwen(home, path, monkeypatch):
+    notice = "Tool output was too large and has been truncated.\nThe full output has been saved to"
+    monkeypatch.setattr(formats, "OUTPUT", f"{notice}: {path}\nTo read it")
+    formats.qwen_log(home, PROMPT)
+
+
+def _saved_by_copilot(home, path, monkeypatch):
+    monkeypatch.setattr(formats, "OUTPUT", f"Output too large to read at once (23.7 KB). Saved to: {path}\nConsider")
+    formats.copilot_events(home, PROMPT)
+
+
+@pytest.mark.parametrize("is_link", [False, True])
+@pytest.mark.parametrize(
+    ("plant", "name"),
+    [
+        (_saved_by_opencode, ".local/share/opencode/tool-output/tool_0a1B"),
+        (_saved_by_opencode_2, ".local/share/opencode/tool-output/tool_0a1B"),
+        (_saved_by_qwen, ".qwen/tmp/c53e/run_shell_command_f041.output"),
+        (_saved_by_copilot, "my temp/1775-copilot-tool-output-ron47y.txt"),
+    ],
+)
+def test_other_agents_saved_output_is_read_but_not_through_a_link(plant, name, is_link, home, archive, monkeypatch):
+    saved = write(home / name, "walrus")
+    if is_link:
+        saved.symlink_to(saved.rename(home / "private.txt"))
+    plant(home, saved, monkeypatch)
+    output = archive.sync().only.texts("tool")[-1]
+    assert str(saved) in output and output.endswith("walrus") != is_link
 
 
 def test_qwen_knows_a_mods_prompt_and_a_parent_session(home, archive):
