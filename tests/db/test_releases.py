@@ -8,7 +8,7 @@ from pgrecall import __version__
 from pgrecall.db.backup import archive
 from pgrecall.db.migrations import latest_version, migration_files
 from tests.db.freeze_database import RELEASES
-from tests.support.databases import member, readable_by
+from tests.support.databases import member, readable_by, vector_indexes
 from tests.support.history import hits
 
 
@@ -136,3 +136,16 @@ def test_a_personal_import_with_no_type_is_known_by_its_name_or_heading(cli, mon
     seen = {text for (text,) in member(cli, "viewer", "reader").sql("SELECT content FROM pgrecall.memories")}
     assert {name: (text, text not in seen) for name, (text, _) in UNTYPED.items()} == UNTYPED
     assert ("ferrets" in cli.run("memory", "list", "-p", "app").stdout) == is_in_place
+
+
+@pytest.mark.own_server
+@pytest.mark.parametrize(("windows", "kept"), [(20_000, 0), (20_001, 1)])
+def test_an_upgrade_drops_a_vector_index_that_no_checkout_needs(cli, monkeypatch, windows, kept):
+    released = {version: file for version, file in migration_files().items() if version <= 7}
+    with monkeypatch.context() as patch:
+        cli.sql("DROP SCHEMA IF EXISTS pgrecall CASCADE")
+        patch.setattr("pgrecall.db.migrations.migration_files", lambda: released)
+        cli.run("db", "restore", RELEASES / "0.1.0.zip", "--replace")
+        cli.sql("UPDATE pgrecall.checkouts SET windows = %s", windows)
+        before = len(vector_indexes(cli)), cli.count("vectors")
+    assert before[0] == 1 and (len(vector_indexes(cli)), cli.count("vectors")) == (kept, before[1])
