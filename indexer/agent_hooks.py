@@ -27,8 +27,11 @@ from .service.wire import Declined, Unanswered, ask_if_running, message_for
 
 START_SECONDS, RECALL_SECONDS = 1.6, 0.8
 """Of the two seconds and the one that are promised, the rest is for starting Python."""
-SECOND_TRY_SHARE = 0.5
-"""With no answer by then, the start context is read here too, against the index as it is."""
+SECOND_TRY_SHARE, DISTANT_TRY_SHARE = 0.5, 0.3
+"""With no answer by then, the start context is read here too, against the index as it is.
+
+Sooner for a database that may be far, where a login alone takes seven round trips.
+"""
 WAITING_SHARE = 0.5
 """Of a prompt's time, which may go to transcripts that are still being read."""
 STDIN_SECONDS, LARGEST_EVENT = 0.2, 32 << 20
@@ -114,7 +117,12 @@ def _start_text(event: Event) -> str:
     texts = SimpleQueue[str]()
     _attempt(texts, partial(_start_context, _answer_to, message(request)))
     with suppress(Empty):
-        return texts.get(timeout=event.seconds_left(START_SECONDS, SECOND_TRY_SHARE))
+        return texts.get(timeout=event.seconds_left(START_SECONDS, DISTANT_TRY_SHARE))
+    with suppress(Empty, OSError, PgrecallError):
+        from pgrecall.config import load_settings
+
+        if not load_settings(Path(event.folder), event.env_file).database_url:
+            return texts.get(timeout=event.seconds_left(START_SECONDS, SECOND_TRY_SHARE))
     _attempt(texts, partial(_start_context, _answer_here, message(request | {"refreshes": False})))
     with suppress(Empty):
         return texts.get(timeout=event.seconds_left(START_SECONDS))

@@ -116,8 +116,9 @@ class Calls:
         with self._making_runner:
             if self._runner is None:
                 from pgrecall.db.pools import Pools
+                from pgrecall.db.read_ahead import Habits
                 from pgrecall.indexer.service.updating import LocalUpdater
                 from pgrecall.ops.running import Runner
 
-                self._runner = Runner(Pools(_CONNECTIONS, _IDLE_SECONDS).connect, LocalUpdater())
+                self._runner = Runner(Pools(_CONNECTIONS, _IDLE_SECONDS).connect, LocalUpdater(), habits=Habits())
         return self._runner.perform(call, call.settings(), progress)

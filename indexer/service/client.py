@@ -42,11 +42,13 @@ def ask_service(call: Call) -> Answer | None:
 def perform_here(call: Call, progress: Progress, confirm: Callable[[str], bool] | None = None) -> Answer:
     """On a connection of its own."""
     from pgrecall.db.connect import connect
+    from pgrecall.db.read_ahead import Habits
     from pgrecall.ops.running import Runner
 
     from .updating import LocalUpdater
 
-    return Runner(connect, LocalUpdater(call.source == "hook"), confirm).perform(call, call.settings(), progress)
+    runner = Runner(connect, LocalUpdater(call.source == "hook"), confirm, None if call.source == "job" else Habits())
+    return runner.perform(call, call.settings(), progress)
 
 
 def service_state() -> dict[str, Any]:

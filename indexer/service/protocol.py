@@ -18,6 +18,7 @@ BEAT_SECONDS = 0.25
 class IndexFolder(Request, operation=f"{__package__}.indexing:index"):
     """A person's own `index`, in the call's folder."""
 
+    READS_AHEAD = False
     is_exact: bool = False
     extensions: tuple[str, ...] | None = None
     max_file_size: int | None = None

@@ -66,13 +66,11 @@ class Service(Upkeep):
         if isinstance(call.request, Attend):
             self._attend(call, settings, call.request.is_first)
             return Answer()
-        runner = self._runner
         if isinstance(call.request, IndexFolder):
             if settings.warnings or not self._is_routine(call, settings, call.request):
                 raise Declined
             progress = Declining()  # work belongs in their terminal, where Ctrl-C stops what it spends
-            runner = replace(runner, habits=None)  # it looks again at what others have done meanwhile
-        answer = runner.perform(call, settings, progress)
+        answer = self._runner.perform(call, settings, progress)
         if isinstance(call.request, StartConversation) and settings.recall:
             self._prepare_recall(call, settings)
         if isinstance(call.request, RecallForPrompt) and (poll := due_poll(call, settings)):

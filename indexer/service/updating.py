@@ -61,6 +61,10 @@ class LocalUpdater:
         self._detached: dict[object, float] = {}
 
     def update_index(self, context: Context, target: Target, depth: Depth) -> Checkout:
+        with context.db.reading_anew():
+            return self._updated(context, target, depth)
+
+    def _updated(self, context: Context, target: Target, depth: Depth) -> Checkout:
         run = update_keywords(context, target)
         if run.tally.parsed and context.source != "hook":
             _collect_now_and_then(context)
@@ -81,7 +85,7 @@ class LocalUpdater:
         if wait and db.writable and sum(lacking_facts(db, checkout).values()) > LINES_A_SECOND * wait:
             self._detach(context, ReadFacts(checkout.id), context.cwd)
             return
-        with parser_pool() as pool:
+        with db.reading_anew(), parser_pool() as pool:
             update_facts(db, context.settings, checkout, pool, context.progress, wait or FOREVER)
 
     def read_symbols(self, context: Context, texts: Sequence[tuple[str, str, str]]) -> Sequence[Sequence[Any]]:
@@ -95,7 +99,8 @@ class LocalUpdater:
         if self._may_be_cut_short:
             self._detach(context, SyncTranscripts(ask_agents), context.cwd)
         sync = transcript_sync(context, context.seconds_left() or _OTHER_SYNC_SECONDS)
-        sync.everything() if ask_agents else sync.catch_up()
+        with context.db.reading_anew():
+            sync.everything() if ask_agents else sync.catch_up()
         return sync.summary
 
     def read_commits(self, context: Context, checkout: Checkout) -> None:

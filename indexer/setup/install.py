@@ -3,24 +3,28 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from pgrecall.base.environment import environment
 from pgrecall.base.own_folders import config_folder
-from pgrecall.base.progress import Progress
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.text import plural
 from pgrecall.config import Settings
 from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
+from pgrecall.errors import PgrecallError
 from pgrecall.gate import recipient, sends_text
+from pgrecall.ops.requests import Call, StartConversation
 from pgrecall.projects import git
 from pgrecall.projects.models import mismatch, needs_consent
 from pgrecall.sessions.consent import refusal
 
 from ..pipeline.binding import IndexChoice
 from ..pipeline.run import IndexRun
+from ..service.client import perform_here
 from ..service.updating import start_embedding, start_reading_commits
 from . import claude_settings
 from .claude_memory import MemoryTakeover
@@ -57,7 +61,15 @@ class Installer:
                     if finding.status == "failed":
                         self._failed.add(name)
                     yield finding
+        self._rehearse_start()
         yield from shell_only_settings(self.settings)
+
+    def _rehearse_start(self) -> None:
+        """So that the first conversation's hook can read ahead. Otherwise a distant database takes it too long."""
+        if self._db and self.settings.database_url and "session-hook" not in self.choices.skipped:
+            request = StartConversation(refreshes=False)
+            with suppress(PgrecallError):  # the hook reports it
+                perform_here(Call(request, str(self.folder), environment(), self.settings.env_file, "hook"), SILENT)
 
     def _steps(self, stack: ExitStack) -> dict[str, Step]:
         command, server = (Launch.current(name, self.settings.env_file) for name in (COMMAND, SERVER))

@@ -143,6 +143,16 @@ class Database:
         if self.ahead:
             self.ahead.outdate(reads_again)
 
+    @contextmanager
+    def reading_anew(self) -> Iterator[None]:
+        """For work that may wait for another process, and must then see what that one did."""
+        ahead, self.ahead = self.ahead, None
+        try:
+            yield
+        finally:
+            self.ahead = ahead
+            self.outdate(reads_again=True)
+
     def steady_value(self, query: str, /, **parameters: object) -> Any:
         rows = self.steady(query, **parameters)
         return rows[0][0] if rows else None

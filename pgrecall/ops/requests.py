@@ -28,6 +28,8 @@ class Request:
     """It runs in one transaction, which records its answer under the call's key. So it may be sent twice."""
     PREPARES: ClassVar[bool] = False
     """It writes, but reads much before it takes any lock, and so may read ahead."""
+    READS_AHEAD: ClassVar[bool] = True
+    """Not if it must look again at what others have done meanwhile."""
     IS_HEAVY: ClassVar[bool] = False
     """It computes for long, or changes files, so it never runs in a process that serves others."""
     MAKES_DATABASE: ClassVar[bool] = True

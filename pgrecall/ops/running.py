@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from importlib import import_module
 from typing import Any
 
-from pgrecall.base.environment import acting_for, existing_folder, libpq_variables
+from pgrecall.base.environment import acting_for, existing_folder
 from pgrecall.base.progress import Progress, Step
 from pgrecall.base.text import budget_for, framing, total_cost
 from pgrecall.config import Settings
@@ -48,7 +48,6 @@ class Runner:
     updater: Updater | None
     confirm: Callable[[str], bool] | None = None
     habits: Habits | None = None
-    """Of a process that serves many calls."""
 
     def perform(self, call: Call, settings: Settings, progress: Progress) -> Answer:
         if not (call.request.MAKES_DATABASE or has_database(settings)):
@@ -90,8 +89,9 @@ class Runner:
             notes = [] if call.source == "cli" else [*settings.warnings]
             asker = existing_folder(call.cwd), call.request.project, call.source, self.updater, notes
             context = Context(db, settings, *asker, progress=progress, deadline=call.deadline, confirm=self.confirm)
-            kind = settings.database_url, libpq_variables(), call.request.OPERATION  # another role may read more
-            ahead = self.habits.reading_ahead(db, kind, call.cwd, context.now) if self.habits else nullcontext()
+            kind = settings, call.request.OPERATION, call.cwd
+            is_brief = call.request.READS_AHEAD and not call.request.IS_HEAVY
+            ahead = self.habits.reading_ahead(db, *kind, context.now) if self.habits and is_brief else nullcontext()
             if not call.request.WRITES:
                 with ahead:
                     return _answer(call, context)

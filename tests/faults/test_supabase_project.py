@@ -91,6 +91,14 @@ def test_a_refusal_does_not_outlive_a_mended_server(supabase, app, monkeypatch):
     assert app.json("list")["projects"] == []
 
 
+def test_the_first_conversation_after_init_starts_in_few_round_trips(supabase, app):
+    app.run("memory", "save", "The walrus is blue.")
+    app.using(PGRECALL_EMBEDDER="none").run("init", "--yes")
+    with supabase.counting() as trips:
+        assert "The walrus is blue." in start_notice(app)
+    assert len(trips) <= 6, trips  # with the login and the check of the schema
+
+
 def test_each_other_refusal_names_its_way_out_and_passes(supabase, app, monkeypatch):
     monkeypatch.setattr("pgrecall.db.opening.ROOM_SECONDS", 0.1)
     supabase.is_paused = True

@@ -1,5 +1,7 @@
 """At 50 ms, each round trip is felt. These are counted through the warm service, in a project with a past."""
 
+import json
+
 import pytest
 
 from tests.recall.test_finding import DECIDED, TASK
@@ -9,6 +11,8 @@ from tests.support.repositories import write
 from tests.support.service import wait_for_background_work
 
 MOST = 5
+OPENING = 2
+"""The login and the check of the schema."""
 NEARBY = 0.005
 ERROR = "LedgerLockedError: ledger snapshot is frozen by reconciler"
 
@@ -80,3 +84,29 @@ def test_searches_and_hooks_make_few_round_trips(shop):
         with relay.counting() as trips:
             assert "no words" in cli.run("search", "!").stderr
         assert len(trips) == 1, repr(trips)
+
+
+@pytest.mark.own_server
+def test_a_new_process_reads_ahead_too_and_does_without_a_damaged_record(shop):
+    shop.cli.run("memory", "save", "Swiss kiosks never refund in cash", "--cite", "billing.py:round_refund")
+    with relaying(shop.cli, NEARBY) as relay:
+        far = shop.cli.using(PGRECALL_DATABASE_URL=relay.url).without_service()
+
+        def trips_of_start(expected="never refund in cash"):
+            variables = {"PGRECALL_DATABASE_URL": relay.url, "PGRECALL_WATCH": "false"}
+            with relay.counting() as trips:
+                assert expected in shop.hook("session-start", variables=variables)
+            return trips
+
+        trips_of_start()
+        shop.cli.run("task", "add", "Count the kiosks")
+        assert len(trips := trips_of_start("Count the kiosks")) <= MOST + OPENING, repr(trips)
+
+        far.run("search", "round refund")
+        files = list((far.settings.data_dir / "habits").iterdir())
+        assert not any(word in file.read_text().lower() for file in files for word in ("kiosk", "swiss", "cash"))
+        gone, changed = ({"requests": [[query, 1, {}]]} for query in ("gone.query", "checkouts.find"))
+        for damage in ("{", '{"requests": 7}', json.dumps(gone), json.dumps(changed)):
+            for file in files:
+                file.write_text(damage)
+            assert "billing.py" in far.run("search", "round refund").stdout and files
