@@ -128,7 +128,7 @@ def test_since(text, expected):
     assert parse_since(text, NOW) == expected
 
 
-@pytest.mark.parametrize("text", ["yesterday", "7", "-7d", "99999999999d", "2026-13-01"])
+@pytest.mark.parametrize("text", ["yesteryear", "7", "-7d", "99999999999d", "2026-13-01"])
 def test_a_bad_since_names_the_forms(text):
     with pytest.raises(InputError, match="30m, 24h, 7d"):
         parse_since(text, NOW)
