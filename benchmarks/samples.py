@@ -59,7 +59,7 @@ class Recorder:
     def reading(self, weights: Weights) -> "Read | None":
         query = parse_query(self.case.query)
         leaders, reading = read_files(
-            self.db, rank([self._pool(query, weights, POOL)], weights, {})[:FILES_READ], query
+            self.db, rank([self._pool(query, weights, POOL)], weights, {})[: FILES_READ[query.kind]], query
         )
         return Read(self.case, query, reading, np.array([leader.score for leader in leaders])) if reading else None
 

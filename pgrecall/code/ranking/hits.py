@@ -30,6 +30,7 @@ SHORT_DEFINITION = 15
 """Lines. It is shown whole, which costs less than a second call for the rest."""
 _LEAD_IN = 6
 """A best line this close to its definition's first is shown together with it."""
+_NO_WORDS = 1e-9
 _AROUND = 1 / (1 + np.abs(np.arange(-2, 3)))
 _COMMENT_SHARE, _ANY_CODE = 0.25, 0.05
 """Code says more than the comments on it, which repeat its words, and any line of it says something."""
@@ -49,11 +50,11 @@ class _Draft:
         numbers, relevance, is_comment = self.reading.lines_of(self.choice.passage)
         self._first, self._last = int(numbers[0]), int(numbers[-1])
         values = np.where(is_comment, relevance * _COMMENT_SHARE, relevance + _ANY_CODE)
-        has_words = self.source.file.words_in_row[numbers - 1] > 0
-        self._by_row = np.zeros(self._last - self._first + 1)
-        self._by_row[numbers - self._first] = values * has_words
-        self._values = dict(zip(numbers[has_words].tolist(), values[has_words].tolist(), strict=True))
-        self._opening = self.symbol.start_line if self.symbol and self.symbol.start_line in self._values else None
+        # Below zero where a line has no word, or belongs to a nested definition.
+        self._by_row = np.full(self._last - self._first + 1, -_NO_WORDS)
+        self._by_row[numbers - self._first] = np.where(self.source.file.words_in_row[numbers - 1], values, -_NO_WORDS)
+        start = self.symbol.start_line if self.symbol else 0
+        self._opening = start if self._first <= start <= self._last and self._by_row[start - self._first] >= 0 else None
         self.order = self._line_order()
 
     def hit(self, score: float) -> Hit:
@@ -103,11 +104,16 @@ class _Draft:
         if symbol and self._opening and symbol.kind in TYPE_KINDS:
             high = min(symbol.end_line, self.source.file.rows)
         yield anchor
+        values = dict(enumerate(self._by_row.tolist(), self._first))
+
+        def near(line: int, way: int) -> float:
+            return sum([values.get(line + way * step, 0) / (1 + step) for step in range(5)])
+
         while True:
             up, down = top > low, bottom < high
             if up and down and not (self._opening and anchor - _LEAD_IN <= self._opening < top):
                 # Towards more matches; failing that, two lines down for each one up.
-                pull = self._near(top - 1, range(0, -5, -1)) - self._near(bottom + 1, range(5))
+                pull = near(top - 1, -1) - near(bottom + 1, 1)
                 up = pull > (_ANY_CODE if 2 * (anchor - top) >= bottom - anchor else -_ANY_CODE)
             if up:
                 yield (top := top - 1)
@@ -117,17 +123,13 @@ class _Draft:
                 return
 
     def _anchor(self) -> int:
-        at, values = self.choice.passage, self._values
+        at, values = self.choice.passage, self._by_row
         has_phrase = self.reading.has_phrase[at]
-        is_by_name = self.reading.signals["named_alone"][at] or max(values.values(), default=0) <= _ANY_CODE
-        if self._opening and is_by_name and not has_phrase:
+        if self._opening and not has_phrase and (self.reading.signals["named_alone"][at] or values.max() <= _ANY_CODE):
             return self._opening
-        near = np.convolve(self._by_row, _AROUND)[2:-2] if self.is_likely and not has_phrase else self._by_row
-        by_line = near.tolist()
-        return max(values, key=lambda line: by_line[line - self._first], default=self._first)
-
-    def _near(self, line: int, steps: range) -> float:
-        return sum([self._values.get(line + step, 0) / (1 + abs(step)) for step in steps])
+        if self.is_likely and not has_phrase:
+            values = np.where(values < 0, values, np.convolve(values, _AROUND)[2:-2])
+        return self._first + int(values.argmax())
 
 
 def cut_hits(

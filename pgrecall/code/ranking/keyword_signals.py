@@ -36,8 +36,8 @@ class KeywordEvidence:
 
 
 def wanted_terms(query: Query) -> list[int]:
-    terms = [*query.terms, *query.compounds]
-    ids = [term_id(field, term) for field in (fields.BODY, fields.NAME, fields.DOC) for term in terms]
+    ids = [term_id(field, term) for field in (fields.BODY, fields.NAME, fields.DOC) for term in query.terms]
+    ids += [term_id(fields.BODY, term) for term in query.compounds]
     names = [*(name.text for name in query.names), *query.qualified_names]
     return ids + [term_id(fields.DEFINITION, name) for name in names]
 

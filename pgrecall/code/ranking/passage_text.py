@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -36,15 +35,13 @@ class PassageText:
         self._row_ends = np.cumsum(self._words_in_row)
 
         # Another search may add words meanwhile, which these files don't hold.
-        self._known = len(vocabulary) + 1
-        having = [vocabulary.by_term.get(term, ())[:] for term in terms]
-        word = np.fromiter(chain.from_iterable(having), np.intp)
-        term: Integers = np.repeat(np.arange(len(terms)), list(map(len, having)))
-        matching, place = np.unique(word.clip(max=self._known - 1), return_inverse=True)
+        self._known = len(vocabulary)
+        having = [vocabulary.having(term, self._known) for term in terms]
+        word = np.concatenate([np.zeros(0, np.int32), *having])
         self._place = np.zeros(self._known, np.int32)
-        self._place[matching] = np.arange(1, len(matching) + 1)
-        self._terms_of = np.zeros((len(matching) + 1, len(terms)), bool)
-        self._terms_of[place + 1, term] = True
+        self._place[word] = np.arange(1, len(word) + 1)
+        self._terms_of = np.zeros((len(word) + 1, len(terms)), bool)
+        self._terms_of[self._place[word], np.repeat(np.arange(len(terms)), list(map(len, having)))] = True
 
         at, term = self._matches(self.word)
         row = self.row_of(at)

@@ -6,8 +6,9 @@ A file is kept by its hash, so it is never stale, an edit costs one file, and wo
 import re
 import threading
 from array import array
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, chain
 
 import numpy as np
@@ -40,7 +41,7 @@ class Vocabulary(dict[str, int]):
 
     def __init__(self) -> None:
         super().__init__({"": 0})
-        self.by_term: dict[str, list[int]] = {}
+        self._by_term: dict[str, array[int]] = defaultdict(partial(array, "i"))
         self.by_lower_case: dict[str, list[int]] = {}
         self._lock = threading.Lock()
 
@@ -49,10 +50,14 @@ class Vocabulary(dict[str, int]):
             if word not in self:
                 number = len(self)
                 for term in set(word_terms(word)):
-                    self.by_term.setdefault(term, []).append(number)
+                    self._by_term[term].append(number)
                 self.by_lower_case.setdefault(word.lower(), []).append(number)
                 self[word] = number
             return self[word]
+
+    def having(self, term: str, below: int) -> Words:
+        numbers = np.frombuffer(bytes(self._by_term.get(term, b"")), np.int32)
+        return numbers[: numbers.searchsorted(below)] if len(numbers) and numbers[-1] >= below else numbers
 
     def numbers(self, found: Sequence[Sequence[str]]) -> tuple[Words, Words]:
         """The words of all the lists, and how many each has."""
@@ -76,8 +81,10 @@ class PreparedFile:
         parent = [vocabulary[found[-1]] if found else 0 for found in parents]
         pieces = [_count_pieces(name) for name, _ in named]
 
+        owner = self.passage_of_row.astype(np.intp) + 1
+
         def total(by_row: Words | None) -> NDArray[np.float64]:
-            return np.bincount(self.passage_of_row + 1, by_row, len(named) + 1)[1:].astype(float)
+            return np.bincount(owner, by_row, len(named) + 1)[1:].astype(float)
 
         sizes, comment_words = total(None), total(self.words_in_row * self.is_comment)
         code_words = total(self.words_in_row) - comment_words

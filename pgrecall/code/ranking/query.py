@@ -202,6 +202,9 @@ def _names(text: str, title_length: int, kind: Kind) -> tuple[Name, ...]:
         if start < title_length:
             in_title.add(word)
     names = [Name(word, word in code, word in capitalised, word in in_title, count) for word, count in counts.items()]
+    names = [
+        name for name in names if name.looks_like_code or name.is_capitalised or (name.in_title and kind == "issue")
+    ]
     return tuple(sorted(names, key=lambda name: (not name.in_title, not name.looks_like_code))[:MOST_NAMES])
 
 

@@ -18,10 +18,12 @@ from pgrecall.code.ranking.passage_signals import PassageTable, ReadFile, weigh_
 from pgrecall.code.ranking.prepared import library
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.ranking.ties import tie_signals
+from pgrecall.code.results import SearchRequest
 from pgrecall.db.database import Database
 from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, shares
 
-FILES_READ = 12
+FILES_READ = {"symbol": 10, "question": 10, "report": 8, "issue": 12}
+"""For ten hits. A fault's files give several each."""
 NEW_FILE = {"symbol": 1.0, "question": 1.0, "report": 0.4, "issue": 0.4}
 """What a hit in the right file is worth, where the right passage is worth 1."""
 NEW_FILE_IF_BROAD = 15.0
@@ -32,8 +34,9 @@ REREAD = ("title_held", "word_pairs", "frame", "used_by_match", "used_by_named",
 """The passages' signals that also bear on their file's chance."""
 
 
-def worth_reading(ranked: Sequence[Candidate], query: Query, least: int) -> list[Candidate]:
-    best, others = ranked[: max(FILES_READ, least)], ranked[max(FILES_READ, least) :] if query.asks_for_value else []
+def worth_reading(ranked: Sequence[Candidate], query: Query, limit: int) -> list[Candidate]:
+    count = FILES_READ[query.kind] + max(limit - SearchRequest.limit, 0)
+    best, others = ranked[:count], ranked[count:] if query.asks_for_value else []
     return [*best, *(each for each in others if each.is_source and each.pool.signals["compounds"][each.position])]
 
 
