@@ -13,7 +13,7 @@ from pgrecall.indexer.repo.listing import list_files
 from pgrecall.indexer.repo.selection import FileRules, SourceFile, read_source
 from pgrecall.projects.identity import locate
 from pgrecall.providers.batching import embed_query
-from pgrecall.providers.remote_embedders import REMOTE_EMBEDDERS
+from pgrecall.providers.local import LocalEmbedder
 
 from . import django
 from .datasets import Corpus, load_cases
@@ -92,7 +92,7 @@ def _recall(product: Product, folder: Path, queries: list[str]) -> dict[str, flo
     """`auto` is what a search uses; `hnsw` insists on trying the index first."""
     checkout = locate(product.db, product.settings, folder).checkout
     assert checkout
-    embedder = REMOTE_EMBEDDERS[product.settings.embedder](product.settings)
+    embedder = LocalEmbedder(product.settings)
 
     def nearest(vector: str, method: str) -> list[float]:
         rows = product.db.rows(

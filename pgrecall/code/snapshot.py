@@ -153,6 +153,9 @@ class Postings:
                 for term in lacking if keep else ():
                     _postings[snapshot.serial, term] = read.get(term, b"")
 
+    def has(self, field: str, term: str) -> bool:
+        return bool(self._entries.get(term_id(field, term)))
+
     def matches(self, field: str, terms: Sequence[str]) -> TermEntries:
         lists = [self._entries.get(term_id(field, term), b"") for term in terms]
         entries = np.frombuffer(b"".join(lists), ENTRY)

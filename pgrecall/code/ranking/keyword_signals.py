@@ -3,9 +3,13 @@
 Each signal lies between 0 and about 1. docs/ranking.md describes them.
 """
 
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from pgrecall.code import fields
 from pgrecall.code.paths import paths_of
@@ -23,6 +27,7 @@ RELATIVE = frozenset(
 _PROJECT_NAME_WEIGHT = 0.2
 """People name the project in questions about it, which says nothing of where to look."""
 _TEST_DEFINITION_WEIGHT = 0.3
+_CACHED_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -47,19 +52,16 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
     own_name = {term for word in words(project) for term in word_terms(word)} if len(query.terms) > 2 else set()
     weights = np.array([query.terms.get(t, 0) * (_PROJECT_NAME_WEIGHT if t in own_name else 1) for t in terms], float)
     in_title = np.array([term in query.title_terms for term in terms], float)
-    body = _Body(snapshot, postings.matches(fields.BODY, terms), len(terms))
+    body = _Body(snapshot, [_body_term(snapshot, postings, term) for term in terms])
     names = _Names(snapshot, postings.matches(fields.NAME, terms), body)
     docs = postings.matches(fields.DOC, terms)
 
-    by_window = body.windows(weights)
     by_name = names.best(weights)
     defined = _definitions(snapshot, postings, query, dict(zip(terms, body.rarity, strict=True)))
     is_compound = np.arange(len(terms)) >= len(query.terms)
     by_slot = {
-        "window": _highest(snapshot.slot_of_window, by_window, snapshot.slots),
-        "windows": np.cbrt(np.bincount(snapshot.slot_of_window, by_window * by_window * by_window, snapshot.slots)),
+        **body.by_window(weights),
         "file": body.files(weights),
-        "window_coverage": _highest(snapshot.slot_of_window, body.window_coverage(weights), snapshot.slots),
         "compounds": body.files(is_compound * 1.0, total=float(in_title @ body.rarity)),
         "names": names.all(weights),
         "best_name": by_name,
@@ -90,35 +92,77 @@ def weigh_evidence(snapshot: Snapshot, postings: Postings, query: Query, project
     )
 
 
+class _BodyTerm(NamedTuple):
+    """Where one term occurs, and BM25's part for how often."""
+
+    windows: Integers
+    in_window: Floats
+    slots: Integers
+    in_file: Floats
+
+
+_body_terms: LRUCache[tuple[int, str], _BodyTerm] = LRUCache(
+    _CACHED_BYTES, lambda term: min(sum(array.nbytes + 150 for array in term), _CACHED_BYTES)
+)
+_lock = threading.Lock()
+_ABSENT = _BodyTerm(np.zeros(0, np.intp), np.zeros(0), np.zeros(0, np.intp), np.zeros(0))
+
+
+def _body_term(snapshot: Snapshot, postings: Postings, term: str) -> _BodyTerm:
+    if not postings.has(fields.BODY, term):
+        return _ABSENT
+    with _lock:
+        if kept := _body_terms.get((snapshot.serial, term)):
+            return kept
+    matches = postings.matches(fields.BODY, [term])
+    windows, starts = snapshot.first_window[matches.slot] + matches.unit, matches.groups()
+    slots = matches.slot[starts]
+    # A whole file repeats its subject many times, so its counts saturate later than a window's.
+    in_file = saturate(_sums(matches.value, starts), snapshot.content_sizes[slots], k1=4, b=0.6)
+    found = _BodyTerm(windows, saturate(matches.value, snapshot.window_sizes[windows]), slots, in_file)
+    with _lock:
+        _body_terms[snapshot.serial, term] = found
+    return found
+
+
 class _Body:
     """BM25 over windows and over whole files."""
 
-    def __init__(self, snapshot: Snapshot, matches: TermEntries, terms: int) -> None:
-        self._snapshot, self._matches = snapshot, matches
-        starts = matches.groups()
-        self._term, self._slot = matches.term[starts], matches.slot[starts]
-        self.files_with_term = np.bincount(self._term, minlength=terms)
+    def __init__(self, snapshot: Snapshot, terms: Sequence[_BodyTerm]) -> None:
+        self._snapshot, self._terms = snapshot, terms
+        self.files_with_term = np.array([len(term.slots) for term in terms], np.intp)
         self.occurs = self.files_with_term > 0
         self.rarity = idf(self.files_with_term, snapshot.slots) * self.occurs
-        self.window_rarity = idf(np.bincount(matches.term, minlength=terms), snapshot.windows) * self.occurs
-        self._window = snapshot.first_window[matches.slot] + matches.unit
-        self._in_window = saturate(matches.value, snapshot.window_sizes[self._window])
-        # A whole file repeats its subject many times, so its counts saturate later than a window's.
-        self._in_file = saturate(_sums(matches.value, starts), snapshot.content_sizes[self._slot], k1=4, b=0.6)
+        self.window_rarity = idf(np.array([len(term.windows) for term in terms]), snapshot.windows) * self.occurs
 
-    def windows(self, weights: Floats) -> Floats:
-        share = to_shares(weights * self.window_rarity)
-        return _total(self._window, share[self._matches.term] * self._in_window, self._snapshot.windows)
-
-    def window_coverage(self, weights: Floats) -> Floats:
-        return _total(self._window, to_shares(weights * self.window_rarity)[self._matches.term], self._snapshot.windows)
+    def by_window(self, weights: Floats) -> Signals:
+        """For each file, from its windows."""
+        snapshot = self._snapshot
+        scores, held = np.zeros((2, snapshot.windows + 1))
+        for term, share in self._weighed(to_shares(weights * self.window_rarity)):
+            np.add.at(scores, term.windows, share * term.in_window)
+            np.add.at(held, term.windows, share)
+        starts, has_windows = snapshot.first_window, snapshot.window_counts > 0
+        return {
+            "window": np.maximum.reduceat(scores, starts) * has_windows,
+            "windows": np.cbrt(np.add.reduceat(scores * scores * scores, starts)) * has_windows,
+            "window_coverage": np.maximum.reduceat(held, starts) * has_windows,
+        }
 
     def files(self, weights: Floats, total: float | None = None) -> Floats:
-        share = to_shares(weights * self.rarity, total)
-        return _total(self._slot, share[self._term] * self._in_file, self._snapshot.slots)
+        scores = np.zeros(self._snapshot.slots)
+        for term, share in self._weighed(to_shares(weights * self.rarity, total)):
+            np.add.at(scores, term.slots, share * term.in_file)
+        return scores
 
     def coverage(self, importance: Floats) -> Floats:
-        return _total(self._slot, to_shares(importance)[self._term], self._snapshot.slots)
+        held = np.zeros(self._snapshot.slots)
+        for term, share in self._weighed(to_shares(importance)):
+            np.add.at(held, term.slots, share)
+        return held
+
+    def _weighed(self, shares: Floats) -> list[tuple[_BodyTerm, float]]:
+        return [(t, share) for t, share in zip(self._terms, shares.tolist(), strict=True) if share and t is not _ABSENT]
 
 
 class _Names:
