@@ -20,6 +20,7 @@ from pgrecall.code.ranking.query import Query
 from pgrecall.code.ranking.similarity import Nearness
 from pgrecall.code.snapshot import Postings, Snapshot
 from pgrecall.db.database import Database
+from pgrecall.db.together import together
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.providers.embedder import ModelSpec
 from pgrecall.search.scoring import Floats, Signals, Weights, best_first, fuse, relative
@@ -82,7 +83,12 @@ class Candidate:
 def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights, size: int) -> Pool:
     checkout, snapshot = scope.checkout, scope.snapshot
     terms = wanted_terms(query) + wanted_phrase_terms(query.phrases)
-    postings = Postings(db, snapshot, terms)
+    postings, priors, history = together(
+        db,
+        lambda: Postings(db, snapshot, terms),
+        lambda: priors_of(db, snapshot),
+        lambda: history_signals(db, checkout, snapshot, query) if weights.get("history") else {},
+    )
     evidence = weigh_evidence(snapshot, postings, query, checkout.project)
 
     allowed = scope.allowed & (snapshot.lines > 0)
@@ -92,21 +98,10 @@ def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights
         if phrase_counts := counts[allowed & (counts > 0)].tolist():
             allowed = allowed & (counts > 0)
 
-    priors, slot_of_file = priors_of(db, snapshot), snapshot.slot_of_file
-    by_slot, by_file = evidence.by_slot, evidence.by_file | _joined_signals(snapshot, query, evidence, priors)
-    if weights.get("history"):
-        by_file |= history_signals(db, checkout, snapshot, query)
-    is_allowed_slot = np.zeros(snapshot.slots, bool)
-    is_allowed_slot[slot_of_file[allowed]] = True
-    peaks = {
-        name: float((signals[name] * among).max(initial=0))
-        for signals, among in ((by_slot, is_allowed_slot), (by_file, allowed))
-        for name in RELATIVE & signals.keys()
-    }
-    scaled, applying = (
-        {name: weight / (peaks.get(name) or 1) for name, weight in weights.items()},
-        priors.applying(query),
-    )
+    by_slot, slot_of_file = evidence.by_slot, snapshot.slot_of_file
+    by_file = evidence.by_file | history | _joined_signals(snapshot, query, evidence, priors)
+    peaks, applying = _peaks(snapshot, by_slot, by_file, allowed), priors.applying(query)
+    scaled = {name: weight / (peaks.get(name) or 1) for name, weight in weights.items()}
     scores = fuse(by_slot, scaled, snapshot.slots)[slot_of_file] + fuse(by_file, scaled, len(allowed))
     scores += (applying * [weights.get(name, 0) for name in priors.names]).astype(np.float32) @ priors.values
     matched = allowed & (bool(phrase_counts) | (evidence.coverage + by_file["file_name_whole"] > 0))
@@ -127,6 +122,16 @@ def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights
     pooled |= zip(priors.names, priors.values[:, chosen] * applying[:, None], strict=True)
     by_window = [similarities[file] for file in chosen.tolist()]
     return Pool(scope, evidence, chosen, pooled, peaks, by_window, meanings[is_kept], phrase_counts)
+
+
+def _peaks(snapshot: Snapshot, by_slot: Signals, by_file: Signals, allowed: NDArray[np.bool_]) -> dict[str, float]:
+    is_allowed_slot = np.zeros(snapshot.slots, bool)
+    is_allowed_slot[snapshot.slot_of_file[allowed]] = True
+    return {
+        name: float((signals[name] * among).max(initial=0))
+        for signals, among in ((by_slot, is_allowed_slot), (by_file, allowed))
+        for name in RELATIVE & signals.keys()
+    }
 
 
 def final_signals(pools: Sequence[Pool], trust: Weights) -> list[Signals]:
