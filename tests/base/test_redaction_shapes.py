@@ -367,7 +367,7 @@ def test_memories_and_transcripts_keep_all_but_the_value(cli, tmp_path):
     turns = me.json("sessions", "show", "s1", "--limit", 1000)["turns"]
     assert [turn["text"] for turn in turns[::2]] == [turn["text"] for turn in turns[1::2]] == kept
     for part in (slice(start, start + 40) for start in range(0, len(given), 40)):
-        saved = me.json("memory", "save", "-", stdin="\n\n".join(given[part]))["id"]
+        saved = me.json("memory", "save", "-", "--project", "notes", stdin="\n\n".join(given[part]))["id"]
         assert me.sql("SELECT content FROM pgrecall.memories WHERE id = %s", saved) == [("\n\n".join(kept[part]),)]
 
 

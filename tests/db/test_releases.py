@@ -10,6 +10,7 @@ from pgrecall.db.migrations import latest_version, migration_files
 from tests.db.freeze_database import RELEASES
 from tests.support.databases import member, readable_by, vector_indexes
 from tests.support.history import hits
+from tests.support.service import end_services
 
 
 def test_this_version_has_its_database():
@@ -19,6 +20,7 @@ def test_this_version_has_its_database():
 @pytest.mark.parametrize("file", sorted(RELEASES.glob("*.zip")), ids=lambda file: file.stem)
 def test_a_released_database_opens_whole_answers_and_takes_writes(cli, mistral, file):
     app = cli.using(**mistral.environ, PGRECALL_EMBEDDING_DIMENSIONS=16)
+    end_services(app.settings.data_dir)  # an earlier test's watcher could merge segments before they are counted
     app.run("db", "restore", file)
     assert app.json("db", "status")["schema_version"] == latest_version()
     with archive.reading(file) as backup:

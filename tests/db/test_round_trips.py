@@ -98,9 +98,13 @@ def test_a_transaction_whose_failure_was_caught_does_not_pass_for_committed(prod
 
 def test_one_call_leaves_the_next_no_failed_query_and_a_lock_ends_what_was_read_ahead(product, borrow):
     habits, key = Habits(), record(1)["key"]
-    with pytest.raises(DatabaseError), borrow() as db, habits.reading_ahead(db, "kind", "/a", datetime.now()):
+    with (
+        pytest.raises(DatabaseError),
+        borrow() as db,
+        habits.reading_ahead(db, product.settings, "kind", "/a", datetime.now()),
+    ):
         db.steady("receipts.find", key="\0")
-    with borrow() as db, habits.reading_ahead(db, "kind", "/b", datetime.now()), db.transaction():
+    with borrow() as db, habits.reading_ahead(db, product.settings, "kind", "/b", datetime.now()), db.transaction():
         assert db.steady("receipts.find", key=key) == []
         with product.connect() as other:
             other.rows("receipts.record", **record(1))

@@ -10,6 +10,7 @@ from pgrecall.indexer.pipeline.garbage import collect_unused
 from pgrecall.search.postings import unpack
 from tests.support.databases import member
 from tests.support.repositories import commit, git, write
+from tests.support.service import wait_for_background_work
 
 DAY = timedelta(days=1)
 
@@ -97,6 +98,7 @@ def test_outside_git_every_earlier_version_is_a_draft_but_only_for_its_own_machi
 def test_the_checkouts_of_a_machine_that_is_gone_are_collected(app, tmp_path, owner, first_seen, last_seen, stays):
     git(tmp_path, "clone", app.cwd, "runner")
     save(app.at(tmp_path / "runner"), "camel")
+    wait_for_background_work(app)  # a collection passes over a project that is being written to
     app.sql(
         "UPDATE pgrecall.checkouts SET machine = 'runner', owner = coalesce(%s, owner), bound_at = now() - %s, "
         "indexed_at = now() - %s, visited_at = now() - %s WHERE folder LIKE '%%/runner'",
