@@ -275,8 +275,8 @@ def test_a_warm_search_asks_only_for_what_it_has_not_kept(index):
         return index.db.round_trips - before
 
     index.search("cart"), index.search("cart")
-    # The state of the commits, which the service reads ahead; then the postings of new words; then unread files.
-    assert 2 <= round_trips("how are passwords stretched") <= 3
+    # The postings of new words go with the state of the commits, which the service reads ahead. Then unread files.
+    assert round_trips("how are passwords stretched") <= 2
     assert round_trips("how are passwords stretched") == 1
 
 
