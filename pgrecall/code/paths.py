@@ -33,12 +33,12 @@ _EXAMPLE_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _CONFIG_AS_CODE = re.compile(
-    r"(?:^|/)(?:[\w.-]+\.config\.[cm]?[jt]s|\.\w+rc\.[cm]?js|[\w.-]+\.(?:gemspec|podspec|gradle(?:\.kts)?|sbt)"
-    r"|setup\.py|noxfile\.py|mix\.exs|Gemfile|Rakefile|Package\.swift|build\.zig|requirements[\w.-]*\.txt)$"
+    r"[\w.-]+\.config\.[cm]?[jt]s|\.\w+rc\.[cm]?js|[\w.-]+\.(?:gemspec|podspec|gradle(?:\.kts)?|sbt)"
+    r"|setup\.py|noxfile\.py|mix\.exs|Gemfile|Rakefile|Package\.swift|build\.zig|requirements[\w.-]*\.txt"
 )
 _MANIFEST = re.compile(
-    r"(?:^|/)(?:(?:package|composer|deno)\.json|(?:pyproject|Cargo)\.toml|setup\.(?:py|cfg)|go\.mod|pom\.xml|mix\.exs"
-    r"|Gemfile|Package\.swift|pubspec\.yaml|[\w.-]+\.(?:gemspec|cabal|csproj|sbt|gradle(?:\.kts)?))$"
+    r"(?:package|composer|deno)\.json|(?:pyproject|Cargo)\.toml|setup\.(?:py|cfg)|go\.mod|pom\.xml|mix\.exs"
+    r"|Gemfile|Package\.swift|pubspec\.yaml|[\w.-]+\.(?:gemspec|cabal|csproj|sbt|gradle(?:\.kts)?)"
 )
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "mod", "init"})
 _SEPARATOR = re.compile(r"[./\\]|::")
@@ -49,43 +49,43 @@ class Paths:
         self._paths = snapshot.paths
         folder_numbers: dict[str, int] = {}
         module_numbers: dict[str, int] = {}
-        folder_of, module_of, is_test_file = [], [], []
+        folder_of, module_of, kinds = [], [], []
         for path in snapshot.paths:
             folder, _, name = path.rpartition("/")
-            module = name.rpartition(".")[0] or name
-            is_test_file.append(_is_test_file(module))
+            module, kind = _read_name(name)
             if module in _NAMED_BY_FOLDER and folder:
                 module = folder.rpartition("/")[2]
+            kinds.append(kind)
             folder_of.append(folder_numbers.setdefault(folder, len(folder_numbers)))
             module_of.append(module_numbers.setdefault(module, len(module_numbers)))
+        is_test_file, is_config_as_code, self.is_manifest = np.array(kinds, bool).reshape(-1, 3).T
         self.folders, self.modules = [*folder_numbers], [*module_numbers]
         """A file's module is its name without the extension, or its folder's name for an `index` or `__init__`."""
         self.folder_of, self.module_of = np.array(folder_of, np.intp), np.array(module_of, np.intp)
 
         in_folder = np.array([_folder_roles(folder) for folder in self.folders], bool).reshape(-1, 2)[self.folder_of]
         categories = np.array([category_of(language) for language in snapshot.languages], "U6")
-        categories[np.array([bool(_CONFIG_AS_CODE.search(path)) for path in snapshot.paths], bool)] = "config"
+        categories[is_config_as_code] = "config"
         self.roles: dict[str, NDArray[np.bool_]] = {
-            "test": in_folder[:, 0] | np.array(is_test_file, bool),
+            "test": in_folder[:, 0] | is_test_file,
             "example": in_folder[:, 1],
             "docs": categories == "docs",
             "config": categories == "config",
         }
-        self.is_manifest = np.array([bool(_MANIFEST.search(path)) for path in snapshot.paths], bool)
         self.is_aside: NDArray[np.bool_] = np.any([*self.roles.values()], axis=0)
         """True of every file but the project's own source."""
 
     @cached_property
     def module_terms(self) -> list[str]:
-        return [whole_term("".join(words(module))) for module in self.modules]
+        return [_module_words(module)[0] for module in self.modules]
 
     @cached_property
     def modules_by_whole_term(self) -> dict[str, list[int]]:
         return _inverted([(term,) for term in self.module_terms])
 
     @cached_property
-    def module_pieces(self) -> list[set[str]]:
-        return [{piece for word in words(module) for piece in pieces(word)} for module in self.modules]
+    def module_pieces(self) -> list[tuple[str, ...]]:
+        return [_module_words(module)[1] for module in self.modules]
 
     @cached_property
     def module_lengths(self) -> NDArray[np.intp]:
@@ -107,7 +107,7 @@ class Paths:
 
     @cached_property
     def folders_by_term(self) -> dict[str, list[int]]:
-        return _inverted([{term for part in folder.split("/") for term in _terms(part)} for folder in self.folders])
+        return _inverted(map(_folder_terms, self.folders))
 
     @cached_property
     def _files_by_module(self) -> dict[str, list[int]]:
@@ -139,14 +139,15 @@ class Paths:
 def is_aside(path: str) -> bool:
     """Whether its folder or its name marks it as a test, an example or the like."""
     folder, _, name = path.rpartition("/")
-    return any(_folder_roles(folder)) or _is_test_file(name.rpartition(".")[0] or name)
+    _, (is_test_file, *_) = _read_name(name)
+    return any(_folder_roles(folder)) or is_test_file
 
 
 def paths_of(snapshot: Snapshot) -> Paths:
     return snapshot.derived(Paths, lambda: Paths(snapshot))
 
 
-def _inverted(keys_of_each: "list[set[str]] | list[tuple[str]]") -> dict[str, list[int]]:
+def _inverted(keys_of_each: Iterable[Iterable[str]]) -> dict[str, list[int]]:
     index = defaultdict(list)
     for position, keys in enumerate(keys_of_each):
         for key in keys:
@@ -154,14 +155,26 @@ def _inverted(keys_of_each: "list[set[str]] | list[tuple[str]]") -> dict[str, li
     return dict(index)
 
 
+# Each edit makes a new list of the same names, so what a name says is kept.
 @lru_cache(maxsize=20_000)
-def _terms(name: str) -> tuple[str, ...]:
-    return tuple(term for word in words(name) for term in word_terms(word))
+def _folder_terms(folder: str) -> tuple[str, ...]:
+    return tuple({term for word in words(folder) for term in word_terms(word)})
 
 
-@lru_cache(maxsize=20_000)
-def _is_test_file(module: str) -> bool:
-    return bool(_TEST_FILE.fullmatch(module))
+@lru_cache(maxsize=50_000)
+def _module_words(module: str) -> tuple[str, tuple[str, ...]]:
+    """Its whole term, and its pieces."""
+    found = words(module)
+    return whole_term("".join(found)), tuple({piece for word in found for piece in pieces(word)})
+
+
+@lru_cache(maxsize=50_000)
+def _read_name(name: str) -> tuple[str, tuple[bool, ...]]:
+    """A file's name without its extension; and whether it is a test's, a config's that is code, and a manifest's."""
+    module = name.rpartition(".")[0] or name
+    return module, tuple(
+        map(bool, (_TEST_FILE.fullmatch(module), _CONFIG_AS_CODE.fullmatch(name), _MANIFEST.fullmatch(name)))
+    )
 
 
 @lru_cache(maxsize=20_000)
@@ -169,6 +182,7 @@ def _name_roles(name: str) -> tuple[bool, bool]:
     return bool(_TEST_FOLDER.fullmatch(name)), bool(_EXAMPLE_FOLDER.search(name))
 
 
+@lru_cache(maxsize=20_000)
 def _folder_roles(folder: str) -> tuple[bool, bool]:
     # Below `java/` or `kotlin/`, folders spell a package, and `com/example` says nothing of a file's role.
     parts = re.split(r"(?:^|/)(?:java|kotlin|scala)/", folder)
