@@ -120,7 +120,7 @@ class Builder:
             for key, value in place.items():
                 tensor.external_data.add(key=key, value=str(value))
         self._tensors.append(tensor)
-        return tensor.name
+        return str(tensor.name)
 
 
 def main() -> None:
