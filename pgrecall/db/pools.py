@@ -30,8 +30,8 @@ SPARE_SECONDS = 2.0
 _IDLE = TransactionStatus.IDLE
 _LOOK_SECONDS = 0.2
 _STALLED_SECONDS = 1.0
-_SCHEMA_CHANGED = frozenset({"22P02", "42P01", "3F000"})
-"""How `database.recheck` fails: by its cast, or for want of a table or of the schema."""
+_SCHEMA_CHANGED = frozenset({"22P02", "42P01", "3F000", "42501"})
+"""How `database.recheck` fails: by its cast, or for want of a table, of the schema or of access to it."""
 
 # A failure reaches whoever asked, in our own words and without the password.
 logging.getLogger("psycopg.pool").disabled = True

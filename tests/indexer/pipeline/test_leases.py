@@ -107,7 +107,7 @@ def test_a_rerun_does_not_wait_for_its_own_lease(machines, provider):
 
 def test_a_kill_during_the_first_index_build_is_made_good(machines, cli, monkeypatch):
     monkeypatch.setattr("pgrecall.db.space.ALWAYS_EXACT", 0)
-    alice = machines[0]
+    alice = machines[0].using(PGRECALL_DATABASE_LIMIT="8GB")  # a free Supabase project gets no such index
     indexes = "SELECT indexname FROM pg_indexes WHERE indexname LIKE 'vectors_hnsw%'"
     with cli.connect() as db, db.transaction():
         db.connection.execute("LOCK pgrecall.vectors IN ROW EXCLUSIVE MODE")  # holds up the build alone
