@@ -30,6 +30,7 @@ hypothesis_settings.load_profile("seeded")
 
 # Postgres and the model are downloaded once, into the usual cache. Nothing else of the real home is touched.
 DOWNLOADS = Path(os.environ.get("PGRECALL_CACHE_DIR") or platformdirs.user_cache_path("pgrecall", appauthor=False))
+GIT_CONFIG = "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -50,9 +51,7 @@ def scratch_home(tmp_path_factory):
         patch.setenv("PGRECALL_ISOLATED", "1")  # a developer's `.env` may name a real database and key
         patch.setenv("PGRECALL_AUTO_DISCOVER", "false")  # it would fetch the public registry of agents
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-        (home / ".gitconfig").write_text(
-            "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
-        )
+        (home / ".gitconfig").write_text(GIT_CONFIG)
         yield home
 
 
@@ -109,10 +108,11 @@ def empty_database(running, request):
     return partial(migrate_afresh if request.config.getoption("--supabase") else clone_template, running)
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def home(scratch_home):
-    """HOME, emptied afterwards. Another would cost a test the start of another service."""
+    """HOME, as new for every test. Another would cost a test the start of another service."""
     yield scratch_home
+    (scratch_home / ".gitconfig").write_text(GIT_CONFIG)
     for entry in set(scratch_home.iterdir()) - {scratch_home / ".gitconfig"}:
         shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
 
