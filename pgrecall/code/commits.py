@@ -1,8 +1,6 @@
 """A checkout's commits as they are stored, and finding them by their words and by what they changed."""
 
 import json
-import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -11,6 +9,7 @@ from uuid import UUID
 
 import numpy as np
 
+from pgrecall.base.caching import Cache
 from pgrecall.base.text import plural
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
@@ -127,20 +126,15 @@ class CommitIndex:
         return {wanted[bytes.fromhex(row[0])]: StoredCommit(*row) for row in rows}
 
 
-_indexes: OrderedDict[tuple[str, int], tuple[UUID, CommitIndex]] = OrderedDict()
-_caching = threading.Lock()
+_indexes: Cache[tuple[str, int], tuple[UUID, CommitIndex]] = Cache(_CACHED_CHECKOUTS)
 
 
 def commit_index(db: Database, checkout: Checkout | None, state: ListState | None) -> CommitIndex:
     if checkout is None or state is None:
         return CommitIndex()
     key = db.login, checkout.id
-    with _caching:
-        known = _indexes.pop(key, None)
+    known = _indexes.get(key)
     if known is None or known[0] != state.version:
         known = state.version, CommitIndex(checkout.project_id, db.rows("commits.terms", **checkout.keys))
-    with _caching:
         _indexes[key] = known
-        while len(_indexes) > _CACHED_CHECKOUTS:
-            _indexes.popitem(last=False)
     return known[1]

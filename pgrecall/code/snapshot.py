@@ -1,16 +1,15 @@
 """A checkout's file list as arrays. Postings cover every content of a project; this narrows them to one checkout."""
 
-import threading
 from bisect import bisect_left
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from cachetools import LRUCache
 
+from pgrecall.base.caching import Cache
 from pgrecall.base.text import composed
 from pgrecall.db.database import Database, Row
 from pgrecall.projects.checkouts import Checkout
@@ -90,25 +89,18 @@ def _relative(lengths: Floats | Integers) -> Floats:
     return lengths / max(float(lengths.sum()) / max(len(lengths), 1), 1)
 
 
-_cache: OrderedDict[tuple[object, ...], tuple[object, Snapshot]] = OrderedDict()
-_cache_lock = threading.Lock()
+_snapshots: Cache[tuple[str, int], tuple[object, Snapshot]] = Cache(
+    CACHED_FILES, lambda kept: max(len(kept[1].paths), CACHED_FILES // CACHED_CHECKOUTS)
+)
 
 
 def snapshot_of(db: Database, checkout: Checkout) -> Snapshot:
     key = db.login, checkout.id
     current = checkout.bound_at, checkout.version, checkout.indexed_at  # an id and a version repeat after a restore
-    with _cache_lock:
-        version, snapshot = _cache.get(key, (None, None))
+    version, snapshot = _snapshots.get(key) or (None, None)
     if snapshot is None or version != current:
-        # Outside the lock, so that one stalled connection holds up no other search.
         snapshot = Snapshot(db.rows("search.snapshot", **checkout.keys), checkout.project_id, key[0])
-    with _cache_lock:
-        _cache[key] = current, snapshot
-        _cache.move_to_end(key)
-        files = sum(len(kept.paths) for _, kept in _cache.values())
-        while len(_cache) > CACHED_CHECKOUTS or (len(_cache) > 1 and files > CACHED_FILES):
-            _, (_, dropped) = _cache.popitem(last=False)
-            files -= len(dropped.paths)
+        _snapshots[key] = current, snapshot
     return snapshot
 
 
@@ -133,9 +125,7 @@ class TermEntries:
         return TermEntries(self.term[chosen], self.slot[chosen], self.unit[chosen], self.value[chosen])
 
 
-_postings: LRUCache[tuple[int, int], bytes] = LRUCache(
-    CACHED_POSTING_BYTES, lambda entries: min(len(entries) + 300, CACHED_POSTING_BYTES)
-)
+_postings: Cache[tuple[int, int], bytes] = Cache(CACHED_POSTING_BYTES, lambda entries: len(entries) + 300)
 """By file list and term: the entries of that list's contents, each with its slot in place of its content."""
 
 
@@ -143,15 +133,13 @@ class Postings:
     """Of some terms. Those that no search of this file list has needed yet are read in one round trip."""
 
     def __init__(self, db: Database, snapshot: Snapshot, terms: Iterable[int], keep: bool = True) -> None:
-        with _cache_lock:
-            known = {term: _postings.get((snapshot.serial, term)) for term in terms}
+        known = {term: _postings.get((snapshot.serial, term)) for term in terms}
         self._entries = {term: entries for term, entries in known.items() if entries is not None}
         if lacking := sorted(known.keys() - self._entries.keys()):
             read = _live_entries(snapshot, db.rows("search.postings", project=snapshot.project_id, terms=lacking))
             self._entries |= read
-            with _cache_lock:
-                for term in lacking if keep else ():
-                    _postings[snapshot.serial, term] = read.get(term, b"")
+            for term in lacking if keep else ():
+                _postings[snapshot.serial, term] = read.get(term, b"")
 
     def has(self, field: str, term: str) -> bool:
         return bool(self._entries.get(term_id(field, term)))

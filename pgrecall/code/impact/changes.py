@@ -3,14 +3,14 @@
 import os
 import re
 import stat
-import threading
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pgrecall.base.caching import Cache
 from pgrecall.base.decoding import decode
 from pgrecall.base.text import shorten
 from pgrecall.code.graph.files import has_facts
@@ -143,25 +143,21 @@ def _uncommitted(words: list[str]) -> list[FileChange]:
     return [*found.values()]
 
 
-_symbols: OrderedDict[tuple[Blob, str | None], Sequence[Symbol]] = OrderedDict()
+_symbols: Cache[tuple[Blob, str | None], Sequence[Symbol]] = Cache(_KEPT_SYMBOLS, lambda symbols: len(symbols) + 1)
 """By blob and encoding, so they are never stale."""
-_lock = threading.Lock()
 
 
 def _symbols_of(
     folder: Path, blobs: set[Blob], encoding: str | None, read: ReadSymbols
 ) -> dict[Blob, Sequence[Symbol]]:
-    with _lock:
-        known = {blob: _symbols[blob, encoding] for blob in blobs if (blob, encoding) in _symbols}
+    known = {blob: kept for blob in blobs if (kept := _symbols.get((blob, encoding))) is not None}
     if missing := sorted(blobs - known.keys()):
         contents = git.read_blobs(git.find_root(folder) or folder, [blob[0] for blob in missing], LARGEST_FILE)
         texts = [(decode(contents.get(blob, b""), encoding), language, name) for blob, language, name in missing]
         known.update(zip(missing, read(texts), strict=True))
-        with _lock:
-            _symbols.update(((blob, encoding), known[blob]) for blob in missing if blob[0] in contents)
-            size = sum(len(symbols) + 1 for symbols in _symbols.values())
-            while size > _KEPT_SYMBOLS:
-                size -= len(_symbols.popitem(last=False)[1]) + 1
+        for blob in missing:
+            if blob[0] in contents:
+                _symbols[blob, encoding] = known[blob]
     return known
 
 

@@ -14,6 +14,7 @@ from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.scoring import Floats, Signals, best_first, idf, relative
 
 MATCHING_COMMITS = 30
+_BACKLOG = 30
 _LONGEST_MESSAGE = 1_500
 
 
@@ -45,7 +46,7 @@ class _Changes:
 def history_signals(db: Database, checkout: Checkout, snapshot: Snapshot, query: Query) -> Signals:
     """None while a backlog of commits is being read, since their index would be made anew for each batch."""
     state = list_state(db, checkout)
-    if state is None or state.pending > MATCHING_COMMITS or not len(commits := commit_index(db, checkout, state)):
+    if state is None or state.pending > _BACKLOG or not len(commits := commit_index(db, checkout, state)):
         return {}
     latest = snapshot.derived(_Changes, lambda: deque[_Changes](maxlen=1))
     if not latest or latest[0].commits is not commits:

@@ -3,14 +3,13 @@
 Each signal lies between 0 and about 1. docs/ranking.md describes them.
 """
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 
+from pgrecall.base.caching import Cache
 from pgrecall.code import fields
 from pgrecall.code.paths import paths_of
 from pgrecall.code.ranking.path_signals import PathWords, mention_signals
@@ -101,27 +100,22 @@ class _BodyTerm(NamedTuple):
     in_file: Floats
 
 
-_body_terms: LRUCache[tuple[int, str], _BodyTerm] = LRUCache(
-    _CACHED_BYTES, lambda term: min(sum(array.nbytes + 150 for array in term), _CACHED_BYTES)
-)
-_lock = threading.Lock()
+_body_terms: Cache[tuple[int, str], _BodyTerm] = Cache(_CACHED_BYTES, lambda term: sum(a.nbytes + 150 for a in term))
 _ABSENT = _BodyTerm(np.zeros(0, np.intp), np.zeros(0), np.zeros(0, np.intp), np.zeros(0))
 
 
 def _body_term(snapshot: Snapshot, postings: Postings, term: str) -> _BodyTerm:
     if not postings.has(fields.BODY, term):
         return _ABSENT
-    with _lock:
-        if kept := _body_terms.get((snapshot.serial, term)):
-            return kept
+    if kept := _body_terms.get((snapshot.serial, term)):
+        return kept
     matches = postings.matches(fields.BODY, [term])
     windows, starts = snapshot.first_window[matches.slot] + matches.unit, matches.groups()
     slots = matches.slot[starts]
     # A whole file repeats its subject many times, so its counts saturate later than a window's.
     in_file = saturate(_sums(matches.value, starts), snapshot.content_sizes[slots], k1=4, b=0.6)
     found = _BodyTerm(windows, saturate(matches.value, snapshot.window_sizes[windows]), slots, in_file)
-    with _lock:
-        _body_terms[snapshot.serial, term] = found
+    _body_terms[snapshot.serial, term] = found
     return found
 
 

@@ -12,9 +12,9 @@ from functools import lru_cache, partial
 from itertools import accumulate, chain
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 
+from pgrecall.base.caching import Cache
 from pgrecall.code.exact.texts import DefinitionLines, joined_windows
 from pgrecall.code.fields import WINDOW_STRIDE
 from pgrecall.code.ranking.passages import cut_passages, is_type_part, passage_name
@@ -139,14 +139,12 @@ class Library:
 
     def __init__(self) -> None:
         self.vocabulary = Vocabulary()
-        self._kept: LRUCache[Hashable, PreparedFile] = LRUCache(KEPT_BYTES, lambda file: min(file.size, KEPT_BYTES))
-        self._lock = threading.Lock()
+        self._kept: Cache[Hashable, PreparedFile] = Cache(KEPT_BYTES, lambda file: file.size)
 
     def files(self, db: Database, wanted: Sequence[tuple[Snapshot, int]]) -> list[PreparedFile]:
         """In one round trip, whatever the number of projects, or in none."""
         keys = [(snapshot.origin, snapshot.hashes[file]) for snapshot, file in wanted]
-        with self._lock:
-            found = {key: kept for key in keys if (kept := self._kept.get(key))}
+        found = {key: kept for key in keys if (kept := self._kept.get(key))}
         places = {
             key: (s.project_id, s.content_of(f)) for key, (s, f) in zip(keys, wanted, strict=True) if key not in found
         }
@@ -157,8 +155,7 @@ class Library:
                 symbols = list(map(DefinitionLines._make, outline or ()))
                 found[key] = PreparedFile(joined_windows(windows).decode(), symbols, self.vocabulary)
                 if windows:  # or else it was collected just now
-                    with self._lock:
-                        self._kept[key] = found[key]
+                    self._kept[key] = found[key]
         return [found[key] for key in keys]
 
 

@@ -4,16 +4,15 @@ Vectors are held only from the embedded server, since reading them from another 
 Both ways give the same answer, since Postgres searches exactly wherever the vectors would fit in memory.
 """
 
-import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, starmap
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
+from pgrecall.base.caching import Cache
 from pgrecall.code.snapshot import Snapshot
 from pgrecall.db.database import Database
 from pgrecall.db.space import ALWAYS_EXACT
@@ -40,8 +39,7 @@ class HeldVectors:
 
 
 _ASKED_ONCE = HeldVectors(-1, np.zeros((0, 0), np.float32), {})
-_held: LRUCache[Hashable, HeldVectors] = LRUCache(2 * HELD_NUMBERS, lambda held: held.rows.size + 10_000)
-_lock = threading.Lock()
+_held: Cache[Hashable, HeldVectors] = Cache(2 * HELD_NUMBERS, lambda held: held.rows.size + 10_000)
 
 
 def held_vectors(db: Database, checkout: Checkout, snapshot: Snapshot) -> HeldVectors | None:
@@ -50,13 +48,11 @@ def held_vectors(db: Database, checkout: Checkout, snapshot: Snapshot) -> HeldVe
     if not width or checkout.pending or checkout.windows * width > HELD_NUMBERS or checkout.windows > ALWAYS_EXACT:
         return None
     key = snapshot.origin, checkout.id, checkout.bound_at, checkout.model_id
-    with _lock:
-        if (held := _held.get(key)) is None:
-            _held[key] = _ASKED_ONCE
-            return None
+    if (held := _held.get(key)) is None:
+        _held[key] = _ASKED_ONCE
+        return None
     if held.serial != snapshot.serial and (held := _read_vectors(db, checkout, snapshot, width, held)):
-        with _lock:
-            _held[key] = held
+        _held[key] = held
     return held
 
 
