@@ -79,6 +79,9 @@ def _carry_over(db: Database, settings: Settings, request: IndexChoice, notes: l
             notes.append(f"The memories and tasks of {old.name} stay with it. In {folder}, use `--project {old_word}`.")
         return None
     if not (has_notes or has_transcripts):
+        if old.checkout and not bound_checkout(named, [folder]):
+            joining = f"`pgrecall project merge {old_word} {new_word}` joins them."
+            notes.append(f"{name} is a second index of this folder, beside {old.name}. {joining}")
         return None
 
     # `-p api -e py` and `-p web -e ts` in one folder are two indexes, not a change of name.

@@ -44,6 +44,15 @@ def test_a_new_name_renames_the_project(app, mistral, indexed):
     assert app.json("index", "--project", "myapp", "--path", ".")["notes"] == []
 
 
+def test_a_second_index_of_a_folder_with_nothing_saved_says_how_to_join_them(cli, tmp_path):
+    app = cli.at(commit(tmp_path / "app", FILES))
+    app.run("index")
+    assert "`pgrecall project merge app myapp`" in app.json("index", "-p", "myapp")["notes"][0]
+    assert app.json("index", "-p", "myapp")["notes"] == []
+    app.run("project", "merge", "app", "myapp")
+    assert [each["name"] for each in app.json("list")["projects"]] == ["myapp"]
+
+
 def test_a_member_renames_a_project_that_nobody_else_uses(cli, tmp_path):
     alice = with_notes(member(cli, "alice").at(write(tmp_path / "app", FILES)))
     assert "Renamed" in alice.json("index", "-p", "myapp")["notes"][0] and has_notes(alice, "-p", "myapp")
