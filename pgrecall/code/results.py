@@ -34,6 +34,8 @@ class Hit:
     """From 0 to 1: this hit's share of the evidence, lowered when the query itself matches poorly."""
     text: str
     """Exactly those lines, except that a very long one is cut with an ellipsis."""
+    symbol_lines: tuple[int, int] | None = None
+    """The first and last of the whole definition."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,12 @@ def heading(hit: Hit, several: bool) -> str:
     return one_line(f"{project}{hit.path}:{hit.start_line}-{hit.end_line} {hit.symbol or ''}".rstrip(" "))
 
 
+def extent(hit: Hit) -> str:
+    """For the heading of a part of a definition, so that one read gets the rest."""
+    first, last = hit.symbol_lines or (hit.start_line, hit.end_line)
+    return f" (of {first}-{last})" if first < hit.start_line or hit.end_line < last else ""
+
+
 def numbered(number: int, line: str) -> str:
     return f"{number} {printable(line)}".rstrip()
 
@@ -70,7 +78,7 @@ def render_hits(results: Results) -> str:
             ]
             follows_code = False
         else:
-            lines += [""] * bool(lines) + [heading(hit, results.several)]
+            lines += [""] * bool(lines) + [heading(hit, results.several) + extent(hit)]
             lines += (numbered(number, line) for number, line in enumerate(hit.text.split("\n"), hit.start_line))
             follows_code = True
     return "\n".join(lines) or NO_MATCH

@@ -64,8 +64,8 @@ class _File:
 
     def hit(self, first: int, last: int, symbol: DefinitionLines | None) -> Hit:
         text = "\n".join(around_match(self.lines[n - 1], self.holding.get(n, 0))[0] for n in range(first, last + 1))
-        name = symbol and shorten(symbol.shown_name, 100)
-        return Hit(self.texts.checkout.project, self.path, first, last, name, 0, text)
+        name, whole = symbol and shorten(symbol.shown_name, 100), symbol and (symbol.start_line, symbol.end_line)
+        return Hit(self.texts.checkout.project, self.path, first, last, name, 0, text, whole)
 
 
 class _BareName:
@@ -215,7 +215,6 @@ class _NameReply:
     limit: int
     room: int
     hits: list[Hit] = field(default_factory=list)
-    _cut_at: int | None = None
 
     def add_definitions(self, definitions: Sequence[tuple[_File, DefinitionLines]], body_room: int) -> None:
         """As much of the first as fits its share, and a line of each other one."""
@@ -225,8 +224,7 @@ class _NameReply:
             if (body_room := body_room - cost(around_match(file.lines[last], 0)[0]) - len(str(last)) - 2) < 0:
                 break
             last += 1
-        if self._add_lines(file, span.start_line, span.start_line, last, span) and last < span.end_line:
-            self._cut_at = span.end_line
+        self._add_lines(file, span.start_line, span.start_line, last, span)
         for file, span in others[: max(self.limit - 1 - _USES_KEPT, self.limit // 2)]:
             self._add_lines(file, span.start_line, span.start_line, span.start_line, span)
 
@@ -260,7 +258,7 @@ class _NameReply:
                         file.shown.update(range(hit.start_line, hit.end_line + 1))
 
     def notes(self, name: _BareName, is_complete: bool) -> list[str]:
-        notes = [f"The first definition goes on to line {self._cut_at}."] if self._cut_at else []
+        notes = []
         unshown = [count for file in self.files if (count := len(file.holding.keys() - file.shown))]
         if unshown:
             more = f"{plural(sum(unshown), 'more line')} in {plural(len(unshown), 'file')}"

@@ -14,7 +14,7 @@ from pgrecall.code.ranking.passage_signals import PassageTable, ReadFile
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.query import Query
 from pgrecall.code.ranking.ranker import Choice
-from pgrecall.code.results import Hit, heading, numbered
+from pgrecall.code.results import Hit, extent, heading, numbered
 from pgrecall.code.symbols import TYPE_KINDS, shown_name
 from pgrecall.search.terms import word_terms, words
 
@@ -27,7 +27,7 @@ FEWEST_LINES, MOST_LINES = 6, 40
 LONGEST_HIT = 80
 """Lines, whatever the budget. `symbol --body` gives a whole definition."""
 SHORT_DEFINITION = 15
-"""Lines. It is shown whole, which costs less than a second call for the rest."""
+"""Lines. It is shown whole, as is one that has earned half of its lines, to save a second call for the rest."""
 _LEAD_IN = 6
 """A best line this close to its definition's first is shown together with it."""
 _NO_WORDS = 1e-9
@@ -66,7 +66,8 @@ class _Draft:
             numbers.pop(0)
         name = symbol and shorten(shown_name(symbol.name, symbol.kind, symbol.parent), 100)
         text = "\n".join(self.shown.get(number, "") for number in numbers)
-        return Hit(source.project, source.path, numbers[0], numbers[-1], name, score, text)
+        whole = symbol and (symbol.start_line, symbol.end_line)
+        return Hit(source.project, source.path, numbers[0], numbers[-1], name, score, text, whole)
 
     def encloses(self, other: "_Draft") -> bool:
         is_inside = self._first < other._first <= self._last
@@ -76,9 +77,9 @@ class _Draft:
     def lines_earned(self) -> float:
         if self.query.kind == "issue":
             return MOST_LINES
-        length = self._last - self._first + 1
-        is_short = self.symbol and length <= SHORT_DEFINITION
-        return max(min(FEWEST_LINES + 50 * self.choice.worth, MOST_LINES), length if is_short else 0)
+        length, earned = self._last - self._first + 1, min(FEWEST_LINES + 50 * self.choice.worth, MOST_LINES)
+        is_whole = self.symbol and length <= max(SHORT_DEFINITION, 2 * earned)
+        return max(earned, length if is_whole else 0)
 
     def line(self, number: int) -> str:
         text = self.source.file.line(number)
@@ -158,7 +159,9 @@ def cut_hits(
     shown = []
     for draft in drafts:
         # The heading's line numbers may each yet gain a digit.
-        if not take(draft, next(draft.order), extra=cost(heading(draft.hit(0), several)) + len("00\n\n")):
+        empty = draft.hit(0)
+        head = heading(empty, several) + (extent(empty) if draft.is_likely else "")
+        if not take(draft, next(draft.order), extra=cost(head) + len("00\n\n")):
             break
         shown.append(draft)
 

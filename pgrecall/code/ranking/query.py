@@ -51,14 +51,18 @@ _HINTS_AT = {
     r"|formatter|we|our|(?:this|the) (?:repo\w*|project)|(?:make|build|npm) (?:targets?|scripts?|commands?))\b",
     "manifest": r"\b(?:versions?|dependencies|depends? on|packages?|publish\w*)\b",
 }
+_BLAME = (
+    r"n['’]t\b|\b(?:not|no longer|cannot|never|still|instead|twice|wrong\w*|incorrect\w*|unexpected\w*|missing"
+    r"|broken|bug|regression|fix\w*|fail(?:s|ed|ing)?|crash\w*|hangs|leaks|breaks|raises|throws|panics|ignore[sd])\b"
+)
 # A topic has no finite verb, and a question opens with its question word. A report has one, or a word of blame.
 _REPORTS = re.compile(
     r"^why\b|^(?!(?:how|wh\w+|is|are|do|does|can)\b)(?!.*\b(?:that|which|how)\b).*"
-    r"(?:n['’]t\b|\b(?:is|are|was|were|has|gets?|does"
-    r"|not|no longer|cannot|never|still|instead|twice|wrong\w*|incorrect\w*|unexpected\w*|missing|broken|bug|regression"
-    r"|fix\w*|fail(?:s|ed|ing)?|crash\w*|hangs|leaks|breaks|raises|throws|panics|returns|ignore[sd])\b)",
+    rf"(?:{_BLAME}|\b(?:is|are|was|were|has|gets?|does|returns)\b)",
     re.IGNORECASE,
 )
+_BLAMES_SOURCE = re.compile(rf"(?!.*\b(?:tests?|specs?)\b).*(?:{_BLAME})", re.IGNORECASE)
+"""A fault may speak of a version, a package or what should be, and yet lie in the source."""
 _FIX = re.compile(r"^fix(?:e[sd])?(?:\(\w+\))?:? +(?=\w)", re.IGNORECASE)
 _ASKS_FOR_VALUE = re.compile(
     r"\b(?:default|max(?:imum)?|min(?:imum)?|limit|how (?:many|much|long|often|big|large)|value of|version)\b",
@@ -119,8 +123,9 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
         kind = "issue" if is_long else "symbol" if text.isascii() and _SYMBOL.fullmatch(text) else "question"
     asks_for = _roles(_ASKS_FOR, text) if kind != "issue" else frozenset()
     hints_at = _roles(_HINTS_AT, text) if kind == "question" else frozenset()
-    if kind == "question" and not (asks_for or hints_at or is_quoted) and _REPORTS.search(text):
-        kind, text = "report", _FIX.sub("", text) or text
+    may_report = kind == "question" and not (asks_for or is_quoted) and (not hints_at or _BLAMES_SOURCE.match(text))
+    if may_report and _REPORTS.search(text):
+        kind, text, hints_at = "report", _FIX.sub("", text) or text, frozenset()
     if kind == "issue":
         # Issue templates leave their instructions in HTML comments, and ask for the versions of everything installed.
         text = _VERSION_LINE.sub("", _HIDDEN_COMMENT.sub("", text)).strip() or text

@@ -29,6 +29,7 @@ FILES = {
     "kiln/vent.py": (
         "def open_vent(flue):\n    def check(vent):\n        return vent\n\n    check(flue)\n    flue.damper = 1\n"
     ),
+    "kiln/wheel.py": "def throw_clay(wheel):\n" + "".join(f"    wheel.spin({n})\n" for n in range(49)),
     "kiln/soak.py": 'def soak(oven, soak_minutes):\n    """Hold the heat."""\n    oven.wait(soak_minutes)\n',
     "kiln/glaze.go": (
         "package kiln\n\nfunc weigh() int {\n\treturn 1\n}\n\n"
@@ -85,6 +86,14 @@ def test_the_line_that_sets_a_value_is_found_among_many_pages_about_it(search):
 def test_no_budget_makes_a_hit_longer_than_a_window(search):
     hit = search("start is missing a step", max_tokens=20_000).hits[0]
     assert hit.symbol == "start" and hit.end_line - hit.start_line == 79
+
+
+def test_a_likely_function_comes_whole_or_its_heading_says_where_the_rest_is(search):
+    assert "kiln/wheel.py:1-50 throw_clay" in render_reply(search("throw the clay")).split("\n")
+    for query in ("start is missing a step", "start"):
+        part = (results := search(query)).hits[0]
+        assert part.symbol_lines == (1, 303) and part.end_line - part.start_line < 302
+        assert f"kiln/startup.ts:{part.start_line}-{part.end_line} start (of 1-303)\n" in render_reply(results)
 
 
 def test_a_likely_file_gives_several_functions_before_its_class_docstring(search):

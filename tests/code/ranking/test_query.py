@@ -8,6 +8,10 @@ from pgrecall.code.ranking.query import MOST_TERMS, parse_query
     [
         ("the total is wrong after a refund", "report"),
         ("why does the upload hang", "report"),
+        ("the wrong version is printed for a plugin", "report"),
+        ("a refund should not change the total", "report"),
+        ("strict mode is enabled", "question"),
+        ("a spec where the upload fails", "question"),
         ("where is the total computed", "question"),
         ("function that returns the total", "question"),
         ("QuerySet.filter", "symbol"),
