@@ -60,7 +60,7 @@ def heading(hit: Hit, several: bool) -> str:
 def extent(hit: Hit) -> str:
     """For the heading of a part of a definition, so that one read gets the rest."""
     first, last = hit.symbol_lines or (hit.start_line, hit.end_line)
-    return f" (of {first}-{last})" if first < hit.start_line or hit.end_line < last else ""
+    return f" (of {min(first, hit.start_line)}-{last})" if first < hit.start_line or hit.end_line < last else ""
 
 
 def numbered(number: int, line: str) -> str:

@@ -135,7 +135,8 @@ def _site_lines(report: SymbolReport, page: Page, budget: int, skipped: int = 0)
         return [said] * (cost(said) < budget), total
     most = min(total, page.offset + (page.limit or budget))
     if page.limit is None and page.offset < max(certain, 1):
-        most = min(most, certain + sum(bool(each.target) for each in report.possible) + FIRST_POSSIBLE)
+        unasked = 0 if skipped and certain else FIRST_POSSIBLE  # whoever asks for a body is after the code
+        most = min(most, certain + sum(bool(each.target) for each in report.possible) + unasked)
 
     def lines_to(end: int, quotes: dict[Reference, str]) -> list[str]:
         lines = [_heading(report)]

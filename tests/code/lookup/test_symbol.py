@@ -120,6 +120,12 @@ def test_every_form_of_target_gives_the_same_references_with_the_possible_apart(
     assert places(found["possible"]) == [("lib/backup.py", 6)]
 
 
+def test_a_body_leaves_the_unresolved_sites_for_the_next_page(library):
+    *first, footer = lines(library, "Cloud.save", "--body")
+    assert first[-2:] == ["1 reference in 1 file, and 1 possible:", "lib/backup.py: 5 in back_up"]
+    assert lines(library, "Cloud.save", "--body", "--offset", footer.split()[-1])[-1] == "lib/backup.py: 6 in back_up"
+
+
 def test_a_method_has_what_it_overrides_and_the_calls_that_may_reach_it_through_that(library):
     assert lines(library, "Ssd.save")[2:] == [
         "Overrides: lib/stores.py: Disk.save 11",
