@@ -1,13 +1,15 @@
 """A team on one database: CI, two members and a read-only role, each on a machine of their own."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from pgrecall.db.migrations import schema_steps
 from tests.support.agent import eventually, serving
-from tests.support.databases import build_vector_indexes, every_row, member, readable_by, vector_indexes
+from tests.support.databases import build_vector_indexes, every_row, member, readable_by, vector_indexes, wait_until
 from tests.support.product import Product
 from tests.support.records import FILES, fill
 from tests.support.repositories import commit, git, write
@@ -197,3 +199,18 @@ def test_access_is_listed_changed_and_withdrawn(cli):
     for role, level in (("bob", "admin"), ("anon", "reader"), ("postgres", "none")):
         with pytest.raises(psycopg.errors.RaiseException):
             cli.sql("SELECT pgrecall.grant_access(%s, %s)", role, level)
+
+
+@pytest.mark.parametrize("level", ["member", "none"])
+def test_a_change_of_access_waits_for_a_migration_and_covers_what_that_adds(cli, level):
+    member(cli, "bob", "reader")
+    with ThreadPoolExecutor(1) as thread, cli.connect() as migrator, cli.connect() as owner:
+        with migrator.transaction():
+            migrator.rows("database.lock_schema")
+            migrator.execute("CREATE TABLE pgrecall.added ()")
+            change = thread.submit(owner.execute, f"SELECT pgrecall.grant_access('bob', '{level}')")
+            wait_until(lambda: change.done() or cli.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            migrator.execute(schema_steps())
+        change.result()
+    rights = "SELECT has_table_privilege('bob', 'pgrecall.added', kind) FROM unnest('{SELECT,INSERT}'::text[]) kind"
+    assert cli.sql(rights) == [(level == "member",)] * 2
