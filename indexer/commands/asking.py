@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pgrecall.base.environment import environment, existing_folder
+from pgrecall.base.environment import absolute_path, environment, existing_folder
 from pgrecall.base.progress import SILENT, Progress
 from pgrecall.errors import NotFound
 from pgrecall.ops.requests import Answer, Call, Request
@@ -115,7 +115,7 @@ def settings_for(folder: Path | None, quiet: bool = False) -> "Settings":
 
 def given_env_file() -> Path | None:
     given: Path | None = click.get_current_context().find_root().params["env_file"]
-    return given and given.absolute()
+    return given and absolute_path(given)
 
 
 def current_folder() -> Path:

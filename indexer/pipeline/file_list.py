@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pgrecall.base.progress import Progress
 from pgrecall.code.languages import component_name, language_of
+from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.projects.freshness import UNTRUSTED
@@ -63,6 +64,7 @@ def stored_files(db: Database, checkout: Checkout) -> dict[str, StoredFile]:
 
 def update_file_list(
     db: Database,
+    settings: Settings,
     checkout: Checkout,
     folder: Path,
     rules: FileRules,
@@ -100,6 +102,7 @@ def update_file_list(
 
         unread.sort(key=is_aside)
         writer = ContentWriter(db, checkout, folder, rules, progress, parsers)
+        writer.require_room(unread, settings)
         for outcomes in writer.store(unread):
             updates |= {
                 path: StoredFile.of(outcome, scan.stamps[path], path in writer.may_be_garbled)

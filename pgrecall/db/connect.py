@@ -6,7 +6,7 @@ from pgrecall.base.progress import SILENT, Progress
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
 from pgrecall.db.embedded.server import EmbeddedServer
-from pgrecall.db.migrations import migrate
+from pgrecall.db.migrations import Unchecked, migrate
 from pgrecall.db.opening import open_address, open_url
 from pgrecall.errors import DatabaseError, DatabaseUnavailable
 
@@ -26,6 +26,12 @@ def connect(
         database.connection.close()
         raise
     return database
+
+
+def connect_for_call(settings: Settings, progress: Progress = SILENT) -> Database:
+    """Like `connect`, with a round trip less: what is wrong with the schema is raised by the first query."""
+    database = connect_as_is(settings, progress)
+    return Unchecked(database.connection, database.label)
 
 
 def connect_as_is(

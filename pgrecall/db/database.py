@@ -146,12 +146,13 @@ class Database:
     @contextmanager
     def reading_anew(self) -> Iterator[None]:
         """For work that may wait for another process, and must then see what that one did."""
-        ahead, self.ahead = self.ahead, None
+        ahead, self.ahead, trips = self.ahead, None, self.round_trips
         try:
             yield
         finally:
             self.ahead = ahead
-            self.outdate(reads_again=True)
+            if self.round_trips != trips:  # it can't have seen or done anything without one
+                self.outdate(reads_again=True)
 
     def steady_value(self, query: str, /, **parameters: object) -> Any:
         rows = self.steady(query, **parameters)

@@ -1,14 +1,18 @@
 """The schema as one script. The program runs the same text that `pgrecall db schema` prints."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
-from pgrecall.db.database import Database
+from pgrecall.db.database import Database, Request, Row
 from pgrecall.db.queries import SQL_FOLDER, query_text
 from pgrecall.errors import DatabaseError
+
+_SCHEMA_CHANGED = frozenset({"22P02", "42P01", "3F000", "42501"})
+"""How `database.recheck` fails: by its cast, or for want of a table, of the schema or of access to it."""
 
 
 class NotAllowed(DatabaseError):
@@ -78,6 +82,49 @@ def migrate(database: Database) -> None:
             f"The database has schema version {max(applied)}, but this pgrecall knows only up to {max(known)}. "
             "Upgrade pgrecall; nothing was changed."
         )
+
+
+class Unchecked(Database):
+    """The check of its schema goes with its first query, and stops that if there is anything to migrate."""
+
+    def __init__(self, connection: psycopg.Connection[Row], label: str, vector_schema: str = "") -> None:
+        """`vector_schema` is where pgvector was last seen, if it has been."""
+        super().__init__(connection, label)
+        self.vector_schema, self._is_checked = vector_schema, False
+
+    @property
+    def connection(self) -> psycopg.Connection[Row]:
+        if not self._is_checked:
+            self._exchange([])
+        return super().connection
+
+    def _exchange(self, requests: Sequence[Request | str]) -> list[list[Row]]:
+        if self._is_checked:
+            return super()._exchange(requests)
+        self._is_checked, deferred, self._deferred = True, self._deferred, []
+        everything = [*deferred, *requests]
+        if self.vector_schema or not any("{vector}" in query_text(r[0]) for r in everything if not isinstance(r, str)):
+            expected = {"count": len(migration_files()), "latest": latest_version(), "schema": self.vector_schema}
+            try:
+                (state,), *rows = super()._exchange([("database.recheck", expected), *everything])
+            except DatabaseError as error:
+                is_outdated = getattr(error.__cause__, "sqlstate", None) in _SCHEMA_CHANGED
+                if not (is_outdated and self._status == TransactionStatus.IDLE):
+                    self._is_checked = bool(self.vector_schema)
+                    raise
+            else:
+                self.vector_schema, *session = state
+                self.learn(*session)
+                return rows[len(deferred) :]
+        depth, self._depth = self._depth, 0  # the caller's transaction has not begun
+        try:
+            migrate(self)
+        except DatabaseError:
+            self._is_checked = False  # a caller that carries on must not reach a schema that was refused
+            raise
+        finally:
+            self._deferred, self._depth = deferred, depth
+        return super()._exchange(requests)
 
 
 def apply_script(database: Database, script: str, purpose: str = "create") -> None:

@@ -4,13 +4,13 @@ import logging
 import selectors
 import threading
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any
 
-from psycopg import Connection, sql
+from psycopg import Connection
 from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
@@ -18,10 +18,10 @@ from pgrecall.base.environment import libpq_variables
 from pgrecall.base.progress import SILENT, LatestProgress, Mirror, Progress
 from pgrecall.config import Settings
 from pgrecall.db.connect import STOPPED, connect_as_is
-from pgrecall.db.database import Database, Request, Row
+from pgrecall.db.database import Database, Row
 from pgrecall.db.embedded.server import EmbeddedServer
-from pgrecall.db.migrations import latest_version, migrate, migration_files
-from pgrecall.errors import DatabaseError, DatabaseUnavailable
+from pgrecall.db.migrations import Unchecked
+from pgrecall.errors import DatabaseUnavailable
 
 MOST_POOLS = 32
 """A password that is a short-lived token makes a new login every few minutes. The one used longest ago is closed."""
@@ -30,8 +30,6 @@ SPARE_SECONDS = 2.0
 _IDLE = TransactionStatus.IDLE
 _LOOK_SECONDS = 0.2
 _STALLED_SECONDS = 1.0
-_SCHEMA_CHANGED = frozenset({"22P02", "42P01", "3F000", "42501"})
-"""How `database.recheck` fails: by its cast, or for want of a table, of the schema or of access to it."""
 
 # A failure reaches whoever asked, in our own words and without the password.
 logging.getLogger("psycopg.pool").disabled = True
@@ -45,8 +43,8 @@ class _Connections:
 
     def __init__(self, settings: Settings, first: Database, size: int, idle_seconds: float) -> None:
         self.label = first.label
-        self.checked: tuple[str, str] | None = None
-        """pgvector's schema and the role, once the schema has been found up to date."""
+        self.role = self.vector_schema = ""
+        """As the latest check of the schema found them."""
         self._last_moved = time.monotonic()
         unused, asker = [first.connection], copy_context()
 
@@ -118,13 +116,12 @@ def _was_hung_up_on(connection: Connection[Row]) -> bool:
         return bool(selector.select(0))
 
 
-class _Borrowed(Database):
-    """Borrowing costs no round trip: the check for a schema that has changed meanwhile goes with the first query."""
+class _Borrowed(Unchecked):
+    """Borrowing costs no round trip, though the schema may have changed meanwhile."""
 
     def __init__(self, pool: _Connections, progress: Progress) -> None:
-        super().__init__(pool.take(progress), pool.label)
-        self._pool, self._progress, self._is_held, self._is_checked = pool, progress, True, False
-        self.vector_schema, self._role = pool.checked or ("", "")
+        super().__init__(pool.take(progress), pool.label, pool.vector_schema)
+        self._pool, self._progress, self._is_held = pool, progress, True
 
     def __exit__(self, *_: object) -> None:
         if self._is_held:
@@ -133,37 +130,11 @@ class _Borrowed(Database):
 
     @property
     def role(self) -> str:
-        return self._role
+        return self._pool.role or super().role
 
-    def check_schema(self) -> None:
-        self._is_checked, self._pool.checked = True, None
-        migrate(self)
-        self._role = super().role
-        self._pool.checked = self.vector_schema, self._role
-
-    def execute(self, statement: str | sql.Composed) -> list[Row]:
-        if not self._is_checked:
-            self._exchange([])
-        return super().execute(statement)
-
-    def _exchange(self, requests: Sequence[Request | str]) -> list[list[Row]]:
-        if self._is_checked:
-            return super()._exchange(requests)
-        self._is_checked, deferred, self._deferred = True, self._deferred, []
-        expected = {"count": len(migration_files()), "latest": latest_version(), "schema": self.vector_schema}
-        try:
-            (session,), *rows = super()._exchange([("database.recheck", expected), *deferred, *requests])
-        except DatabaseError as error:
-            if getattr(error.__cause__, "sqlstate", None) not in _SCHEMA_CHANGED or self._status != _IDLE:
-                raise
-            depth, self._depth = self._depth, 0  # the caller's transaction has not begun
-            try:
-                self.check_schema()
-            finally:
-                self._deferred, self._depth = deferred, depth
-            return super()._exchange(requests)
-        self.learn(*session)
-        return rows[len(deferred) :]
+    def learn(self, server_pid: int, *rights: Any) -> None:
+        super().learn(server_pid, *rights)
+        self._pool.role, self._pool.vector_schema = super().role, self.vector_schema
 
     @contextmanager
     def spared(self) -> Iterator[None]:
@@ -213,19 +184,9 @@ class Pools:
 
     def connect(self, settings: Settings, progress: Progress = SILENT, may_start: bool = True) -> Database:
         """Like `db.connect.connect`, but leaving its `with` block gives the connection back."""
-        for is_last in (False, False, True):
-            try:
-                db = _Borrowed(self._pool_for(settings, progress, may_start), progress)
-            except PoolClosed:
-                continue
-            try:
-                if not db.role:
-                    db.check_schema()
-                return db
-            except BaseException as error:
-                db.__exit__()
-                if is_last or not isinstance(error, DatabaseUnavailable):
-                    raise
+        for _ in range(3):
+            with suppress(PoolClosed):
+                return _Borrowed(self._pool_for(settings, progress, may_start), progress)
         raise DatabaseUnavailable("The database keeps dropping new connections. Run `pgrecall doctor`.")
 
     def close(self) -> None:

@@ -8,10 +8,8 @@ from itertools import accumulate, chain, zip_longest
 from pgrecall.base.environment import environment
 from pgrecall.base.locks import is_recent
 from pgrecall.base.text import budget_for, clip, cost, inert_line, plural, shorten
-from pgrecall.code.commits import commit_index, list_state
-from pgrecall.code.graph.loading import graph_of
+from pgrecall.code.commits import list_state
 from pgrecall.code.languages import language_of
-from pgrecall.code.lookup.targets import look_up
 from pgrecall.code.paths import indexed_file
 from pgrecall.errors import DatabaseUnavailable, NotFound, PgrecallError, UsageError
 from pgrecall.gate import outgoing_query
@@ -20,7 +18,6 @@ from pgrecall.memory.recall import any_checkout, folder_of
 from pgrecall.memory.rendering import render_saved, saved_as_json
 from pgrecall.memory.saving import MemoryDraft, save_memory
 from pgrecall.ops import requests
-from pgrecall.ops.code import base_folder, checkouts_here, shown_path
 from pgrecall.ops.running import Reply, tokens_for
 from pgrecall.ops.sessions import synced
 from pgrecall.projects import git
@@ -174,7 +171,7 @@ def _archive(context: Context, current: str | None, checkout: Checkout | None = 
         context.notes.append(f"Older commits are being read in the background: {state}.")
     if context.source != "hook":
         renew_segments(db)
-    return Archive(replace(context, updater=None), checkout, commit_index(db, checkout, state), current)
+    return Archive(replace(context, updater=None), checkout, state, current)
 
 
 def _own_conversation() -> str | None:
@@ -183,6 +180,8 @@ def _own_conversation() -> str | None:
 
 def _first_holding(context: Context, request: requests.Explain) -> tuple[Checkout, list[Subject]]:
     """Of the sub-projects that stand in for this folder, if they do. A note names the others that have the target."""
+    from pgrecall.ops.code import checkouts_here, shown_path  # with all of search, which a hook has no time to import
+
     found, failures = [], {}
     for checkout in checkouts_here(context, request.project, Depth.KEYWORDS):
         try:
@@ -203,6 +202,10 @@ def _first_holding(context: Context, request: requests.Explain) -> tuple[Checkou
 
 
 def _subjects(context: Context, checkout: Checkout, given: str) -> list[Subject]:
+    from pgrecall.code.graph.loading import graph_of
+    from pgrecall.code.lookup.targets import look_up
+    from pgrecall.ops.code import base_folder
+
     if not (target := given.strip()):
         raise UsageError("Give a file, or a definition as name, Parent.name, PATH:name or PATH:LINE.")
     db, graph, path = context.db, graph_of(context.db, checkout), target.partition(":")[0]

@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 
 from pgrecall.base.text import cost
-from pgrecall.code.commits import DEFINED, SAID, SHORT_SHA, CommitIndex, StoredCommit
+from pgrecall.code.commits import DEFINED, SAID, SHORT_SHA, CommitIndex, ListState, StoredCommit, commit_index
 from pgrecall.code.fields import DEFINITION
 from pgrecall.db.together import each_together, lazy, together
 from pgrecall.memory.index.keyword_scores import Documents, KeywordScores, Term
@@ -48,11 +48,15 @@ class Archive:
 
     context: Context
     checkout: Checkout | None
-    commits: CommitIndex
+    commit_state: ListState | None
     current: str | None = None
     """The id of the asker's own conversation, which they need not be told."""
     amendments: dict[Hashable, PastText | None] = field(default_factory=dict)
     """Those that have been looked for."""
+
+    @lazy
+    def commits(self) -> CommitIndex:
+        return commit_index(self.context.db, self.checkout, self.commit_state)
 
     @lazy
     def conversations(self) -> Conversations:
@@ -73,8 +77,9 @@ class Search:
 
     def __init__(self, archive: Archive, topic: Topic) -> None:
         self._archive, self._db, self.topic = archive, archive.context.db, topic
-        conversations, documents, commits = archive.conversations, archive.memories, archive.commits
-        spoken, self._noted = together(self._db, partial(conversations.spoken_holding, topic.terms), self._noting)
+        conversations, documents = archive.conversations, archive.memories
+        holding = partial(conversations.spoken_holding, topic.terms)
+        spoken, self._noted, commits = together(self._db, holding, self._noting, lambda: archive.commits)
         self._spoken = {term: held for term, held in spoken.items() if len(held)}
         self._said = {term: commits.having(SAID, term) for term in topic.terms}
         self._changed = {term: commits.having(DEFINED, term) for term in topic.naming}

@@ -2,10 +2,12 @@
 
 from contextlib import closing, suppress
 from datetime import datetime
+from functools import partial
 
 import psycopg
 import pytest
 
+from pgrecall.db.connect import connect_for_call
 from pgrecall.db.pools import Pools
 from pgrecall.db.read_ahead import Habits
 from pgrecall.errors import DatabaseError
@@ -119,6 +121,11 @@ def test_a_borrowed_connection_notices_what_has_happened_since_its_last_use(prod
         other.execute("INSERT INTO pgrecall.migrations VALUES (9999, 'future')")
         with pytest.raises(DatabaseError, match="schema version 9999"), borrow() as db:
             db.rows("receipts.record", **record(1))
+        for opened in (borrow, partial(connect_for_call, product.settings)):
+            with opened() as db:
+                for _ in range(2):  # an operation may take the first failure for a note, and go on
+                    with pytest.raises(DatabaseError, match="schema version 9999"):
+                        db.rows("receipts.record", **record(1))
         other.execute("DELETE FROM pgrecall.migrations WHERE version = 9999")
     assert recorded(product) == []
     with borrow() as db:

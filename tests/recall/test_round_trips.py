@@ -6,13 +6,13 @@ import pytest
 
 from tests.recall.test_finding import DECIDED, TASK
 from tests.support.history import agent, call, result, user
+from tests.support.product import Product
 from tests.support.relay import DISTANT, relaying
 from tests.support.repositories import write
 from tests.support.service import wait_for_background_work
 
 MOST = 5
-OPENING = 2
-"""The login and the check of the schema."""
+LOGIN = 1
 NEARBY = 0.005
 ERROR = "LedgerLockedError: ledger snapshot is frozen by reconciler"
 
@@ -58,6 +58,9 @@ def test_searches_and_hooks_make_few_round_trips(shop):
         # Each is warmed by another question than the one that is counted.
         cases = [
             (command("search", "late fee"), command("search", "round refund"), "never refund in cash"),
+            (command("search", "LATE_FEE"), command("search", "vat_rate"), "each January"),
+            (command("search", "--literal", "fee"), command("search", "--literal", "cents"), "round(cents)"),
+            (command("symbol", "vat_rate"), command("symbol", "round_refund"), "billing.py"),
             (edit, command("search", "walrus that passes"), "def walrus"),
             (hook("prompt", prompt="Rename a variable"), hook("prompt", prompt="Draw zebras and giraffes"), ""),
             (hook("prompt", prompt="Rename a variable"), hook("prompt", prompt=TASK), "5 rappen"),
@@ -100,7 +103,7 @@ def test_a_new_process_reads_ahead_too_and_does_without_a_damaged_record(shop):
 
         trips_of_start()
         shop.cli.run("task", "add", "Count the kiosks")
-        assert len(trips := trips_of_start("Count the kiosks")) <= MOST + OPENING, repr(trips)
+        assert len(trips := trips_of_start("Count the kiosks")) <= MOST + LOGIN, repr(trips)
 
         far.run("search", "round refund")
         files = list((far.settings.data_dir / "habits").iterdir())
@@ -110,3 +113,25 @@ def test_a_new_process_reads_ahead_too_and_does_without_a_damaged_record(shop):
             for file in files:
                 file.write_text(damage)
             assert "billing.py" in far.run("search", "round refund").stdout and files
+
+
+@pytest.mark.own_server
+def test_without_the_service_a_call_adds_only_the_login_and_the_file_list(shop):
+    shop.chat("rule", *DECIDED)
+    shop.commit("Send invoices by post\n\nCarriers must never get invoices by mail, because they lose them.", {})
+    shop.cli.run("index")
+    shop.cli.run("memory", "save", "Swiss kiosks never refund in cash", "--cite", "billing.py:round_refund")
+    shop.cli.run("sessions", "sync")
+    with relaying(shop.cli, NEARBY) as relay:
+        far = {"PGRECALL_DATABASE_URL": relay.url, "PGRECALL_WATCH": "false"}
+        cli, sessions = Product(shop.folder, shop.cli.variables).using(**far), map(str, range(9))
+        for ask, expected, file_list in [
+            (lambda: cli.run("search", "round the refund").stdout, "in cash", 1),
+            (lambda: cli.run("search", "round_refund").stdout, "in cash", 1),
+            (lambda: cli.run("sessions", "search", "kiosks").stdout, "rule", 0),
+            (lambda: shop.hook("prompt", variables=far, session_id=next(sessions), prompt=TASK), "5 rappen", 0),
+        ]:
+            ask()
+            with relay.counting() as trips:
+                assert expected in ask()
+            assert len(trips) <= MOST + LOGIN + file_list, repr(trips)

@@ -34,9 +34,7 @@ def ensure_role(product, role):
 def member(product, role, level="member"):
     """The commands of a team member, or with the level "reader" of a read-only role, on a machine of their own."""
     ensure_role(product, role)
-    # A service may be making a schema that the test has dropped, and two changes of rights at once fail.
-    in_turn = "FROM pg_advisory_xact_lock(hashtext('pgrecall.migrations'))"
-    product.sql(f"SELECT pgrecall.grant_access(%s, %s) {in_turn}", role, level)
+    product.sql("SELECT pgrecall.grant_access(%s, %s)", role, level)
     home = members_folder(product) / role
     if home not in MEMBERS:
         for entry in set(home.glob("*")) - {home / "service", home / "sockets"}:

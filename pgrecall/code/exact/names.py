@@ -4,15 +4,16 @@ The ranking only says which files matter most. Its own hits stay where the name 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, zip_longest
 
 import numpy as np
 
 from pgrecall.base.text import cost, framing, plural, shorten, total_cost
 from pgrecall.code import fields
-from pgrecall.code.exact.patterns import Pattern
+from pgrecall.code.exact.patterns import FileText, Pattern
 from pgrecall.code.exact.texts import DefinitionLines, Texts, around_match, innermost
 from pgrecall.code.filters import allowed_files
 from pgrecall.code.paths import paths_of
@@ -182,7 +183,12 @@ def _read(candidates: Sequence[_File], name: _BareName, wanted: int) -> list[_Fi
     pattern, last_part, found = Pattern(name.text), Pattern(name.last), set()
     for texts in dict.fromkeys(file.texts for file in candidates):
         files, holders = {file.number: file for file in candidates if file.texts is texts}, {}
-        for number, text in texts.read([*files], last_part):
+        read: Iterable[tuple[int, FileText]] = texts.read([*files], last_part)
+        outlines: dict[int, list[DefinitionLines]] = {}
+        if len(files) <= wanted and not texts.are_kept(files):  # whole outlines can share the text's round trip
+            whole = {number: [1, int(texts.snapshot.lines[number]) + 1] for number in files}
+            read, outlines = together(texts.db, partial(list, read), partial(texts.outlines, whole))
+        for number, text in read:
             file = files[number]
             file.holding = {n: at.start() for n, line, _ in pattern.lines(text.data) if (at := name.whole.search(line))}
             if file.holding or file.defines:
@@ -190,8 +196,9 @@ def _read(candidates: Sequence[_File], name: _BareName, wanted: int) -> list[_Fi
                 holders[number] = [*file.holding, *(n for n, *_ in last_part.lines(text.data) if file.defines)] or [1]
                 if len(holders) == wanted:
                     break
-        for number, spans in texts.outlines(holders).items():
-            files[number].spans = spans
+        outlines = outlines or texts.outlines(holders)
+        for number in holders:
+            files[number].spans = outlines[number]
             found.add(files[number])
     return sorted((file for file in candidates if file in found), key=lambda file: file.order)
 

@@ -60,7 +60,7 @@ class Texts:
     """One checkout's, for one search. Files are numbered as in the snapshot."""
 
     def __init__(self, db: Database, checkout: Checkout, snapshot: Snapshot) -> None:
-        self._db, self.checkout, self.snapshot = db, checkout, snapshot
+        self.db, self.checkout, self.snapshot = db, checkout, snapshot
         key = snapshot.origin
         with _lock:
             self._shelf = _shelves[key] = _shelves.pop(key, _Shelf())
@@ -78,6 +78,9 @@ class Texts:
             self._fetch(batch, None)
             if self._is_full or time.monotonic() > until:
                 return
+
+    def are_kept(self, files: Iterable[int]) -> bool:
+        return all(self.snapshot.hashes[file] in self._shelf for file in files)
 
     def read(self, files: Sequence[int], pattern: Pattern | None) -> Iterator[tuple[int, FileText]]:
         """In the order given. A file may be left out if it has neither a redaction nor one of the pattern's needles."""
@@ -98,7 +101,7 @@ class Texts:
         spans = defaultdict(list)
         if ranges:
             project = self.checkout.project_id
-            for content, *span in self._db.rows("exact.outlines", project=project, contents=[*ranges], **bounds):
+            for content, *span in self.db.rows("exact.outlines", project=project, contents=[*ranges], **bounds):
                 spans[content].append(DefinitionLines(*span))
         return {file: spans[self.snapshot.content_of(file)] for file in lines}
 
@@ -118,7 +121,7 @@ class Texts:
         if not files:
             return {}
         hashes = {self.snapshot.content_of(file): self.snapshot.hashes[file] for file in files}
-        rows = self._db.rows(
+        rows = self.db.rows(
             "exact.texts",
             project=self.checkout.project_id,
             contents=[*hashes],
