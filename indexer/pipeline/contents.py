@@ -4,10 +4,11 @@ Each transaction stores some contents together with their postings, so a content
 The parsers work ahead, so they stay busy while a transaction ends.
 """
 
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,8 +18,11 @@ import orjson
 
 from pgrecall.base.processes import return_free_memory
 from pgrecall.base.progress import Progress
+from pgrecall.base.text import plural
+from pgrecall.config import Settings
 from pgrecall.db.arrays import BinaryArray
 from pgrecall.db.database import Database
+from pgrecall.db.space import may_have_quota, room_in, text_bytes
 from pgrecall.errors import NotFound
 from pgrecall.projects.checkouts import REMOVED, Checkout
 from pgrecall.search.postings import Entries, TermArray
@@ -38,6 +42,8 @@ SEGMENT_FILES = 2_500
 """However small they are, so that an interrupted run loses only seconds."""
 _FIRST_SEGMENT_SHARE = 5
 """A first index starts with a smaller segment, so that a search has something to go by within seconds."""
+_NOT_WORTH_A_ROUND_TRIP = 500_000
+"""Bytes, as for an edit."""
 _UNPARSABLE = Skip("the parser failed on it")
 
 
@@ -78,6 +84,21 @@ class ContentWriter:
         self._postings: dict[int, tuple[TermArray, Entries]] = {}
         self.parsed = 0
         self.may_be_garbled: set[str] = set()
+
+    def require_room(self, paths: Sequence[str], settings: Settings) -> None:
+        """Before anything is stored. The files are read only if their sizes leave a doubt."""
+        sizes = []
+        for path in paths if may_have_quota(settings) else ():
+            with suppress(OSError):
+                sizes.append(os.lstat(self._folder / path).st_size)
+        most = text_bytes(sum(sizes), len(sizes))
+        if most < _NOT_WORTH_A_ROUND_TRIP or (room := room_in(self._db, settings)).holds(most):
+            return
+        sources = (read_source(self._folder, path, self._rules) for path in paths)
+        lengths = {self._hash(source): len(source.text) for source in sources if isinstance(source, SourceFile)}
+        if new := [lengths[digest] for digest in lengths.keys() - self._stored(lengths).keys()]:
+            subject = f"Nothing was indexed: the text of {plural(len(new), 'file')} needs about"
+            room.require(text_bytes(sum(new), len(new)), subject, "Index fewer files")
 
     def store(self, paths: Sequence[str]) -> Iterator[dict[str, bytes | Skip]]:
         """After each transaction, yield the content hash or the skip of the files that it covered."""
@@ -124,9 +145,7 @@ class ContentWriter:
             if isinstance(source, Skip):
                 outcomes[path] = source
                 continue
-            outcomes[path] = digest = content_hash(
-                self._recipe, source.language, source.component, source.text.encode()
-            )
+            outcomes[path] = digest = self._hash(source)
             if source.may_be_garbled:
                 self.may_be_garbled.add(path)
             if digest not in self._seen:
@@ -138,6 +157,9 @@ class ContentWriter:
             if content.is_searchable:
                 del sources[digest]
         return _ParseJob(outcomes, sources, stored, pool.submit([*sources.values()]) if sources else None)
+
+    def _hash(self, source: SourceFile) -> bytes:
+        return content_hash(self._recipe, source.language, source.component, source.text.encode())
 
     def _stored(self, digests: Iterable[bytes]) -> dict[bytes, _Stored]:
         asked = [] if self._is_empty else [*digests]

@@ -36,12 +36,7 @@ def estimate(db: Database, settings: Settings, checkout: Checkout, backlog: Back
         size += backlog.texts * index_bytes(width)
     elif needs_vector_index(db, settings, checkout.windows):
         size += checkout.windows * index_bytes(width)
-    if room.limit and room.used + size > room.limit:
-        raise EmbedderUnavailable(
-            f"Nothing was embedded: the vectors need {megabytes(size)}, the database holds {megabytes(room.used)}, "
-            f"and {room.limit_is} {megabytes(room.limit)}. Index fewer files, `pgrecall remove` a project, "
-            f"or {room.way_out}."
-        )
+    room.require(size, "Nothing was embedded: the vectors need", "Index fewer files", EmbedderUnavailable)
     if not is_paid:
         return None
     tokens, price = estimate_tokens(backlog.characters), configured_price(settings)

@@ -104,7 +104,7 @@ class IndexRun:
             for attempt in range(1, _ATTEMPTS + 1):
                 try:
                     work = self.folder, rules, found, self._progress, parsers, files if attempt == 1 else None
-                    changes = update_file_list(self._db, checkout, *work)
+                    changes = update_file_list(self._db, self.settings, checkout, *work)
                     break
                 except DatabaseError as error:
                     # Another process may collect what this run has stored, or found stored, but not yet listed.

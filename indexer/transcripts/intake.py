@@ -13,6 +13,7 @@ from pgrecall.base.redaction import redact
 from pgrecall.base.text import storable
 from pgrecall.config import Settings
 from pgrecall.db.database import Database
+from pgrecall.db.space import may_have_quota, room_in, text_bytes
 from pgrecall.projects.checkouts import machine_id
 from pgrecall.projects.freshness import UNTRUSTED
 from pgrecall.sessions.index import SEGMENT_TEXT
@@ -100,7 +101,11 @@ class Intake:
         if not passes:
             return
         machine = machine_id(self.settings.data_dir)
-        keywords = self._vocabulary.count([text for prepared in group for text in prepared.texts])
+        texts = [text for prepared in group for text in prepared.texts]
+        if texts and may_have_quota(self.settings):
+            size, subject = text_bytes(sum(map(len, texts)), len(group)), "The sync stopped: the next turns need about"
+            room_in(self.db, self.settings).require(size, subject, "Leave some out with PGRECALL_EXCLUDE_PROJECTS")
+        keywords = self._vocabulary.count(texts)
         with self.db.transaction():
             self.db.rows("database.lift_statement_timeout")
             if group:

@@ -76,10 +76,9 @@ class Sync:
 
     def _ask_agents(self, only: set[str] | None = None) -> None:
         """The agents that are started and asked through ACP, which takes far longer."""
-        self.progress.stage("Looking for agents")
         from .acp.discovery import discover_acp
 
-        found = discover_acp(self.settings, self._folders(), online=only is None)
+        found = discover_acp(self.settings, self._folders(), only is None, self.progress)
         self._read("acp", [agent for agent in found if only is None or agent.name in only])
         record_agents(self.db, self.settings, found, "acp")
 
@@ -122,7 +121,7 @@ class Sync:
 
         # The service does what has no stage itself, and gives the rest to a worker.
         label = "" if is_brief(jobs) else "Reading transcripts"
-        self.progress.stage(label)
+        self.progress.stage(label, len(jobs), "sources")
         with self._turn(backend):
             # Another process may have read them meanwhile, and moved their bookmarks.
             jobs = self._unread(plan(self.db, self.settings, found, backend).jobs)

@@ -7,15 +7,16 @@ SELECT nspname, ARRAY(SELECT version FROM pgrecall.migrations), pg_backend_pid()
 FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'vector';
 
 -- name: recheck
--- It goes ahead of a pooled connection's first query. If the schema has changed the cast fails, and stops that query.
-SELECT (CASE
+-- It goes ahead of a connection's first query. If the schema has changed the cast fails, and stops that query.
+SELECT nspname, (CASE
         WHEN (SELECT count(*) = %(count)s AND max(version) = %(latest)s FROM pgrecall.migrations)
-            AND (SELECT extnamespace FROM pg_extension WHERE extname = 'vector') = to_regnamespace(quote_ident(%(schema)s))
+            AND %(schema)s::text IN (nspname::text, '')
         THEN pg_backend_pid()::text ELSE 'pgrecall has to check its schema again'
     END)::int,
     current_user::text,
     has_table_privilege('pgrecall.projects', 'INSERT') AND NOT current_setting('transaction_read_only')::boolean,
-    row_security_active('pgrecall.files');
+    row_security_active('pgrecall.files')
+FROM (SELECT) one LEFT JOIN (pg_extension JOIN pg_namespace n ON n.oid = extnamespace) ON extname = 'vector';
 
 -- name: server_status
 SELECT current_setting('server_version'), (SELECT extversion FROM pg_extension WHERE extname = 'vector'), (

@@ -16,6 +16,7 @@ from pgrecall.db.space import room_in, vector_bytes
 from pgrecall.errors import DatabaseUnavailable
 from tests.support.agent import serving
 from tests.support.databases import vector_indexes, wait_until
+from tests.support.history import History, user
 from tests.support.in_process import InProcess
 from tests.support.product import Product
 from tests.support.repositories import commit
@@ -96,7 +97,7 @@ def test_the_first_conversation_after_init_starts_in_few_round_trips(supabase, a
     app.using(PGRECALL_EMBEDDER="none").run("init", "--yes")
     with supabase.counting() as trips:
         assert "The walrus is blue." in start_notice(app)
-    assert len(trips) <= 6, trips  # with the login and the check of the schema
+    assert len(trips) <= 5, trips  # with the login
 
 
 def test_each_other_refusal_names_its_way_out_and_passes(supabase, app, monkeypatch):
@@ -178,6 +179,38 @@ def test_vectors_that_would_fill_the_free_plan_are_not_paid_for(app, mistral, mo
     assert "500MB or 8GB" in app.using(PGRECALL_DATABASE_LIMIT="plenty").error("index")
 
 
+def test_a_first_index_that_would_fill_the_free_plan_stores_nothing(app, monkeypatch):
+    def leave(free):
+        with app.connect() as db:
+            monkeypatch.setattr("pgrecall.db.space.FREE_PLAN", room_in(db, app.settings).used + free)
+
+    commit(app.cwd, {f"m{n}.py": "".join(f"value_{n}_{i} = {i}\n" for i in range(300)) for n in range(50)})
+    (app.cwd / "logo.py").write_bytes(bytes(1_000_000))
+    leave(600_000)
+    for command in (["index"], ["search", "walrus"]):
+        line = app.error(*command)
+        assert "51 files" in line and "free plan turns read-only" in line and not app.count("contents")
+    leave(1_500_000)  # which would not hold the file that is skipped
+    assert app.json("index")["files"] == 51
+    leave(1_000)
+    for file in app.cwd.glob("*.py"):
+        file.touch()
+    assert app.json("index")["parsed"] == 0
+
+
+def test_transcripts_stop_short_of_the_quota_and_go_on_when_there_is_room(app, home, monkeypatch):
+    app, history = app.using(PGRECALL_REMOTE_TRANSCRIPTS="true"), History(home)
+    history.claude("short", user("The walrus is blue."))
+    app.run("sessions", "sync")
+    history.claude("long", user("walrus and seal " * 30_000))
+    with app.connect() as db:
+        monkeypatch.setattr("pgrecall.db.space.FREE_PLAN", room_in(db, app.settings).used + 1_000_000)
+    assert "free plan turns read-only" in app.error("sessions", "sync")
+    found = app.json("sessions", "search", "walrus")
+    assert [hit["session_id"] for hit in found["hits"]] == ["short"] and "The sync stopped" in found["notes"][0]
+    assert app.using(PGRECALL_DATABASE_LIMIT="8GB").json("sessions", "sync")["sessions"] == 1
+
+
 def test_an_env_file_is_taken_before_or_after_any_command(app, supabase, tmp_path):
     (file := tmp_path / "settings").write_text(f"PGRECALL_DATABASE_URL={supabase.url}\n")
     app = app.using(PGRECALL_DATABASE_URL="")
@@ -185,6 +218,8 @@ def test_an_env_file_is_taken_before_or_after_any_command(app, supabase, tmp_pat
     for words in (["db", "status", f"--env-file={file}"], ["db", "--env-file", file, "status"]):
         assert app.json(*words)["embedded"] is False
     assert app.json("--env-file", file, "list")["projects"][0]["files"] == 1
+    unexpanded = app.using(HOME=tmp_path)  # as in a client's list of arguments, which no shell sees
+    assert unexpanded.json("db", "status", "--env-file=~/settings")["embedded"] is False
     assert "one value" in app.run("--env-file", file, "list", "--env-file", "other", status=2).stderr
 
 
