@@ -16,6 +16,7 @@ from .output import TerminalProgress, print_answer
 FORWARDED = (
     *([name] for name in ("search", "symbol", "impact", "summary", "map", "list", "status", "recall", "why", "index")),
     *([group, "search"] for group in ("memory", "sessions")),
+    ["sessions", "sync"],
 )
 """Each only turns its arguments into one call, which may be made twice, and shows the answer."""
 DECLINED = "declined"

@@ -10,6 +10,7 @@ from pgrecall.errors import InputError
 from pgrecall.ops import requests
 from pgrecall.ops.requests import MOST_HITS, UNLIMITED
 
+from ..service.protocol import SyncSessions
 from .asking import open_context, reply, run, text_of
 from .options import json_option, optional_tokens_option, together
 from .output import echo, print_json, print_notes
@@ -148,20 +149,7 @@ def forget(session_id: str, agent: str | None, yes: bool, as_json: bool) -> None
 @json_option
 def sync(dry_run: bool, rebuild: bool, as_json: bool) -> None:
     """Store what is new in every agent's history."""
-    from pgrecall.sessions.statuses import agent_statuses, status_as_json
-
-    from ..transcripts.sync import Sync
-
-    with open_context() as context:
-        syncing = Sync(context.db, context.settings, context.progress)
-        syncing.preview(rebuild) if dry_run else syncing.everything(rebuild)
-        statuses = [status for status in agent_statuses(context.db, context.settings) if status.is_present]
-    tally = syncing.tally
-    counts = {"sources": len(tally.sources), "sessions": len(tally.sessions), "turns": tally.turns}
-    context.notes += [f"{status.agent}: {status.problem}" for status in statuses if status.problem]
-    amounts = ", ".join(plural(count, noun[:-1]) for noun, count in counts.items())
-    text = f"Would read {amounts}." if dry_run else "Rebuilt the index. " * rebuild + f"{syncing.summary}."
-    reply(context, counts | {"dry_run": dry_run, "agents": list(map(status_as_json, statuses))}, text, as_json)
+    run(SyncSessions(dry_run, rebuild), as_json)
 
 
 @sessions.command()

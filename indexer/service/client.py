@@ -2,10 +2,12 @@
 
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pgrecall.base.environment import acting_for, environment
 from pgrecall.base.progress import SILENT, Progress
@@ -15,6 +17,10 @@ from pgrecall.ops.requests import Answer, Call, Request
 from .address import ServiceAddress
 from .protocol import DescribeService, StopService
 from .wire import Declined, Unanswered, exchange
+
+if TYPE_CHECKING:
+    from pgrecall.config import Settings
+    from pgrecall.db.database import Database
 
 
 def ask(call: Call, progress: Progress, otherwise: Callable[[], Answer]) -> Answer:
@@ -41,13 +47,25 @@ def ask_service(call: Call) -> Answer | None:
 
 def perform_here(call: Call, progress: Progress, confirm: Callable[[str], bool] | None = None) -> Answer:
     """On a connection of its own."""
-    from pgrecall.db.connect import connect
+    from pgrecall.db.connect import connect_for_call
     from pgrecall.db.read_ahead import Habits
     from pgrecall.ops.running import Runner
 
     from .updating import LocalUpdater
 
-    runner = Runner(connect, LocalUpdater(call.source == "hook"), confirm, None if call.source == "job" else Habits())
+    def connect(settings: "Settings", progress: Progress) -> "Database":
+        """A distant login takes as long as the operation's imports, and a hook has no time for one after the other."""
+        if not settings.database_url:
+            return connect_for_call(settings, progress)
+        importing = threading.Thread(target=import_module, args=[call.request.OPERATION.partition(":")[0]], daemon=True)
+        importing.start()
+        try:
+            return connect_for_call(settings, progress)
+        finally:
+            importing.join()
+
+    habits = None if call.source == "job" else Habits()
+    runner = Runner(connect, LocalUpdater(call.source == "hook"), confirm, habits)
     return runner.perform(call, call.settings(), progress)
 
 

@@ -64,6 +64,14 @@ class SyncTranscripts(Request, operation=f"{__package__}.updating:sync_transcrip
 
 
 @declared
+class SyncSessions(Request, operation=f"{__package__}.updating:sync_sessions", heavy=True):
+    """A person's own `sessions sync`. A service that is running answers it if there is nothing to read."""
+
+    dry_run: bool = False
+    rebuild: bool = False
+
+
+@declared
 class Attend(Request):
     """An agent is open in the call's folder. For a while, the service watches that and polls for transcripts."""
 
@@ -101,7 +109,8 @@ class DecliningAll(Progress):
     """The same, even of work so brief that its step has no label."""
 
     def stage(self, label: str, total: int | None = None, unit: str = "") -> None:
-        raise Declined
+        if label or total:
+            raise Declined
 
 
 class Channel(LatestProgress):

@@ -26,7 +26,7 @@ from pgrecall.projects.identity import Target, locate
 from pgrecall.projects.models import lacks_prefixes
 
 from .attending import ATTEND_SECONDS, due_poll
-from .protocol import Attend, CommandLine, Declining, IndexFolder
+from .protocol import Attend, CommandLine, Declining, DecliningAll, IndexFolder, SyncSessions
 from .updating import is_watched, watch_lock
 from .upkeep import Upkeep, asker_at
 from .watcher import Observer, Watcher
@@ -70,6 +70,10 @@ class Service(Upkeep):
             if settings.warnings or not self._is_routine(call, settings, call.request):
                 raise Declined
             progress = Declining()  # work belongs in their terminal, where Ctrl-C stops what it spends
+        if isinstance(call.request, SyncSessions):
+            if settings.warnings or call.request.dry_run or call.request.rebuild:
+                raise Declined
+            progress = DecliningAll()
         answer = self._runner.perform(call, settings, progress)
         if isinstance(call.request, StartConversation) and settings.recall:
             self._prepare_recall(call, settings)

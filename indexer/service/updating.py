@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pgrecall.base.environment import environment
 from pgrecall.base.locks import FOREVER, Busy, is_locked, is_recent, locked
 from pgrecall.base.progress import SILENT, Progress
+from pgrecall.base.text import plural
 from pgrecall.config import Settings, load_settings
 from pgrecall.db.database import Database
 from pgrecall.errors import EmbedderUnavailable, NotFound, NotReady, SettingError
@@ -34,6 +35,7 @@ from .protocol import (
     IndexKeywords,
     ReadCommits,
     ReadFacts,
+    SyncSessions,
     SyncTranscripts,
 )
 from .wire import Declined
@@ -235,6 +237,20 @@ def transcript_sync(context: Context, wait: float) -> "Sync":
     from ..transcripts.sync import Sync
 
     return Sync(context.db, context.settings, context.progress, wait)
+
+
+def sync_sessions(context: Context, request: SyncSessions) -> Reply:
+    from pgrecall.sessions.statuses import agent_statuses, status_as_json
+
+    sync = transcript_sync(context, FOREVER)
+    sync.preview(request.rebuild) if request.dry_run else sync.everything(request.rebuild)
+    statuses = [status for status in agent_statuses(context.db, context.settings) if status.is_present]
+    counts = {"sources": len(sync.tally.sources), "sessions": len(sync.tally.sessions), "turns": sync.tally.turns}
+    context.notes += [f"{status.agent}: {status.problem}" for status in statuses if status.problem]
+    amounts = ", ".join(plural(count, noun[:-1]) for noun, count in counts.items())
+    text = f"Would read {amounts}." if request.dry_run else "Rebuilt the index. " * request.rebuild + f"{sync.summary}."
+    fields = counts | {"dry_run": request.dry_run, "agents": list(map(status_as_json, statuses))}
+    return Reply(lambda budget: text, lambda: fields)
 
 
 def catch_up_unless(context: Context, declining: Progress) -> str | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from pgrecall.base.environment import environment, expand_home
+from pgrecall.base.progress import SILENT, Progress
 from pgrecall.base.setting_values import AgentSettings
 from pgrecall.config import Settings
 
@@ -59,7 +60,9 @@ class AcpSource(Source):
         return read(reading)
 
 
-def discover_acp(settings: Settings, folders: Iterable[str] = (), online: bool = True) -> list[FoundAgent]:
+def discover_acp(
+    settings: Settings, folders: Iterable[str] = (), online: bool = True, progress: Progress = SILENT
+) -> list[FoundAgent]:
     """The agents without a reader that are configured or on PATH, and those whose `backend` is `acp`.
 
     `folders` are passed as hints to agents that list one folder's sessions at a time. Unless `online`, neither the
@@ -72,7 +75,7 @@ def discover_acp(settings: Settings, folders: Iterable[str] = (), online: bool =
         if given.enabled is not False and (given.backend == "acp" or name not in with_readers)
     }
     needs_launch = any(not given.launch_cmd for given in wanted.values())
-    registry = _registry(settings, needs_launch, online) if needs_launch or settings.auto_discover else []
+    registry = _registry(settings, needs_launch, online, progress) if needs_launch or settings.auto_discover else []
     entries = {canonical_name(entry.id): entry for entry in registry}
     for name, entry in entries.items() if settings.auto_discover else ():
         if name not in options and name not in with_readers and _installed(entry, is_named=False):
@@ -84,9 +87,11 @@ def discover_acp(settings: Settings, folders: Iterable[str] = (), online: bool =
     ]
 
 
-def _registry(settings: Settings, needs_launch: bool, online: bool) -> list[Entry]:
+def _registry(settings: Settings, needs_launch: bool, online: bool, progress: Progress) -> list[Entry]:
     """The public one is asked only when there is a sign that it can find something."""
     may_fetch = online and bool(needs_launch or settings.registry_url or _has_likely_agent())
+    if may_fetch:
+        progress.stage("Looking for agents")
     return load_registry(settings, time.time(), may_fetch)
 
 

@@ -28,6 +28,7 @@ from pgrecall.ops import requests
 from tests.support.agent import eventually, is_alive, serving
 from tests.support.databases import another_database, ensure_role, url_of, wait_until_blocked
 from tests.support.embedding_server import EmbeddingServer
+from tests.support.history import History, user
 from tests.support.repositories import commit, write
 from tests.support.service import run_telling_who_did, services, state_of, wait_for_background_work
 
@@ -61,6 +62,19 @@ def apart(cli, tmp_path):
     apart = apart.using(PGRECALL_DATABASE_URL=url_of(cli), PGRECALL_HOME=tmp_path / "home")
     apart.run("index")
     return apart
+
+
+def test_it_answers_a_sync_that_has_nothing_to_read_and_leaves_any_other_to_the_command(app, home):
+    app = app.using(PGRECALL_REMOTE_TRANSCRIPTS="true")
+    app.run("list")
+    History(home).claude("chat", user("Alpacas spit"))
+    for options, said, is_left in [
+        (["--dry-run"], "Would read 1 source, 1 session, 1 turn.", True),
+        ([], "Synced 1 turn in 1 session.", True),
+        ([], "Every session is up to date.", False),
+        (["--rebuild"], "Rebuilt the index. Every session is up to date.", True),
+    ]:
+        assert run_telling_who_did(app, "sessions", "sync", *options) == ((0, [said], ""), is_left)
 
 
 def test_it_answers_as_the_command_itself_would(app):
