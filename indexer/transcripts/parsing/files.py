@@ -15,7 +15,7 @@ from pgrecall.base.decoding import decode
 
 from ..records import SAVED_OUTPUT
 from ..sources import Unreadable, stamp_for
-from .values import Json, moment, parse
+from .values import Json, moment, parse, text_of, unpacked
 
 MAX_LINE = 64 << 20
 MAX_DOCUMENT = 256 << 20
@@ -181,7 +181,9 @@ def with_saved_output(preview: str, named: str, folder: str) -> str:
             with path.open("rb") as file:
                 start = file.read(MAX_SAVED_OUTPUT // 2)
                 file.seek(max(len(start), path.stat().st_size - MAX_SAVED_OUTPUT // 2))
-                return preview + SAVED_OUTPUT + (start + file.read(MAX_SAVED_OUTPUT // 2)).decode(errors="replace")
+                saved = (start + file.read(MAX_SAVED_OUTPUT // 2)).decode(errors="replace")
+            # An MCP tool's result is kept as JSON, whose escapes would join each line's first word to an `n`.
+            return preview + SAVED_OUTPUT + (text_of(unpacked(saved)) if path.suffix == ".json" else saved)
     return preview
 
 

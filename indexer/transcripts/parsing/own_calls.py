@@ -17,7 +17,7 @@ _OWN_TOOLS = re.compile(
     r"|memory_(?:save|search|forget|audit|report|cleanup|score|dashboard))"
 )
 _SERVER_KEYS = ("server", "server_name", "serverName", "providerIdentifier", "uri")
-_DISPLAYED_SERVER = re.compile(r" \(([^()]{1,200}) MCP Server\)")
+_DISPLAYED_SERVER = re.compile(r" \((.{1,200}) MCP Server\)")
 _SCRIPTED_CALL = re.compile(r"\btools\.(\w+)\((?:\s*\{\s*\"?cmd\"?:\s*([\"'`])((?:(?!\2)[^\\]|\\.)*+))?")
 
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?\s*[\"']?(\w+)[\"']?([^\n]*)(?:.*?\n\s*\1(?=\n|\Z)|.*)", re.DOTALL)
@@ -32,6 +32,9 @@ _LAUNCHER = re.compile(
     r"|[-\d<>].*|&>.*|\w+=.*",
     re.DOTALL,
 )
+_TAKES_A_VALUE = re.compile(r"--(?:from|with(?:-\w+)?|spec|package|project|directory|chdir|user|group|extra)|-[Cgu]")
+"""Among the launchers' options. Theirs may be a package, a folder or a user that has our name."""
+_SUBSTITUTION = re.compile(r"\$\((?!\()|`")
 _SILENT = re.compile(r"cd|pushd|popd|export|(?:un)?set|source|echo|printf|sleep|true|exit|for|done|fi|test|[.:}\[]")
 
 
@@ -97,10 +100,13 @@ def _pipelines(script: str) -> list[list[list[str]]]:
 
 def _programs(words: list[str], depth: int) -> list[str]:
     for position, word in enumerate(words):
+        if position and _TAKES_A_VALUE.fullmatch(words[position - 1]):
+            continue
         program = word if "=" in word or ">" in word else re.split(r"[/\\]", word)[-1].removesuffix(".exe")
         if _SHELL.fullmatch(program) and depth:
             script = " ".join(word for word in words[position + 1 :] if not re.fullmatch(r"-\w+|/[cC]", word))
             return list(_printers(script, depth - 1))
         if not _LAUNCHER.fullmatch(program):
-            return [] if _SILENT.fullmatch(program) else [program.removesuffix(".indexer")]
+            is_silent = _SILENT.fullmatch(program) and not any(map(_SUBSTITUTION.search, words[position:]))
+            return [] if is_silent else [program.removesuffix(".indexer")]
     return []

@@ -29,7 +29,7 @@ _ITEM_MARKUP = Markup(
 # An event is good evidence that a person typed the text, even if it starts like an instruction file.
 _EVENT_MARKUP = replace(_ITEM_MARKUP, openings={"# AGENTS.md instructions for": None})
 _REPLY_MARKUP = Markup(boilerplate=("oai-mem-citation",), typed=("proposed_plan",))
-_REQUEST = re.compile(r"## My request for Codex:|\n## My request:")
+_REQUEST, _SHORT_REQUEST = re.compile("## My request for Codex:"), re.compile("\n## My request:")
 _PREAMBLES = ("# Files mentioned by the user", "# Context from my IDE")
 _BOOKKEEPING = frozenset(
     {"world_state", "inter_agent_communication_metadata", "ghost_snapshot", "compaction", "context_compaction"}
@@ -238,7 +238,7 @@ class CodexLog(Log):
 
 def _split(text: str, markup: Markup) -> list[Piece]:
     # The shorter heading is one that a person may write too, but Codex's comes after sections or elements of its own.
-    if (heading := _REQUEST.search(text)) and ("Codex" in heading[0] or text.startswith(("# ", "<"))):
+    if heading := _REQUEST.search(text) or (text.startswith(("# ", "<")) and _SHORT_REQUEST.search(text)):
         return [("user", text[heading.end() :]), ("context", text[: heading.end()] if heading.start() else "")]
     if text.startswith(_PREAMBLES) and "\n## " in text:
         return [("context", text)]

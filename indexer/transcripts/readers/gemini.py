@@ -38,7 +38,8 @@ MARKUP = Markup(
 )
 _FILES_START, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
 _EDITOR_STATE = re.compile(
-    r"\s*Here is (?:a summary of changes in )?the user's (?:current )?editor context(?:[^\n]*\n```json\n.*?\n```|.*)",
+    r"\s*Here is (?:a summary of changes in )?the user's (?:current )?editor context"
+    r"(?:[^\n]*\n```json\r?\n.*?\n```|.*)",
     re.DOTALL,
 )
 _MASKED = re.compile(r"(?s)\A<tool_output_masked>.*(?:Full output available at|For full output see): ([^\n]+)")

@@ -1,5 +1,6 @@
 """What an agent writes in a person's place, in a title's, or in that of a tool's output."""
 
+import json
 import os
 
 import pytest
@@ -69,6 +70,13 @@ def test_a_saved_output_is_read_within_a_bound_and_only_from_the_sessions_folder
     assert archive.sessions["agent-a"].texts("tool")[0].endswith("last")
 
 
+def test_output_that_was_saved_as_json_is_read_as_its_text(home, archive):
+    saved = home / CLAUDE / "tool-results/a.json"
+    write(saved, json.dumps([text("first\nZürich")]))
+    write(home / f"{CLAUDE}.jsonl", [claude("user", [result(f"<persisted-output>\nsaved to: {saved}\n")], "1")])
+    assert archive.sync().only.texts("tool")[0].endswith("]\nfirst\nZürich")
+
+
 @pytest.mark.parametrize("plant", [formats.cline_sdk, formats.cline_xml, formats.cline_displayed, formats.roo_code])
 @pytest.mark.parametrize("sent", ["[TASK RESUMPTION] Go on.", "The user approved switching to act mode. Go on."])
 def test_clines_own_prompts_are_context(plant, sent, home, archive):
@@ -83,6 +91,7 @@ def test_clines_own_prompts_are_context(plant, sent, home, archive):
         (f"\n# Files mentioned by the user:\n\n## a.png: /w/a.png\n\n## My request:\n{PROMPT}", PROMPT),
         (f"<in-app-browser-context>a</in-app-browser-context>\n## My request:\n{PROMPT}", PROMPT),
         (f"# Context from my IDE setup:\n\n## My request for Codex:\n{PROMPT}", PROMPT),
+        (f"# Context from my IDE setup:\n## Selection:\n## My request:\na\n## My request for Codex:\n{PROMPT}", PROMPT),
         (f"{PROMPT}\n## My request:\nbe brief", f"{PROMPT}\n## My request:\nbe brief"),
     ],
 )
@@ -96,7 +105,7 @@ def test_codex_takes_the_request_for_the_prompt(sent, typed, home, archive):
 
 def test_gemini_editor_state_other_servers_and_masked_output(home, archive):
     state = "Here is the user's editor context as a JSON object.\n```json\n{}\n```"
-    changes = "Here is a summary of changes in the user's editor context, in JSON format.\n```json\n{}\n```"
+    changes = "Here is a summary of changes in the user's editor context, in JSON format.\r\n```json\r\n{}\r\n```"
     saved = write(home / f".gemini/tmp/shop/tool-outputs/session-{ID}/a.txt", "walrus")
     masked = f"<tool_output_masked>\nOutput too large. Full output available at: {saved}\n</tool_output_masked>"
     calls = [
