@@ -12,6 +12,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
@@ -21,6 +22,17 @@ from pgrecall.base.text import MAX_TOKENS, MIN_TOKENS
 def _as_text(value: Any) -> Any:
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _as_prose(value: Any) -> Any:
+    is_several = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return "\n".join(value) if is_several else _as_text(value)
+
+
+def _as_path(value: Any) -> Any:
+    """Editors name a file by its URI."""
+    uri = re.fullmatch("file://(?:localhost)?(/.*)", text) if isinstance(text := _as_text(value), str) else None
+    return unquote(uri[1]) if uri else text
 
 
 def _as_list(value: Any) -> Any:
@@ -56,6 +68,9 @@ def is_given(value: Any, schema: Mapping[str, Any]) -> bool:
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
+Prose = Annotated[str, BeforeValidator(_as_prose)]
+"""Words for a search or a note, which a model may list."""
+Place = Annotated[str, BeforeValidator(_as_path)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
 Joined = Annotated[Texts, WithJsonSchema({"type": "string"})]
@@ -74,8 +89,16 @@ TaskStatus = Annotated[
         | dict.fromkeys(("completed", "complete", "finished", "closed", "resolved"), "done")
     ),
 ]
+NewTaskStatus = Annotated[TaskStatus, standing_for({"open": "pending"})]
+"""In a filter, `open` covers three."""
 DecisionStatus = Annotated[Text, standing_for({"accepted": "active", "replaced": "superseded"})]
-_LEVELS = (("urgent", "critical", "highest"), ("high",), ("medium", "normal"), ("low",), ("lowest", "minor"))
+_LEVELS = (
+    ("urgent", "critical", "highest", "veryhigh"),
+    ("high",),
+    ("medium", "normal"),
+    ("low",),
+    ("lowest", "minor", "verylow"),
+)
 Priority = Annotated[int, standing_for({w: n for n, words in enumerate(_LEVELS) for w in (*words, f"p{n}")})]
 Importance = Annotated[
     float, standing_for({w: x for x, words in zip((1, 0.8, 0.6, 0.4, 0.2), _LEVELS, strict=True) for w in words})

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from pgrecall.base.environment import environment
+from pgrecall.base.environment import absolute_path, environment
 from pgrecall.base.progress import LatestProgress, Progress
 from pgrecall.base.text import one_line, shorten
 from pgrecall.errors import NotReady, PgrecallError, explain
@@ -48,7 +48,7 @@ class _Running:
 
 class Calls:
     def __init__(self, env_file: Path | None) -> None:
-        self._environ, self._env_file = environment(), env_file and env_file.absolute()
+        self._environ, self._env_file = environment(), env_file and absolute_path(env_file)
         # Cursor's CLI passes `${workspaceFolder}` as it is.
         given = self._environ.get("CLAUDE_PROJECT_DIR", "")
         self._home = given if os.path.isdir(given) else "."

@@ -7,7 +7,7 @@ from pydantic import Field
 from pgrecall.errors import InputError
 from pgrecall.ops import requests
 
-from .arguments import DescribedTokens, Joined, Project, Text, standing_for
+from .arguments import DescribedTokens, Joined, Place, Project, Prose, Text, standing_for
 from .tools import Toolset
 
 _MODES = {"ranked": ("", "semantic"), "literal": ("exact", "fixed", "text"), "regex": ("regexp", "grep")}
@@ -27,7 +27,7 @@ Leave out `project` to use the current repository. After moving to a worktree or
 
 @TOOLSET.tool(loaded_first=True)
 def search_code(
-    query: Annotated[Text, Field(description='A question, a symbol, an "exact phrase", an issue or a trace.')] = "",
+    query: Annotated[Prose, Field(description='A question, a symbol, an "exact phrase", an issue or a trace.')] = "",
     project: Annotated[Joined, Field(description="Default: the current repository. Several: a,b. All: *.")] = (),
     limit: int | None = None,
     include: Annotated[Joined, Field(description="Path globs, such as src/**,*.ts,!tests/")] = (),
@@ -81,7 +81,7 @@ def impact(
 @TOOLSET.tool()
 def get_codebase_map(
     project: Project = "",
-    path: Annotated[Text, Field(description="A folder to open. Default: the root.")] = "",
+    path: Annotated[Place, Field(description="A folder to open. Default: the root.")] = "",
     max_tokens: DescribedTokens = 0,
 ) -> requests.Request:
     """The most-referenced files and symbols, then the folder layout, folded to fit."""
@@ -89,7 +89,7 @@ def get_codebase_map(
 
 
 @TOOLSET.tool()
-def get_file_summary(file_path: Text, project: Project = "", max_tokens: DescribedTokens = 0) -> requests.Request:
+def get_file_summary(file_path: Place, project: Project = "", max_tokens: DescribedTokens = 0) -> requests.Request:
     """A file's description, and an outline of its definitions with their lines."""
     return requests.SummariseFile(file_path, project=project, max_tokens=max_tokens)
 

@@ -13,8 +13,10 @@ from .arguments import (
     DescribedTokens,
     Importance,
     Names,
+    NewTaskStatus,
     Priority,
     Project,
+    Prose,
     TaskStatus,
     Text,
     Texts,
@@ -41,7 +43,7 @@ TOOLSET = Toolset(
 
 @TOOLSET.tool(loaded_first=True)
 def recall(
-    query: Annotated[Text, Field(description="The task, bug or error, in words.")] = "",
+    query: Annotated[Prose, Field(description="The task, bug or error, in words.")] = "",
     target: Annotated[Text, Field(description="Or code to explain: path, name or path:name.")] = "",
     project: Text = "",
     max_tokens: Tokens = 0,
@@ -95,7 +97,7 @@ def memory_save(
 
 @TOOLSET.tool()
 def memory_search(
-    query: Annotated[Text, Field(description='Words, a "phrase", or an id for one whole. Empty: list.')] = "",
+    query: Annotated[Prose, Field(description='Words, a "phrase", or an id for one whole. Empty: list.')] = "",
     project: Annotated[Text, Field(description="Default: the current one, with the globals. All: *.")] = "",
     category: Text = "",
     tags: Names = (),
@@ -113,7 +115,7 @@ def memory_search(
 
 
 @TOOLSET.tool(REMOVES)
-def memory_forget(id: Text, reason: Text = "", restore: bool = False, project: Project = "") -> requests.Request:
+def memory_forget(id: Text, reason: Prose = "", restore: bool = False, project: Project = "") -> requests.Request:
     """Hide a memory or decision, or with `restore` bring back a forgotten or superseded one."""
     return requests.ForgetMemory(id, reason, restore, project=project)
 
@@ -127,10 +129,10 @@ def project_context(project: Project = "", max_tokens: DescribedTokens = 0) -> r
 @TOOLSET.tool(SAVES)
 def task_save(
     title: Text = "",
-    description: Text | None = None,
-    status: Annotated[TaskStatus, Field(description="pending, active, blocked or done.")] = "",
+    description: Prose | None = None,
+    status: Annotated[NewTaskStatus, Field(description="pending, active, blocked or done.")] = "",
     priority: Annotated[Priority | None, Field(description="0 (urgent) to 4. Default 2.")] = None,
-    notes: Annotated[Text, Field(description="Added to the earlier notes.")] = "",
+    notes: Annotated[Prose, Field(description="Added to the earlier notes.")] = "",
     id: Text = "",
     project: Project = "",
 ) -> requests.Request:
@@ -153,7 +155,7 @@ def task_list(
 def decision_record(
     title: Text,
     decision: Text,
-    rationale: Text = "",
+    rationale: Prose = "",
     alternatives: Texts = (),
     cite: Cite = None,
     tags: Names = (),

@@ -22,7 +22,7 @@ from pgrecall.errors import PgrecallError, did_you_mean
 from pgrecall.ops import requests
 from pgrecall.ops.requests import Request
 
-from .arguments import Text, is_given
+from .arguments import Place, is_given
 from .calls import Calls
 
 # Unless told that a tool stays within its own data, Codex asks before each call that writes.
@@ -45,7 +45,7 @@ class _Tool:
     def arguments(self) -> type[BaseModel]:
         parameters = inspect.signature(self.translate).parameters.items()
         fields: dict[str, Any] = {n: (p.annotation, ... if p.default is p.empty else p.default) for n, p in parameters}
-        return create_model("Arguments", **fields, cwd=(Text, ""))
+        return create_model("Arguments", **fields, cwd=(Place, ""))
 
     @cached_property
     def kinds(self) -> dict[str, dict[str, Any]]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,7 @@ _UNIT_SECONDS = {
     }.items()
     for name in names.split()
 }
-_SPAN = r"(?:(\d+(?:\.\d+)?)[ .]?|an? |one |(?<=last )|(?<=past ))(?!ms)([a-z]+)"
+_SPAN = r"(?:(\d+(?:\.\d+)?)[ .]?|an? |(?<=last )|(?<=past ))(?!ms)([a-z]+)"
 _SPAN_BACK, _SPAN_AHEAD = rf"(?:last |past )?{_SPAN}(?:[ .]ago)?", rf"(?:in )?{_SPAN}"
 
 
@@ -66,15 +66,29 @@ def disk_size(value: object) -> int:
     return int(float(match[1]) * 1000 ** "  mgt".index(match[2]))
 
 
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def _days_to(words: str, today: date, ahead: bool) -> int | None:
+    """The day of that name. A weekday is the nearest one before today, or after it."""
+    if (weekday := words.removeprefix("next " if ahead else "last ")) in _WEEKDAYS:
+        step = 1 if ahead else -1
+        return step * (step * (_WEEKDAYS.index(weekday) - today.weekday()) % 7 or 7)
+    starts = {"this week": -today.weekday(), "this month": 1 - today.day, "this year": 1 - today.timetuple().tm_yday}
+    return (_DAYS if ahead else _DAYS | starts).get(words)
+
+
 def parse_time(text: str, now: datetime, ahead: bool = False) -> datetime:
     """A span back from now, or `ahead` of it; the start of a day by its name; or an ISO 8601 date or time.
 
     Days, and times without a zone, are local."""
-    words = " ".join(text.lower().replace("_", " ").split())
+    given, today = text.lower().replace("_", " ").split(), now.astimezone().date()
+    words = " ".join(str(_NUMBERS.index(word) + 1) if word in _NUMBERS else word for word in given)
     span = re.fullmatch(_SPAN_AHEAD if ahead else _SPAN_BACK, words)
     try:
-        if words in _DAYS:
-            return datetime.combine(now.astimezone().date() + timedelta(_DAYS[words]), time()).astimezone()
+        if (days := _days_to(words, today, ahead)) is not None:
+            return datetime.combine(today + timedelta(days), time()).astimezone()
         if span and (seconds := _UNIT_SECONDS.get(span[2]) or _UNIT_SECONDS.get(span[2].removesuffix("s"))):
             return now + timedelta(seconds=seconds * float(span[1] or 1)) * (1 if ahead else -1)
         return datetime.fromisoformat(text).astimezone()

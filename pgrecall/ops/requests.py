@@ -31,7 +31,7 @@ class Request:
     READS_AHEAD: ClassVar[bool] = True
     """Not if it must look again at what others have done meanwhile."""
     IS_HEAVY: ClassVar[bool] = False
-    """It computes for long, or changes files, so it never runs in a process that serves others."""
+    """It computes for long, or changes files, so its work is never done in a process that serves others."""
     MAKES_DATABASE: ClassVar[bool] = True
     KINDS: ClassVar[dict[str, type["Request"]]] = {}
 

@@ -40,6 +40,11 @@ def test_the_root_sees_its_subprojects_with_paths_that_open_from_there(root):
     assert [project["name"] for project in root.json("list")["projects"]] == ["api", "shared"]
 
 
+def test_in_a_subproject_a_citation_may_start_at_the_repositorys_root(root):
+    saved = root.at(root.cwd / "apps/api/src").json("memory", "save", "A tenth", "--cite", "apps/api/src/bill.py:2")
+    assert saved["citations"] == ["src/bill.py:refund_payment"]
+
+
 def test_why_and_impact_use_the_subprojects_and_leave_the_root_unindexed(root):
     root.run("memory", "save", "round_cents rounds to even")
     for target in ("round_cents", "packages/shared/src/money.py", "packages/shared/src/money.py:2"):

@@ -122,6 +122,11 @@ def test_arguments_are_read_as_models_send_them(agent, shop):
     for status, meant in {"todo": "pending", "in_progress": "active", "Completed": "done"}.items():
         assert meant in ask("task_save", title=f"Be {status}", status=status, priority="high")
         assert f"P1] Be {status}" in ask("task_list", status=status)
+    assert "[pending, P0]" in ask("task_save", title="Count", status="Open", priority="very high", notes=["a", "b"])
+    assert "a list" in ask("memory_search", query=["list", "text"])
+    assert "billing.py" in agent.ask(
+        "get_file_summary", file_path=(shop / "shop/billing.py").as_uri(), cwd=shop.as_uri()
+    )
     assert "No task" in agent.ask("task_save", id=12345678, status="done", cwd=shop)
     assert "`priority`" in agent.ask("task_save", title="Later", priority="whenever", cwd=shop)
 

@@ -3,6 +3,9 @@
 import shutil
 from datetime import date, datetime, time, timedelta
 
+import pytest
+
+from pgrecall.base.setting_values import parse_time
 from pgrecall.sessions.scope import has_transcripts
 from tests.support.history import agent, append, call, listed, result, user
 from tests.support.repositories import commit, git
@@ -88,6 +91,24 @@ def test_since_takes_a_time_in_words(me, history):
         assert len(listed(me, "--since", since)) == count, since
     for nonsense in ("2 bananas ago", "weeks", "in 2 days", "5ms", "9" * 400 + " days ago"):
         assert "is not a time" in me.error("sessions", "list", "--since", nonsense, status=2)
+
+
+@pytest.mark.parametrize(
+    ("words", "ahead", "day"),
+    [
+        ("two days ago", False, "03-09"),
+        ("last Monday", False, "03-09"),
+        ("wednesday", False, "03-04"),
+        ("this week", False, "03-09"),
+        ("this month", False, "03-01"),
+        ("this year", False, "01-01"),
+        ("next friday", True, "03-13"),
+        ("in one week", True, "03-18"),
+    ],
+)
+def test_days_are_named_as_people_name_them(words, ahead, day):
+    wednesday = datetime(2026, 3, 11, 12).astimezone()
+    assert parse_time(words, wednesday, ahead).date().isoformat() == f"2026-{day}"
 
 
 def test_the_backend_filesystem_is_the_native_one(me, history):
