@@ -148,6 +148,11 @@ class Remote:
                 f"{self._who} leaves this model out of the key's plan ({said}). "
                 f"Change the plan, or choose another with {self._service.model} or {self._service.choice}."
             )
+        if status == 429 and response.headers.get("x-ratelimit-remaining-tokens-month", "").strip() == "0":
+            return self._unavailable(
+                f"{self._who} has no tokens left for this key this month ({said}). "
+                f"Change the plan, or choose another with {self._service.choice}."
+            )
         if status in (401, 403):
             return self._denied(status, said)
         if 300 <= status < 400:

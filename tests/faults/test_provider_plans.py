@@ -8,7 +8,7 @@ import pytest
 
 from pgrecall.gate import file_embedder, query_embedder, recipient
 from tests.support.databases import wait_until
-from tests.support.embedding_server import EmbeddingServer
+from tests.support.embedding_server import EmbeddingServer, Reply
 from tests.support.repositories import commit
 
 
@@ -34,6 +34,12 @@ def test_a_model_outside_the_plan_is_final_and_says_so(app, mistral, status):
     mistral.leave_model_out_of_plan(status)
     found = app.json("search", "walrus returns")
     assert found["hits"] and "out of the key's plan" in found["notes"][0]
+
+
+def test_a_month_whose_tokens_are_spent_is_not_waited_for(app, mistral):
+    mistral.reply(Reply(429, {"message": "Rate limit exceeded"}, {"X-RateLimit-Remaining-Tokens-Month": "0"}))
+    assert "no tokens left for this key this month" in app.using(**mistral.environ).run("index", status=1).stderr
+    assert len(mistral.requests) == 1
 
 
 def test_a_run_keeps_to_the_plans_rate_and_lets_a_search_through(cli, mistral, monkeypatch):
