@@ -22,7 +22,7 @@ from tests.support.databases import (
 from tests.support.embedding_server import KEY, EmbeddingServer
 from tests.support.in_process import InProcess
 from tests.support.product import Product
-from tests.support.service import end_other_services, end_services, wait_for_background_work
+from tests.support.service import end_detached_workers, end_other_services, end_services, wait_for_background_work
 from tests.support.supabase import stand_in
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
@@ -130,6 +130,7 @@ def product(running, empty_database, tmp_path, request):
     MEMBERS.clear()
     for each in used:
         wait_for_background_work(each)
+        end_detached_workers(each)
         end_other_services(each)
 
 

@@ -76,15 +76,16 @@ def test_transcripts_are_synced_on_a_timer_while_a_server_is_open(product, histo
 
 def test_a_sync_ends_with_the_service_that_started_it(product, history):
     history.claude("s1", user("walrus " * 50_000))
-    with product.connect() as db, db.transaction(), serving(product.using(PGRECALL_POLL_INTERVAL_SECONDS=0)) as client:
-        db.connection.execute("LOCK pgrecall.turns IN EXCLUSIVE MODE")
-        assert "The latest turns may be missing" in eventually(
-            lambda: client.once("list_sessions"), lambda text: "Not ready" not in text
-        )
-        wait_until_blocked(product)
-        (worker,) = workers(product)
-        worker.parent().kill()
-        eventually(lambda: not is_alive(worker))
+    with product.connect() as db, db.transaction():
+        db.connection.execute("LOCK pgrecall.turns IN EXCLUSIVE MODE")  # first, since a server syncs as it starts
+        with serving(product.using(PGRECALL_POLL_INTERVAL_SECONDS=0)) as client:
+            assert "The latest turns may be missing" in eventually(
+                lambda: client.once("list_sessions"), lambda text: "Not ready" not in text
+            )
+            wait_until_blocked(product)
+            (worker,) = workers(product)
+            worker.parent().kill()
+            eventually(lambda: not is_alive(worker))
 
 
 def test_a_turn_is_found_as_soon_as_it_is_written(product, history):

@@ -60,6 +60,19 @@ def wait_for_background_work(app):
     eventually(lambda: not state_of(app).get("jobs"))
 
 
+def end_detached_workers(app):
+    """With the service off, they outlive the command that wanted them, and would work on the next test's database."""
+    locks = app.settings.data_dir / "locks"
+    if any(locks.glob("*.starter")):
+        running = workers(app)
+        for worker in running:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+        eventually(lambda: not any(map(is_alive, running)))
+        for marker in locks.glob("*.start*"):
+            marker.unlink()
+
+
 def end_other_services(app):
     """Those of the same data folder that a test has started with another HOME."""
     own = ServiceAddress.of(app.environ)
