@@ -213,10 +213,14 @@ def test_a_stale_memory_says_what_changed_and_in_which_commit(shop):
 def test_names_with_acronyms_and_files_with_no_extension_are_cited(shop):
     files = {"scripts/test": "#!/bin/sh\npytest\n", "Makefile": "all:\n\ttrue\n"}
     write(shop.cwd, files | {"web.py": "class HTTPException:\n    pass\n\n\nclass URLPath:\n    pass\n"})
+    write(shop.cwd, {"codec.py": "class Base64:\n    pass\n"})
     shop.run("index")
     for text, cited in {
         "Careful with HTTPException here": ["web.py:HTTPException"],
         "URLPath and/or the APIs": ["web.py:URLPath"],
+        "小心HTTPException的状态码": ["web.py:HTTPException"],
+        "先运行scripts/test再看codec.py里的说明": ["codec.py", "scripts/test"],
+        "Base64 pads": ["codec.py:Base64"],
         "Run scripts/test.": ["scripts/test"],
         "Run ./scripts/test, not the Makefile": ["scripts/test", "Makefile"],
     }.items():
@@ -236,6 +240,25 @@ def test_a_line_outside_a_definition_cites_its_text(shop):
     assert '+`requires-python = ">=3.12"`' in shop.run("memory", "list", "--stale").stdout
     shop.run("memory", "confirm", saved["id"])
     assert states(shop) == {"Floor": [("intact", "pyproject.toml:4")]}
+
+
+def test_a_line_of_prose_cites_its_text_and_a_heading_its_section(shop):
+    guide = "# Guide\n\nStart here.\nUse the blue door.\n"
+    commit(shop.cwd, {"guide.md": guide})
+    assert shop.json("memory", "save", "Door", "--cite", "guide.md:4")["citations"] == ["guide.md:4"]
+    assert shop.json("memory", "save", "All", "--cite", "guide.md:1")["citations"] == ["guide.md:Guide"]
+    write(shop.cwd, {"guide.md": guide.replace("Start", "Begin")})
+    assert [memory["content"] for memory in shop.json("memory", "list", "--stale")["memories"]] == ["All"]
+
+
+def test_a_removal_is_dated_though_the_memory_was_last_confirmed_on_another_branch(shop):
+    saved = shop.json("memory", "save", "It keeps a fee", "--cite", "shop/billing.py:refund_payment")["id"]
+    git(shop.cwd, "switch", "-qc", "move")
+    commit(shop.cwd, {"shop/billing.py": CHARGE, "shop/pay.py": REFUND.replace("0.1", "0.3")})
+    shop.run("memory", "confirm", saved)
+    git(shop.cwd, "switch", "-q", "main")
+    removal = git(commit(shop.cwd, {"shop/billing.py": CHARGE}), "rev-parse", "HEAD")
+    assert f'refund_payment gone in {removal[:7]} "change"' in shop.run("memory", "list", "--stale").stdout
 
 
 def test_what_a_sparse_clone_leaves_out_is_gone_only_once_a_commit_removes_it(shop, tmp_path):

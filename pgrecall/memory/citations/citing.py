@@ -12,6 +12,7 @@ from pgrecall.code.symbols import TITLE_KINDS, VALUE_KINDS
 from pgrecall.errors import InputError, NotFound, UsageError, did_you_mean
 from pgrecall.memory.citations.indexed_code import LONGEST_EXCERPT, CodeFile, IndexedCode, places_of
 from pgrecall.memory.records import Citation
+from pgrecall.search.terms import UNSPACED
 
 MOST_MENTIONS = 16
 LANDMARKS = 3
@@ -22,17 +23,22 @@ _BARE_PATH = re.compile(
 """With no extension: `scripts/test`, `./configure`, `.gitignore` or `Makefile`."""
 _FOLDER = re.compile(r"(?<![\w/:.@~-])(?:\./)?((?:[\w.-]*\w/)+)(?![.-]\w|[\w*<{])")
 _NAME = re.compile(r"(?<![\w/.$-])[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*(?![\w/-])")
-_CODE_SHAPE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^_]_|_[^_]|\w(?:\.|::|#)\w")
+_CODE_SHAPE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z][a-z]+\d|[^_]_|_[^_]|\w(?:\.|::|#)\w")
+_SCRIPT_CHANGE = re.compile(rf"(?<=[{UNSPACED}])(?=[A-Za-z_])|(?<=[A-Za-z0-9_])(?=[{UNSPACED}])")
+"""Chinese and its like set no space around a name."""
 T = TypeVar("T")
 
 
 def path_mentions(text: str) -> list[str]:
-    return list(dict.fromkeys(_PATH.findall(text)))[:MOST_MENTIONS]
+    spellings = dict.fromkeys((text, _SCRIPT_CHANGE.sub(" ", text)))  # a file's own name may mix scripts
+    found = (path for each in spellings for path in _PATH.findall(each) if path.rpartition(".")[2].isascii())
+    return list(dict.fromkeys(found))[:MOST_MENTIONS]
 
 
 def bare_path_mentions(text: str) -> list[str]:
     """They look like "and/or", so only one that names a real file means anything."""
-    return list(dict.fromkeys("".join(found) for found in _BARE_PATH.findall(text)))[:MOST_MENTIONS]
+    spaced = _SCRIPT_CHANGE.sub(" ", text)
+    return list(dict.fromkeys("".join(found) for found in _BARE_PATH.findall(spaced)))[:MOST_MENTIONS]
 
 
 def may_name_code(text: str) -> bool:
@@ -46,6 +52,7 @@ def folder_mentions(text: str) -> list[str]:
 
 def name_mentions(text: str) -> list[str]:
     """Only what is written as code: in backticks, called, or shaped like an identifier. `order` alone is a word."""
+    text = "`".join(part if n % 2 else _SCRIPT_CHANGE.sub(" ", part) for n, part in enumerate(text.split("`")))
     in_backticks = set(text.split("`")[1:-1])
     names = (
         re.sub("::|#", ".", name[0])
@@ -66,10 +73,8 @@ def split_citation(given: str) -> tuple[str, str | None]:
 
 def look_ahead(code: IndexedCode, given: Sequence[str], text: str, cwd: Path | None) -> None:
     """In three round trips, what `cite` and `mentioned_in` would read in one for each step of each citation."""
-    from pgrecall.code.paths import readings
-
     cited, names = [*map(split_citation, given)], name_mentions(text)
-    paths = [*_inner_paths(code, text), *(r for path, _ in cited for r in readings(path, code.checkout, cwd) if r)]
+    paths = [*_inner_paths(code, text), *(reading for path, _ in cited for reading in _readings(code, path, cwd))]
     endings = [*paths, *(path for path, _ in cited)]
     code.look_up(paths, endings, [*names, *(name.rpartition(".")[2] for name in names if name not in paths)])
     found = [*map(code.file, paths), *(_only(code.files_ending(ending)) for ending in endings)]
@@ -81,11 +86,11 @@ def look_ahead(code: IndexedCode, given: Sequence[str], text: str, cwd: Path | N
 
 
 def cite(code: IndexedCode, given: str, cwd: Path | None) -> Citation:
-    from pgrecall.code.paths import indexed_file, readings
+    from pgrecall.code.paths import indexed_file
     from pgrecall.code.snapshot import snapshot_of
 
     path, symbol = split_citation(given)
-    paths = [reading for reading in readings(path, code.checkout, cwd) if reading and not reading.startswith("../")]
+    paths = _readings(code, path, cwd)
     if file := next(filter(None, map(code.file, paths)), None) or _only(code.files_ending(path)):
         found = symbol and _symbol_in(file, symbol)
         if symbol and not found:
@@ -98,6 +103,14 @@ def cite(code: IndexedCode, given: str, cwd: Path | None) -> Citation:
         return anchor(code, *named, explicit=True)
     indexed_file(code.db, code.checkout, snapshot_of(code.db, code.checkout), path, cwd)  # raises, with the closest
     raise NotFound(f"{code.checkout.project} has no file {shorten(path, 200)!r}.")
+
+
+def _readings(code: IndexedCode, path: str, cwd: Path | None) -> list[str]:
+    """In a sub-project, a path may also start at the repository's root."""
+    from pgrecall.code.paths import readings
+
+    found = [reading for reading in readings(path, code.checkout, cwd) if reading and not reading.startswith("../")]
+    return [*dict.fromkeys([*found, *(each.removeprefix(f"{code.checkout.options.subfolder}/") for each in found)])]
 
 
 def cite_unindexed(given: str) -> Citation:
@@ -174,6 +187,8 @@ def _named(file: CodeFile, given: str) -> list[str]:
         return _names_ending(file, given)
     line = int(given.partition("-")[0])
     around = [symbol for symbol in file.symbols if symbol.start_line <= line <= symbol.end_line]
+    # A line of prose stands for itself, and only a heading for its section.
+    around = [symbol for symbol in around if symbol.kind != "section" or symbol.start_line == line]
     return [max(around, key=lambda symbol: symbol.start_line).qualified_name] if around else []
 
 

@@ -21,7 +21,7 @@ from pgrecall.projects import git
 
 MOST_VERSIONS = 40
 """Of one file, in which the cited code is looked for."""
-_LONGEST_SOUGHT, _MOST_STARTS = 2_000, 20
+_LONGEST_SOUGHT, _MOST_STARTS, _MOST_EARLIER = 2_000, 20, 4
 _SHOWN_LINES, _LONGEST_LINE, _LONGEST_SUBJECT = 2, 90, 60
 
 
@@ -38,11 +38,12 @@ def explained(check: Check, code: IndexedCode, folder: Path | None, encoding: st
     new = (
         [] if not file else file.lines_like(cited.excerpt, cited.line)[1] if cited.line else file.text_of(check.symbol)
     )
-    paths = [*dict.fromkeys(filter(None, (check.path, cited.path)))]
+    vouched = (cited, *cited.earlier[:_MOST_EARLIER])  # the latest may be another branch's
+    paths = [*dict.fromkeys(filter(None, (check.path, *(each.path for each in vouched))))]
     old, later = None, []
     with suppress(git.GitError):
         for version in _versions(folder, paths, encoding) if folder else ():
-            if old := _cited_lines(cited, version.lines):
+            if old := next(filter(None, (_cited_lines(each, version.lines) for each in vouched)), None):
                 break
             later.append(version)
     # With no version that was vouched for, the commit is the one since which the code has been as it is.
@@ -52,7 +53,7 @@ def explained(check: Check, code: IndexedCode, folder: Path | None, encoding: st
     is_uncommitted = bool(old and not later)
     if not old and (earlier := code.earlier_file(cited.path, cited.content_hash)):
         old = earlier.text_of(cited.symbol)
-    removed, added = _difference(list(cited.excerpt) or old, new) if new and (old or cited.excerpt) else ((), ())
+    removed, added = _difference(old or cited.excerpt, new) if new and (old or cited.excerpt) else ((), ())
     commit, subject, _ = later[-1] if later else (None, "", ())
     change = CodeChange(commit, shorten(subject, _LONGEST_SUBJECT), is_uncommitted, removed, added)
     return replace(check, change=change)
