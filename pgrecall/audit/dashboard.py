@@ -17,6 +17,7 @@ from pgrecall.audit.rendering import basis, conflict_summary, index_lines, needs
 from pgrecall.audit.scoring import EFFECTS, Scale, conclude, worst_first
 from pgrecall.audit.wording import Wording, asset
 from pgrecall.base.processes import module_command, start_detached
+from pgrecall.base.redaction import REDACTED
 from pgrecall.base.text import printable, shell_word, shorten
 from pgrecall.base.whole_files import write_private
 from pgrecall.config import Settings
@@ -63,7 +64,7 @@ def render_dashboard(report: Report, say: Wording) -> str:
         say=say,
         again=_again(report),
         basis=f"{basis(report, say)} {conflict_summary(report, say)}",
-        notes=[*report.notes, *warnings],
+        warnings=warnings,
         policy=policy,
         style=style,
         script=script,
@@ -138,9 +139,23 @@ def _row(verdict: Verdict, remedies: Remedies, say: Wording) -> dict[str, Any]:
         "scores": verdict.scores,
         "gist": printable(shorten(item.description or "".join(sentences_in(item.text[:1_000])[:1]), 200)),
         "text": printable(f"{item.description}\n\n{item.text}".strip()),
-        "evidence": [[EFFECTS[f.kind].level.name.lower(), printable(say.finding(f))] for f in verdict.findings],
+        "evidence": [
+            [EFFECTS[f.kind].level.name.lower(), printable(say.finding(f)), _sentence_behind(f, item)]
+            for f in verdict.findings
+        ],
         "remedies": remedies.for_memory(verdict),
     }
+
+
+def _sentence_behind(finding: AuditFinding, item: AuditItem) -> str:
+    """In a long note, the one that names the code or holds the secret, and so the one to correct."""
+    if item.is_brief or not (name := REDACTED if finding.kind == "secret" else finding.details.get("name")):
+        return ""
+    for spelling in (name, re.split("[.:]", name)[-1]):
+        naming = re.compile(rf"(?<!\w){re.escape(spelling)}(?!\w)")
+        if spelling and (claim := next((claim for claim in item.claims if naming.search(claim.text)), None)):
+            return printable(claim.text)
+    return ""
 
 
 def demo_report(settings: Settings, say: Wording, now: datetime) -> Report:

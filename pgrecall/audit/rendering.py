@@ -7,7 +7,7 @@ from typing import Any
 
 from pgrecall.audit.cleanup import CleanupOutcome
 from pgrecall.audit.overview import Overview
-from pgrecall.audit.records import AuditItem, IndexUse, Pair, Report, Verdict
+from pgrecall.audit.records import AuditFinding, AuditItem, IndexUse, Pair, Report, Verdict
 from pgrecall.audit.scoring import EFFECTS, Level
 from pgrecall.audit.wording import Wording
 from pgrecall.base.text import clip, cost, fit_lines, inert_line, total_cost
@@ -182,9 +182,8 @@ def _verdict_lines(report: Report, action: str, say: Wording) -> list[str]:
 def _verdict_line(verdict: Verdict, report: Report, say: Wording) -> str:
     item = verdict.item
     told = [f for f in verdict.findings if EFFECTS[f.kind].level <= Level.DOUBT or f.kind.startswith("model")]
-    why = " ".join(
-        clip(reason, 240) for reason in [*map(say.finding, told)][:REASONS_SHOWN] or reasons(verdict, report, say)[:1]
-    )
+    said = _in_brief(told, say) or reasons(verdict, report, say)[:1]
+    why = " ".join(clip(reason, 240) for reason in said[:REASONS_SHOWN])
     facts = (
         [say.term(item.type), say("page.days", days=item.age(report.at)), f"{verdict.score:.2f}"]
         if verdict.score
@@ -195,6 +194,15 @@ def _verdict_line(verdict: Verdict, report: Report, say: Wording) -> str:
     gist = "" if item.path else f' "{opening}"'
     bracket = f" [{', '.join(filter(None, facts))}]" if facts else ""
     return f"- {_name(item, report.subject)}{bracket}{gist} {why}"
+
+
+def _in_brief(findings: Sequence[AuditFinding], say: Wording) -> list[str]:
+    """A long note names much code, and one sentence can say which of it has changed."""
+    changed = [f for f in findings if f.kind == "code_changed" and "change" not in f.details]
+    if len(changed) < 2:
+        return [*map(say.finding, findings)]
+    together = say("report.all_changed", names=clip(", ".join(f.details["name"] for f in changed), 120))
+    return [*dict.fromkeys(together if finding in changed else say.finding(finding) for finding in findings)]
 
 
 def _conflict_line(pair: Pair, subject: str | None, say: Wording) -> str:

@@ -27,7 +27,12 @@ class Wording:
         details = dict(finding.details)
         if problem := details.get("problem"):
             details["problem"] = ": ".join(map(self.term, problem.split(": ")))
-        text = self(f"findings.{finding.kind}", **details)
+        is_placed = finding.kind == "code_changed" and details.get("place") == details["name"]
+        text = (
+            self("report.all_changed", names=details["name"])
+            if is_placed
+            else self(f"findings.{finding.kind}", **details)
+        )
         if finding.kind == "code_changed" and "commit" in details:
             text += self("report.changed_in", **details)
         return f"{text} {details['change']}" if details.get("change") else text

@@ -165,6 +165,48 @@ def test_only_what_the_project_defined_is_reported_as_removed(shop):
     assert {text: verdicts[f"{number}.md"][0] for number, text in enumerate(notes)} == notes
 
 
+def test_a_method_of_a_librarys_class_is_not_the_projects_to_remove(shop):
+    base = "class Base:\n    def get_queryset(self):\n        pass\n"
+    shop.commit({"base.py": base, "views.py": "class OrderView(Base):\n    pass\n"}, days_ago=90)
+    shop.commit({"base.py": "class Base:\n    pass\n"}, days_ago=10)
+    shop.note("library.md", "Django calls `ListView.get_queryset` lazily.")
+    shop.note("inherited.md", "`OrderView.get_queryset` hides drafts.")
+    assert shop.verdicts() == {"library.md": ("keep",), "inherited.md": ("delete", "subject_gone", "code_removed")}
+
+
+def test_only_the_clause_around_a_missing_path_can_excuse_it(shop):
+    shop.commit({"lib/net.ts": "export const port = 1\n"}, days_ago=90)
+    notes = {
+        "The repository layer is in `lib/orders.ts`.": "review",
+        "Coupons are validated in `lib/coupons.ts`, not in the browser.": "review",
+        "New orders are priced by `lib/pricing.ts`.": "review",
+        "`lib/audit.ts` writes the trail.": "review",
+        "Settings are read from `config/settings.yaml`.": "review",
+        "折扣在lib/discount.ts里计算，不在前端。": "review",
+        "Add a new `lib/routes.ts` for each feature.": "keep",
+        "The build writes the table to `lib/table.ts`.": "keep",
+        "`lib/client.ts` is generated at install time.": "keep",
+        "Each step is a file `lib/NNN.ts`.": "keep",
+        "`lib/common.ts` is off limits.": "keep",
+        "Lege keine `lib/hilfe.ts` an.": "keep",
+        "The parser is in the tooling repo, `lib/parse.ts`.": "keep",
+    }
+    for number, text in enumerate(notes):
+        shop.note(f"{number}.md", text)
+    verdicts = shop.verdicts()
+    assert {text: verdicts[f"{number}.md"][0] for number, text in enumerate(notes)} == notes
+
+
+def test_a_long_notes_findings_are_said_once_and_only_of_what_it_means(shop):
+    code = "def add_tax():\n    return 1\n\n\ndef add_fee():\n    return 1\n\n\ndef api():\n    return 1\n"
+    shop.commit({"tax.py": code, "web/forms/contact.html": "<form>\n"}, days_ago=90)
+    shop.commit({"tax.py": code.replace("1", "2"), "web/forms/contact.html": None}, days_ago=10)
+    form = "The form is web/forms/contact.html. Edit forms/contact.html with care."
+    shop.note("long.md", f"Call `add_tax` first. Then call `add_fee`. Restart the `api` container. {form}")
+    assert shop.verdicts()["long.md"] == ("review", "code_removed", "code_changed", "code_changed")
+    assert "The code of add_tax, add_fee has changed since this was written." in shop.cli.run("audit", "report").stdout
+
+
 def test_a_path_that_no_commit_held_is_reviewed_and_a_shallow_history_is_named(shop, new_shop, tmp_path):
     files = {"src/tax.py": BILLING, "docs/index.md": "# Shop\n", ".gitignore": "src/local_*.py\nbuild/\n"}
     shop.commit(files, days_ago=90)

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pgrecall.audit.dashboard import demo_report, write_dashboard
-from pgrecall.audit.records import AuditFinding, AuditItem, Pair, Report
+from pgrecall.audit.records import AuditFinding, AuditItem, IndexUse, Pair, Report
 from pgrecall.audit.scoring import Scale, conclude
 from pgrecall.audit.wording import wording_in
 from pgrecall.config import Settings
@@ -174,6 +174,20 @@ def test_memory_text_stays_text_and_a_long_list_is_drawn_a_page_at_a_time(show):
     expect(page.locator(".memory")).to_have_count(200)
     page.get_by_role("searchbox").fill("number 4999")
     expect(page.get_by_role("status")).to_have_text("1 of 5,001")
+
+
+def test_a_finding_quotes_its_sentence_and_a_full_index_does_not_hide_the_summary(show):
+    text = "Orders are queued. Each has an id. `add_tax` rounds up. Refunds are manual."
+    item = AuditItem("a" * 32, "shop", text, "reference", utc_now())
+    finding = AuditFinding("code_changed", {"name": "Cart.add_tax", "place": "cart.py"})
+    index = IndexUse(Path("memory/MEMORY.md"), 190, 900, ())
+    report = Report(utc_now(), "shop", [conclude(item, [finding], Scale.of(SETTINGS))], [], [], indexes=[index])
+    page = show(report)
+    expect(page.get_by_text("is nearly full")).to_be_hidden()
+    page.get_by_text("MEMORY.md needs care").click()
+    expect(page.get_by_text("is nearly full")).to_be_visible()
+    page.locator(".memory summary").click()
+    expect(page.locator(".evidence q")).to_have_text("add_tax rounds up.")
 
 
 def test_the_command_opens_the_page_unless_told_not_to(tmp_path):

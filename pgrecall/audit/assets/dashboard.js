@@ -72,6 +72,10 @@ function drawWhole(memory) {
   return [memory.text !== memory.gist && text, make("div", "about", make("p", "muted", origin(memory)), ...about)];
 }
 
+function drawFinding([level, text, sentence]) {
+  return make("li", level, ...spans(text), sentence && make("q", "muted", ...spans(sentence)));
+}
+
 function drawDetails(memory) {
   const evidence = memory.evidence.length ? memory.evidence : [["support", say("no_findings")]];
   return make(
@@ -79,7 +83,7 @@ function drawDetails(memory) {
     "body",
     memory.scores && make("div", "dimensions", ...DIMENSIONS.map((name, at) => drawScore(name, memory.scores[at]))),
     make("h3", "", say("evidence")),
-    make("ul", "evidence", ...evidence.map(([level, text]) => make("li", level, ...spans(text)))),
+    make("ul", "evidence", ...evidence.map(drawFinding)),
     make("h3", "", say("what_to_do")),
     ...memory.remedies.map(drawRemedy),
     ...drawWhole(memory),

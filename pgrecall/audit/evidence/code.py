@@ -26,15 +26,20 @@ _CITATION_KINDS = {"intact": "code_intact", "moved": "citation_moved", "changed"
 _GONE = ("code_gone", "code_removed")
 _LESSONS = (*PERSONAL_TYPES, "decision", "convention")
 """They outlive the code that prompted them."""
-
-
+_PLACE = "\0"
+"""Stands for the path in its sentence."""
+_CLAUSE_END = re.compile(r"[;；，]|\s[—–]\s|,\s(?=not|never|and|but|so|which|because)|\s(?:because|so that)\s")
 _NEED_NOT_EXIST = re.compile(
-    r"\b(?:no|not|never|n't|dont|avoid|instead|rather|creat\w*|add|new|generat\w*|writes?|outputs?|will|would|should|plan\w*"
-    r"|todo|if|e\.g|example|such as|like|their|upstream|repo|repository|library|package|plugin|framework)\b|n't"
-    r"|不|别|创建|新建|生成|例如|仓库",
+    r"\b(?:no|not|never|dont|avoid|instead of|rather than|forbid\w*|ban(?:ned)?|off.limits|nicht|kein\w*|pas|nunca|не"
+    r"|não|will|would|should|plan(?:s|ned)?|todo|if|e\.g|example|such as|like|their|upstream)\b"
+    r"|n't|不|别|禁|创建|新建|生成|例如|仓库"
+    r"|\b(?:repo|repository|library|package|plugin|framework)(?:'s|:|,|\s(?:at|in|under|has)\b|\s?\(|\s\0)"
+    r"|\b(?:creat\w*|add|generat\w*|writ(?:es?|ten)|outputs?)\b[^\0.]*\0|\bnew\W+(?:\w+\W+)?\0"
+    r"|\0\W*(?:is |are )?(?:creat|generat)ed",
     re.IGNORECASE,
 )
-"""A sentence may warn against a file, plan one, give it as an example, or place it in another project."""
+"""The clause around a path may warn against the file, plan or make it, give it as an example, or place it elsewhere."""
+_PLACEHOLDER = re.compile(r"([NXY])\1\1|\b(?:foo|xxx|path/to)\b")
 MOST_EXPLAINED = 200
 """Changed citations, each of which takes a few runs of git."""
 
@@ -97,14 +102,18 @@ def _absent(mentions: Sequence[Mention], code: IndexedCode | None, history: Code
 
 
 def _is_taken_to_exist(mention: Mention, history: CodeHistory) -> bool:
-    """As a file of this repository: in one of its folders, or written as source code."""
-    folder, _, rest = mention.name.partition("/")
-    if not (rest and language_of(mention.name) and rest.rpartition(".")[2].islower()) or "." in folder[1:]:
+    """As a file of this repository: in one of its folders, or written as code in a note that says little else."""
+    name, claim = mention.name, mention.claim
+    folder, _, rest = name.partition("/")
+    if not (rest and language_of(name) and rest.rpartition(".")[2].islower()) or "." in folder[1:]:
         return False
-    sentence = re.sub(r"`[^`]*`|\S*/\S*", " ", f"{mention.claim.intro} {mention.claim.text}")
-    is_marked = folder == "src" or (mention.item.is_brief and f"`{mention.name}`" in mention.claim.text)
-    is_here = history.has_folder(folder) or (is_marked and has_definitions(mention.name))
-    return is_here and not (_NEED_NOT_EXIST.search(sentence) or speaks_of_the_past(sentence))
+    if _PLACEHOLDER.search(name):
+        return False
+    is_marked = (folder == "src" and has_definitions(name)) or (mention.item.is_brief and f"`{name}`" in claim.text)
+    prose = re.sub(r"`[^`]*`|[!-~]*/[!-~]*", lambda code: f" {_PLACE * (name in code[0])} ", claim.text)
+    clause = f"{claim.intro} " + next((part for part in _CLAUSE_END.split(prose) if _PLACE in part), prose)
+    is_excused = _NEED_NOT_EXIST.search(" ".join(clause.split())) or speaks_of_the_past(f"{claim.intro} {prose}")
+    return (is_marked or history.has_folder(folder)) and not is_excused
 
 
 def _word(symbol: str | None) -> str:
@@ -157,6 +166,9 @@ def _mentions(item: AuditItem, checks: Sequence[Check], history: CodeHistory) ->
         for name in (name for name in name_mentions(text) if name not in paths and len(_word(name)) > 2):
             if all(_word(citation.symbol) != _word(name) for citation in cited):
                 found.setdefault(name, Mention(item, claim, name, False))
+    for path in [m.name for m in found.values() if m.is_path]:  # a file that it names in full, and then for short
+        if any(other.endswith(f"/{path}") for other in found):
+            del found[path]
     files = tuple(path for m in found.values() if m.is_path for path in history.files_ending(m.name))
     return [replace(mention, files=files) for mention in found.values()]
 

@@ -43,8 +43,20 @@ class Mention:
         return bool(re.search(r"[a-z0-9][A-Z]|_|[A-Z]{2}[a-z]", self.word))
 
     @property
+    def is_called(self) -> bool:
+        return f"{self.name}(" in self.claim.text
+
+    @property
+    def owner(self) -> str:
+        """The class that it is said to be of, if any. A lower-case parent may be any module or instance."""
+        owner = self.parent.rpartition(".")[2]
+        return owner if owner[:1].isupper() else ""
+
+    @property
     def is_in_passing(self) -> bool:
-        """Its sentence opens with other code, and so is not about what this does."""
+        """Its sentence opens with other code, or it is a common word in a long note, which may mean anything."""
+        if self.name.isalpha() and self.name.islower() and not (self.item.is_brief or self.is_called):
+            return True
         return self.claim.text.startswith("`") and self.word not in "".join(self.claim.text.split("`")[1::2])
 
     def fate(self, kind: str, **details: str) -> Fate:

@@ -30,7 +30,8 @@ class NameFates:
         missing = {mention.word for mention in mentions if not self._indexed_homes(mention)}
         self._removals = {word: edits[:MOST_REMOVALS] for word, edits in history.removals(missing).items()}
         # With an index, a name that is not defined here and was never removed needs no search.
-        self._users = history.files_using(self._removals if code else missing)
+        owners = {mention.owner for mention in mentions if mention.owner and mention.word in self._removals}
+        self._users = history.files_using({*(self._removals if code else missing), *owners})
         edits = [edit for found in self._removals.values() for edit in found]
         on_disk = (FileVersion(path) for word in self._users for path in self._likely_users(word))
         versions.read_ahead([*map(_before, edits), *map(_after, edits), *on_disk])
@@ -71,7 +72,11 @@ class NameFates:
     def _undefined_by(self, edit: FileEdit, mention: Mention) -> CodeSymbol | None:
         if any(symbol.name == mention.word for symbol in self._versions[_after(edit)].symbols):
             return None
-        return next(iter(_meant(mention, self._versions[_before(edit)], edit.path)), None)
+        before, owner = self._versions[_before(edit)], mention.owner
+        is_known = _is_module(edit.path, owner) or any(symbol.name == owner for symbol in before.symbols)
+        if owner and not (is_known or self._indexed(owner) or self.definers(owner)):
+            return None  # a library's class, whose method the project at most overrode
+        return next(iter(_meant(mention, before, edit.path)), None)
 
     def _likely_users(self, word: str) -> list[str]:
         """Of very many, those that are named for it."""
