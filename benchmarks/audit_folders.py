@@ -42,10 +42,10 @@ IN_REPOSITORIES = {
 }
 PLANTS: dict[str, list[list[str]]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 KINDS = word_set("bias denial polarity number rivals ruled.alone brief_notes")
-AGAINST = word_set("denial.narrower number.other_unit both_negate listing other_names long_notes figures length")
+AGAINST = word_set("denial.narrower number.other_unit both_negate listing other_names long_notes figures length logged")
 """These may only be negative, and the rest but for `KINDS` only positive, so that each keeps its name's meaning."""
 SHRINKAGE = 0.4
-COSTS = {"conflict": 6.0, "real": 20.0, "agreeing": 1.0, "distinct": 8.0, "dissimilar": 0.3}
+COSTS = {"conflict": 8.0, "real": 40.0, "agreeing": 2.0, "distinct": 12.0, "dissimilar": 0.8}
 """Of one mistake, by the kind of pair."""
 _THEN = datetime(2026, 1, 1, tzinfo=UTC)
 

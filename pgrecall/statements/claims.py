@@ -29,8 +29,10 @@ _HAPPENED = re.compile(
 )
 _BARE_PARTICIPLE = re.compile(r"(?:(?!(?:is|are|be|been|not|never)\b)[\w-]+ ){1,4}\w{3,}ed(?: \(|\.?$)")
 """As in "Two tests added"."""
+_CODE = re.compile(r"`[^`]*`")
 _LONGEST_PLAIN = 24
 _VERSION = re.compile(r"[`~^=<> ]*v?\d+\.[\dx]")
+_ORDERS = stem_set("use prefer run keep")
 _EMPTY_SUBJECTS = stem_set(
     """note memory project context overview summary detail background rule fact key important general misc current
     version stack tech dependency environment tool tooling library setup setting config configuration convention
@@ -65,7 +67,9 @@ class Claim:
     @cached_property
     def is_logged(self) -> bool:
         """It tells what was done. Notes that log the work differ in every line, and all of them hold."""
-        return bool(_HAPPENED.search(self.text) or _BARE_PARTICIPLE.match(self.text) or len(self.markers) > 1)
+        return bool(
+            _HAPPENED.search(_CODE.sub("", self.text)) or _BARE_PARTICIPLE.match(self.text) or len(self.markers) > 1
+        )
 
     @cached_property
     def is_plain(self) -> bool:
@@ -83,7 +87,10 @@ class Claim:
     def subject(self) -> str:
         """What it is about, which it may not say: its list's introduction, or for a label the nearest title."""
         leans = self.label or self.text[:4].lower() == "not "
-        if not leans and _LABEL.fullmatch(self.text):  # a version may be one part's
+        is_fragment = self.text[-1:].isalnum() and all(
+            w.is_content and w.key not in _ORDERS for w in self.statement.words
+        )
+        if not leans and (_LABEL.fullmatch(self.text) or is_fragment):  # a version may be one part's
             return next((title for title in (self.intro, self.heading) if telling_words(title)), "")
         titles = (self.intro, self.heading, self.topic) if leans else (self.intro,)
         return next((title for title in titles if telling_words(title)), "")

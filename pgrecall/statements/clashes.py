@@ -100,7 +100,7 @@ def _denials(denial: Clause, claim: Clause, rarity: Mapping[str, float]) -> Iter
         return
     words, telling = denial.own.words, denial.own.content - IDLE
     affirmed = claim.own.asserted & claim.whole.asserted - claim.whole.denied
-    agreed = claim.whole.denied - claim.own.asserted
+    agreed = claim.whole.denied - claim.own.asserted | {key[2:] for key in claim.own.asserted if key[:2] == "un"}
     for is_denied, group in groupby(range(len(words)), lambda place: words[place].is_denied):
         places = list(group)
         phrase = [words[place].key for place in places if is_denied and words[place].key in telling][:8]

@@ -24,6 +24,7 @@ _VERBS = _SETTING | _CHOOSING | stem_set("has have had can could must should wil
 _PREPOSITIONS = word_set("in on at to by with from via under")
 _CONDITIONS = word_set("for when if during given")
 _LINKS = _PREPOSITIONS | _CONDITIONS
+_ROLES = word_set("as in 成 为"), word_set("with via through by")
 _PURPOSES = word_set("for as to")
 _MANY_SIDED = stem_set(
     """project repo repository codebase app application api backend frontend service server client worker site system
@@ -33,7 +34,7 @@ _MANY_SIDED = stem_set(
 _NUMBERED = stem_set("bug issue ticket pr step phase migration error note item rule task adr rfc")
 _FREQUENCIES = word_set("hourly daily nightly weekly biweekly monthly quarterly yearly")
 _INCIDENTAL = _VERBS | stem_set(
-    """about around roughly approximately currently every version
+    """about around roughly approximately currently every version called named
     ms millisecond sec second min minute hour day week month year byte kb mb gb tb percent"""
 )
 _UNITS = word_set("ms s seconds minutes hours days kb mb gb tb percent")
@@ -130,7 +131,7 @@ def _has_rival_values(newer: Statement, older: Statement) -> bool:
         ours, theirs = (_without_aside(own, asides[0], s) for own, s in ((ours, newer), (theirs, older)))
     places = [(statement.words, statement.words.index(own[0])) for statement, own in ((newer, ours), (older, theirs))]
     are_rival_words = all(are_rivals(new.key, old.key) for new in ours for old in theirs)
-    is_one_name = len(ours) == len(theirs) == 1 < len(shared) and _are_in_one_role(*places)
+    is_one_name = len(shared) > 1 and _are_in_one_role((newer, ours), (older, theirs))
     if not (all(map(is_quantity, ours + theirs)) or are_rival_words or is_one_name):
         return False
     if all(_is_subject(words[:place], words[place + 1 :]) for words, place in places):
@@ -147,15 +148,18 @@ def _without_aside(own: list[Word], aside: Word, statement: Statement) -> list[W
     return own if picks_out or aside is statement.words[0] else [word for word in own if word is not aside]
 
 
-def _are_in_one_role(*places: tuple[Sequence[Word], int]) -> bool:
+def _are_in_one_role(*sides: tuple[Statement, list[Word]]) -> bool:
     """ "As JSON" and "in logfmt" both give the form, and "by Omar" does what "Alice reviews" does."""
-    links = {words[place - 1].text if place else "by" for words, place in places}
-    values = [words[place] for words, place in places]
-    is_named = any(value.is_name for value in values) or all(
-        "default" in [w.text for w in words] for words, _ in places
-    )
-    is_one_role = links <= {"as", "in"} or links <= {"with", "via", "through", "by"}
-    return is_named and is_one_role and not any(map(is_quantity, values)) and any(place for _, place in places)
+    places = [(statement.words, statement.words.index(own[0]), own) for statement, own in sides]
+    if any(len(own) > 2 or words[place : place + len(own)] != tuple(own) for words, place, own in places):
+        return False
+    if all(any(map(_is_verb, words[place + len(own) :][:1])) for words, place, own in places):  # part of the subject
+        return False
+    links = {words[place - 1].text if place else "by" for words, place, _ in places}
+    values = [value for _, own in sides for value in own]
+    is_named = any(value.is_name for value in values) or all("default" in statement.content for statement, _ in sides)
+    is_one_role = any(links <= role for role in _ROLES)
+    return is_named and is_one_role and not any(map(is_quantity, values)) and any(place for _, place, _ in places)
 
 
 def _own_words(statement: Statement, other: Statement) -> list[Word]:

@@ -11,13 +11,13 @@ from math import log
 
 from pgrecall.statements.claims import Claim
 from pgrecall.statements.clashes import IDLE, Clash, Clause, Signs, clashes_between, weight_of
-from pgrecall.statements.words import read_statement
+from pgrecall.statements.words import overlap, read_statement
 
 _CLAUSE_BREAK = re.compile(r"[;；]\s*|\s[—–·]\s|,\s(?:so|since|because|but|and|which)\s|\s(?:because|so that|so)\s")
 _BRACKETS = re.compile(r"\s\([^()]*\)")
 _MOST_CLAUSES, _PATTERN_WORDS = 5, 4
-_UNRELATED = 0.3
-"""The similarity below which only a rule can set two sentences against each other."""
+_UNRELATED, _USUAL = 0.3, 0.6
+"""Similarities. Below the first, only a rule can set two sentences against each other. The second tells nothing."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +97,11 @@ def _sameness(
     None if they are plainly about two things.
     """
     shared = ours[0].own.content & theirs[0].own.content - IDLE
-    in_context, strangers, modified, opens_elsewhere = [], [], [], True
-    for (clause, _), (_, claim) in ((ours, theirs), (theirs, ours)):
-        rest = clause.own.content - IDLE - disputed
+    in_context, as_wholes, strangers, modified, opens_elsewhere = [], [], [], [], True
+    for (clause, sentence), (_, claim) in ((ours, theirs), (theirs, ours)):
+        rest, whole = (each.content - IDLE - disputed for each in (clause.own, sentence.statement))
         in_context.append(weight_of(rest & claim.surroundings, rarity) / (weight_of(rest, rarity) + 0.3))
+        as_wholes.append(weight_of(whole & claim.surroundings, rarity) / (weight_of(whole, rarity) + 0.3))
         strangers.append(len(clause.own.names & rest - claim.surroundings))
         modified.append({b for a, b in pairwise(clause.own.keys) if a in rest - claim.surroundings and b in shared})
         opens_elsewhere &= clause.own.keys[0] in rest - claim.surroundings
@@ -111,6 +112,7 @@ def _sameness(
         "shared": log(1 + weight_of(shared, rarity)),
         "more_in_context": max(in_context),
         "less_in_context": min(in_context),
+        "whole_in_context": max(as_wholes),
         "other_names": min(*strangers, 2) / 2,
     }
 
@@ -118,6 +120,8 @@ def _sameness(
 def _circumstances(newer: Claim, older: Claim, bearing: Bearing) -> Signs:
     """A rule or a fact can be contradicted. Two accounts of work in progress can't."""
     claims = newer, older
+    # Without vectors, what the share of common words predicts on real notes. It can't show that two are very close.
+    similarity = bearing.similarity or min(0.16 + 0.88 * overlap(newer.statement, older.statement), 0.7)
     return {
         "bias": 1,
         "long_notes": bearing.long_notes == 2,
@@ -125,4 +129,7 @@ def _circumstances(newer: Claim, older: Claim, bearing: Bearing) -> Signs:
         "length": log(max(min(len(claim.statement.words) for claim in claims), 12) / 12),
         "main_point": sum(claim.role in ("lead", "description") for claim in claims) / 2,
         "brief_notes": not bearing.long_notes,
+        "logged": sum(claim.is_logged for claim in claims) / 2,
+        # Two brief notes are judged as their save was, which had no vectors.
+        "similarity": 3 * (similarity - _USUAL) if bearing.long_notes else 0,
     }

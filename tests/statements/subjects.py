@@ -9,6 +9,9 @@ ABOUT_ONE_THING = [
     ("Avatars are cropped to 256 pixels.", "Crop avatars to 512 pixels."),
     ("Use `freeze_clock` in scheduler specs.", "Scheduler specs must not use `freeze_clock`."),
     ("Clean up with `onExit` instead of `atClose`.", "Clean up with `atClose`, not `onExit`."),
+    ("Vouchers are mailed as PDF attachments.", "Mail vouchers as plain HTML."),
+    ("日志默认写成 JSON 格式。", "日志默认写成 logfmt 格式。"),
+    ("The default branch is called trunk.", "Our default branch is main."),
     ("上传文件最大 10 MB。", "上传文件最大 50 MB。"),
 ]
 ABOUT_TWO_THINGS = [
@@ -21,6 +24,9 @@ ABOUT_TWO_THINGS = [
     ("## Broker\nTimeout: 30s", "## Mailer\nTimeout: 5s"),
     ("The first release is read-only, with no editing.", "The user chose a read-only first release over editing."),
     ("The kiosk is offline, with no sync.", "We picked an offline kiosk rather than sync."),
+    ("The installer needs no root access and writes to the home folder.", "The installer writes to the home folder."),
+    ("### Merge blockers\n- Unreviewed schema dumps", "### The weekly digest lists\n- Reviewed schema dumps"),
+    ("The validator has not changed since the spring audit.", "Validator unchanged since the spring audit."),
     ("第一版是只读的，不支持编辑。", "用户选择了只读的第一版，而不是编辑。"),
     ("不要直接改线上配置，先提交评审。", "改动先提交评审。"),
     ("## Staging\nThe scheduler has 2 workers.", "## Production\nThe scheduler has 16 workers."),
