@@ -65,6 +65,14 @@ class Claim:
         return frozenset(_MARKER.findall(self.text))
 
     @cached_property
+    def without_markers(self) -> Statement:
+        return read_statement(_MARKER.sub(" ", self.text))
+
+    @cached_property
+    def titles(self) -> Statement:
+        return read_statement(f"{self.heading}. {self.intro}")
+
+    @cached_property
     def is_logged(self) -> bool:
         """It tells what was done. Notes that log the work differ in every line, and all of them hold."""
         return bool(

@@ -5,8 +5,9 @@ values exclude each other, or where the sentence has room for just one.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from pgrecall.search.terms import stem
@@ -103,7 +104,8 @@ def gives_another_version(one: Statement, other: Statement) -> bool:
     return any(not (a.startswith(b) or b.startswith(a)) for a, b in pairs)
 
 
-def _versions(statement: Statement) -> dict[str, str]:
+@lru_cache(maxsize=4_096)
+def _versions(statement: Statement) -> Mapping[str, str]:
     if statement.negations or not _NOT_THE_VERSION_IN_USE.isdisjoint(word.text for word in statement.words):
         return {}
     words = [word for word in statement.words if word.text not in _BEFORE_A_VERSION]
@@ -124,16 +126,16 @@ def is_quantity(word: Word) -> bool:
 
 def _has_rival_values(newer: Statement, older: Statement) -> bool:
     """In whatever order, they say the same but for numbers, for words that exclude each other, or for one name."""
-    ours, theirs = _own_words(newer, older), _own_words(older, newer)
-    if not ours or not theirs or not (shared := newer.content & older.content):
+    shared = newer.content & older.content
+    if not (shared and (ours := _own_words(newer, older)) and (theirs := _own_words(older, newer))):
         return False
     if len(shared) > 1 and len(asides := [word for word in ours + theirs if not is_quantity(word)]) == 1:
         ours, theirs = (_without_aside(own, asides[0], s) for own, s in ((ours, newer), (theirs, older)))
-    places = [(statement.words, statement.words.index(own[0])) for statement, own in ((newer, ours), (older, theirs))]
     are_rival_words = all(are_rivals(new.key, old.key) for new in ours for old in theirs)
     is_one_name = len(shared) > 1 and _are_in_one_role((newer, ours), (older, theirs))
     if not (all(map(is_quantity, ours + theirs)) or are_rival_words or is_one_name):
         return False
+    places = [(statement.words, statement.words.index(own[0])) for statement, own in ((newer, ours), (older, theirs))]
     if all(_is_subject(words[:place], words[place + 1 :]) for words, place in places):
         return False
     return bool(shared & _BOUNDS) or not any(_is_one_of_several(words[:place], words[place]) for words, place in places)
@@ -150,8 +152,10 @@ def _without_aside(own: list[Word], aside: Word, statement: Statement) -> list[W
 
 def _are_in_one_role(*sides: tuple[Statement, list[Word]]) -> bool:
     """ "As JSON" and "in logfmt" both give the form, and "by Omar" does what "Alice reviews" does."""
+    if any(len(own) > 2 for _, own in sides):
+        return False
     places = [(statement.words, statement.words.index(own[0]), own) for statement, own in sides]
-    if any(len(own) > 2 or words[place : place + len(own)] != tuple(own) for words, place, own in places):
+    if any(words[place : place + len(own)] != tuple(own) for words, place, own in places):
         return False
     if all(any(map(_is_verb, words[place + len(own) :][:1])) for words, place, own in places):  # part of the subject
         return False
@@ -164,14 +168,23 @@ def _are_in_one_role(*sides: tuple[Statement, list[Word]]) -> bool:
 
 def _own_words(statement: Statement, other: Statement) -> list[Word]:
     shared = other.content | (_LIMITS if other.content & _LIMITS else frozenset())
-    quantities = {word.text for word in other.words if is_quantity(word)}
+    quantities = {word.text for word, is_amount in _possible_values(other) if is_amount}
+    return [
+        word
+        for word, is_amount in _possible_values(statement)
+        if (word.text not in quantities if is_amount else word.key not in shared)
+    ]
 
-    def is_own(word: Word) -> bool:
-        if is_quantity(word):
-            return word.text not in quantities
-        return word.is_content and word.key not in shared and (word.is_name or word.key not in _INCIDENTAL)
 
-    return [*filter(is_own, statement.words)]
+@lru_cache(maxsize=4_096)
+def _possible_values(statement: Statement) -> Sequence[tuple[Word, bool]]:
+    """Each with whether it is a quantity."""
+    words = ((word, is_quantity(word)) for word in statement.words)
+    return [
+        (w, is_amount)
+        for w, is_amount in words
+        if is_amount or (w.is_content and (w.is_name or w.key not in _INCIDENTAL))
+    ]
 
 
 def _is_subject(before: Sequence[Word], after: Sequence[Word]) -> bool:
@@ -334,7 +347,12 @@ def are_rivals(one: str, other: str) -> bool:
     """Of two stems."""
     if one in _PLACES and other in _PLACES:
         return _PLACES[one][0] == _PLACES[other][0] and _PLACES[one] != _PLACES[other]
-    if one != other and re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other):  # ES2019 and ES2022
+    if one != other and _without_digits(one) == _without_digits(other):  # ES2019 and ES2022
         return True
-    shorter, longer = sorted((one, other), key=len)
-    return len(shorter) > 3 and longer in (prefix + shorter for prefix in _OPPOSITE_PREFIXES)
+    shorter, longer = (one, other) if len(one) <= len(other) else (other, one)
+    return len(shorter) > 3 and longer.endswith(shorter) and longer.removesuffix(shorter) in _OPPOSITE_PREFIXES
+
+
+@lru_cache(maxsize=8_192)
+def _without_digits(key: str) -> str:
+    return re.sub(r"\d+", "0", key)

@@ -48,13 +48,12 @@ def settings_differ(newer: Statement, older: Statement, *titles: Statement) -> b
     if any(above):
         ours, theirs = (settings_of(s) or own or {_USUAL_SETTING} for s, own in zip((newer, older), above, strict=True))
         return all(above) and not ours & theirs
-    # As the only difference and the last word, a setting is the value: "Deploys go to staging".
-    if (
-        any(word.text in _SETTINGS and word.key in older.content for word in newer.words)
-        or newer.keys[:-1] == older.keys[:-1]
-    ):
+    if (settings_of(newer) or {_USUAL_SETTING}) & (settings_of(older) or {_USUAL_SETTING}):
         return False
-    return not (settings_of(newer) or {_USUAL_SETTING}) & (settings_of(older) or {_USUAL_SETTING})
+    # As the only difference and the last word, a setting is the value: "Deploys go to staging".
+    return newer.keys[:-1] != older.keys[:-1] and not any(
+        word.text in _SETTINGS and word.key in older.content for word in newer.words
+    )
 
 
 def are_apart(one: Claim, other: Claim) -> bool:
@@ -62,7 +61,7 @@ def are_apart(one: Claim, other: Claim) -> bool:
     ours, theirs = one.statement, other.statement
     if one.text == other.text or (not one.surroundings & other.surroundings and ours.keys[:1] != theirs.keys[:1]):
         return True
-    if settings_differ(ours, theirs, *(read_statement(f"{claim.heading}. {claim.intro}") for claim in (one, other))):
+    if settings_differ(ours, theirs, one.titles, other.titles):
         return True
     if one.markers and other.markers and one.markers.isdisjoint(other.markers) and not _differ_only_there(one, other):
         return True
@@ -70,6 +69,8 @@ def are_apart(one: Claim, other: Claim) -> bool:
         return True
     if one.label and other.label and all(_tells_of_an_event(label) for label in (one.label, other.label)):
         return True
+    if not (one.subject and other.subject):
+        return False
     # Each hangs from a line of its own, and most of either line is foreign to the other.
     subjects = [
         (telling_words(a.subject), b.statement.content | telling_words(b.subject))
@@ -80,11 +81,10 @@ def are_apart(one: Claim, other: Claim) -> bool:
 
 def _differ_only_there(one: Claim, other: Claim) -> bool:
     """Then the marker is the value, as in "The freeze ends on 2026-03-05", unless both tell of the past."""
-    rests = [read_statement(re.sub("|".join(map(re.escape, c.markers)), " ", c.text)) for c in (one, other)]
+    if one.without_markers.content != other.without_markers.content:
+        return False
     opens_with_it = any(claim.text.startswith(tuple(claim.markers)) for claim in (one, other))
-    return rests[0].content == rests[1].content and not (
-        opens_with_it or all(map(_PAST.search, (one.text, other.text)))
-    )
+    return not (opens_with_it or all(map(_PAST.search, (one.text, other.text))))
 
 
 def _tells_of_an_event(label: Statement) -> bool:
