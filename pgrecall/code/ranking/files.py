@@ -79,6 +79,12 @@ class Candidate:
     def is_source(self) -> bool:
         return not paths_of(self.pool.scope.snapshot).is_aside[self.file]
 
+    @property
+    def is_config(self) -> bool:
+        """Of the project itself, and not of a test or an example."""
+        roles = paths_of(self.pool.scope.snapshot).roles
+        return bool(roles["config"][self.file] and not (roles["test"][self.file] or roles["example"][self.file]))
+
 
 def gather(db: Database, scope: SearchedCheckout, query: Query, weights: Weights, size: int) -> Pool:
     checkout, snapshot = scope.checkout, scope.snapshot

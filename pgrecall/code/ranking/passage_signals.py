@@ -17,7 +17,7 @@ from pgrecall.code.ranking.passages import Flags
 from pgrecall.code.ranking.phrases import phrase_pattern
 from pgrecall.code.ranking.prepared import SHAPE, TYPICAL_WORDS, PreparedFile, Vocabulary
 from pgrecall.code.ranking.query import Query
-from pgrecall.code.ranking.values import literal_rows, setting_row
+from pgrecall.code.ranking.values import literal_rows, section_row, setting_row
 from pgrecall.search.scoring import Floats, Integers, Signals, best_first, idf, relative, saturate, to_shares
 from pgrecall.search.terms import whole_term, word_terms, words
 
@@ -33,6 +33,7 @@ class ReadFile:
     project: str
     path: str
     is_source: bool
+    is_config: bool
     file: PreparedFile
     closeness: Floats
     """By window, how much nearer in meaning it is than the file's others."""
@@ -55,6 +56,8 @@ class PassageTable:
     """For each row, how much of the query it holds."""
     sets_value: int | None
     """The passage of source that assigns the value which the query asks for."""
+    configures: int | None
+    """The section of config that is named for the thing whose settings the query asks for."""
 
     @property
     def source_of(self) -> Integers:
@@ -124,6 +127,7 @@ def weigh_passages(
     pairs, triples = _shared_runs(query, text)
     literals = literal_rows(query, text, title)
     setting = setting_row(query, text, [*literals], [source.is_source for source in sources]) if literals else None
+    section = section_row(query, text, [each.path.count("/") if each.is_config else None for each in sources])
     by_row = {
         "word_pairs": (pairs, 0.2),
         "word_triples": (triples, 0.2),
@@ -137,12 +141,11 @@ def weigh_passages(
     relevance[text.rows] = line_title + relative(text.in_line @ whole) / 2
     for (rows, values), weight in (*by_row.values(), (phrases, 10)):
         relevance[rows] += weight * values
-    if setting is not None:
-        relevance[setting] += 10
+    relevance[[row for row in (setting, section) if row is not None]] += 10
     relevant = np.flatnonzero(relevance > 0)
     matches = text.best(relevant, relevance[relevant]) > 0
-    sets = None if setting is None else int(text.passage_of_row[setting])
-    return PassageTable(sources, text, signals, text.best(*phrases) > 0, matches, term_weights, relevance, sets)
+    promoted = (None if row is None else int(text.passage_of_row[row]) for row in (setting, section))
+    return PassageTable(sources, text, signals, text.best(*phrases) > 0, matches, term_weights, relevance, *promoted)
 
 
 @lru_cache(maxsize=10_000)

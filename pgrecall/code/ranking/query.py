@@ -68,6 +68,8 @@ _ASKS_FOR_VALUE = re.compile(
     r"\b(?:default|max(?:imum)?|min(?:imum)?|limit|how (?:many|much|long|often|big|large)|value of|version)\b",
     re.IGNORECASE,
 )
+_CONFIGURING = re.compile(r"\b(?:config(?:s|ur\w+)?|settings|set ?up|options)\b", re.IGNORECASE)
+_HERE = re.compile(r"\b(?:this|the|our) (?:repo\w*|project|codebase)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class Query:
     """The roles of file, such as "test", that are wanted although they usually rank low."""
     hints_at: frozenset[str]
     asks_for_value: bool
+    configured: frozenset[str]
+    """The terms of the thing whose settings are asked for."""
 
     @property
     def is_broad(self) -> bool:
@@ -159,7 +163,17 @@ def parse_query(given: str, kind: Kind | None = None) -> Query:
         asks_for=asks_for,
         hints_at=hints_at,
         asks_for_value=kind == "question" and bool(_ASKS_FOR_VALUE.search(text)),
+        configured=_configured(text) if kind == "question" else frozenset(),
     )
+
+
+def _configured(text: str) -> frozenset[str]:
+    rest, cues = _CONFIGURING.subn(" ", _HERE.sub(" ", text))
+    return subject_terms(rest) if cues else frozenset()
+
+
+def subject_terms(text: str) -> frozenset[str]:
+    return frozenset(term for word in words(text) if word.lower() not in STOP_WORDS for term in piece_terms(word))
 
 
 def _count_terms(found: list[str], stop: frozenset[str]) -> Counter[str]:

@@ -49,11 +49,8 @@ def read_files(db: Database, ranked: Sequence[Candidate], query: Query) -> tuple
         if file.symbols:
             project, path = candidate.pool.scope.checkout.project, candidate.pool.scope.snapshot.paths[candidate.file]
             read.append(candidate)
-            sources.append(
-                ReadFile(
-                    project, path, candidate.is_source, file, _closeness(candidate), _frame_lines(candidate, query)
-                )
-            )
+            roles = candidate.is_source, candidate.is_config
+            sources.append(ReadFile(project, path, *roles, file, _closeness(candidate), _frame_lines(candidate, query)))
     if not read:
         return [], None
     # One weight for a term in all projects, so that their passages compete fairly.
@@ -123,5 +120,7 @@ def choose(reading: PassageTable, first_pass: Floats, model: Model, query: Query
     chosen = best_first(np.where(is_first | matches, claim, -np.inf), limit).tolist()
     if reading.sets_value is not None and reading.sets_value not in chosen[:2]:
         chosen = list(dict.fromkeys([*chosen[:1], reading.sets_value, *chosen]))[:limit]
+    if reading.configures is not None:
+        chosen = list(dict.fromkeys([reading.configures, *chosen]))[:limit]
     worth = of_file * (share + new_file * is_first) / (1 + new_file)
     return [Choice(at, float(of_file[at] * share[at]), float(worth[at])) for at in chosen]

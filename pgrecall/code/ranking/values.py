@@ -1,10 +1,10 @@
-"""For a query that asks for a default, a limit or a version: the lines that give a literal value."""
+"""For a query that asks for a value, or for a tool's settings: the lines that set them."""
 
 import re
 from collections.abc import Sequence
 
 from pgrecall.code.ranking.passage_text import PassageText
-from pgrecall.code.ranking.query import Query
+from pgrecall.code.ranking.query import Query, subject_terms
 from pgrecall.search.scoring import Floats, best_first
 from pgrecall.search.terms import piece_terms, whole_term
 
@@ -14,6 +14,7 @@ _ASSIGNMENT = re.compile(
     r"(?<!\w)(\w++)[\"'\]]{0,2}(?:\s*+(?:\?\?|\|\||:)?=(?![=>])|:)"
     r"(?=[^\"'\n]{0,80}?(?:\b\d|\btrue\b|\bfalse\b)|\s*[\"'])"
 )
+_SECTION = re.compile(r"\[\[?(?:tool[.:])?([\w-]++)([.:][^\]]*+)?\]\]?\s*+(?:[#;]|$)")
 
 
 def literal_rows(query: Query, text: PassageText, title: Floats) -> dict[int, float]:
@@ -38,3 +39,14 @@ def setting_row(query: Query, text: PassageText, rows: Sequence[int], is_source:
         if in_source and any(map(is_spelt, _ASSIGNMENT.findall(text.line(row)[:500]))):
             return row
     return None
+
+
+def section_row(query: Query, text: PassageText, config_depths: Sequence[int | None]) -> int | None:
+    """The heading of the TOML or INI section that is named for the thing, as `[tool.x]`. The outermost one wins."""
+    headings = []
+    for row in text.rows.tolist() if query.configured else ():
+        depth = config_depths[text.source_of[text.passage_of_row[row]]]
+        found = _SECTION.match(text.line(row)[:500]) if depth is not None else None
+        if found and subject_terms(found[1]) == query.configured:
+            headings.append((depth, bool(found[2]), row))
+    return min(headings)[-1] if headings else None

@@ -42,6 +42,9 @@ FILES = {
     **{f"docs/vent_delay_{n}.md": f"# Vent delay {n}\n\nThe default vent delay suits kiln {n}.\n" for n in range(25)},
     "kiln/typing_notes.py": "def cast(value):\n    return value  # pyright can't follow this\n",
     "pyproject.toml": f"[project]\n{OPTIONS}\n[tool.pyright]\nstrict = true\n\n[tool.x]\n{OPTIONS}",
+    "setup.cfg": f"[env:sieve]\nrun = sieve\n{OPTIONS}\n[sieve:mesh]\nfine = 1\n\n[sieve]\nwet = 1\n\n[x]\n{OPTIONS}",
+    "tests/setup.cfg": "[sieve]\nsieve = settings\n\n[soak]\nminutes = 1\n",
+    ".sieveignore": "# The sieve is configured to skip these\nsieve\n.sieve\n",
     "package.json": json.dumps({f"key{n}": n for n in range(30)} | {"engines": {"node": "22.1"}}, indent=2),
     "docs/firing.md": "# Firing\n\nLoad the shelves.\n\n## Cooling down\n\nWait a night before you open the oven.\n",
     "tests/test_oven.py": "def test_fan_starts():\n    pass\n\n\ndef test_hot_door_stays_locked():\n    assert True\n",
@@ -73,6 +76,16 @@ def search(running, empty_database, tmp_path_factory):
 def test_the_first_hit_shows_the_answer_in_any_kind_of_file(search, query, path, line):
     first = search(query).hits[0]
     assert first.path == path and line in first.text and "option_" not in first.text
+
+
+@pytest.mark.parametrize("query", ["where is sieve configured", "sieve settings", "how is sieve set up in this repo"])
+def test_a_question_about_a_tools_settings_gets_its_own_section_first(search, query):
+    first = search(query).hits[0]
+    assert first.path == "setup.cfg" and first.text.startswith("[sieve]\nwet = 1")
+
+
+def test_a_section_in_a_tests_config_is_not_moved_up(search):
+    assert search("soak options").hits[0].path.startswith("kiln/")
 
 
 def test_a_question_about_a_value_gets_the_line_that_sets_it(search):
