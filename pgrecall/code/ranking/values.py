@@ -14,6 +14,7 @@ _ASSIGNMENT = re.compile(
     r"(?<!\w)(\w++)[\"'\]]{0,2}(?:\s*+(?:\?\?|\|\||:)?=(?![=>])|:)"
     r"(?=[^\"'\n]{0,80}?(?:\b\d|\btrue\b|\bfalse\b)|\s*[\"'])"
 )
+_IF_UNSET = re.compile(r"\?\?|\|\|=")
 _SECTION = re.compile(r"\[\[?(?:tool[.:])?([\w-]++)([.:][^\]]*+)?\]\]?\s*+(?:[#;]|$)")
 
 
@@ -28,17 +29,18 @@ def literal_rows(query: Query, text: PassageText, title: Floats) -> dict[int, fl
 
 
 def setting_row(query: Query, text: PassageText, rows: Sequence[int], is_source: Sequence[bool]) -> int | None:
-    """The first of these lines of source that assigns to a name which the query spells, as `maxAge` for "max age"."""
+    """The first of these lines of source that assigns to a name which the query spells, as `maxAge` for "max age".
+
+    One that assigns only if it is unset goes before the others, since that is a default.
+    """
 
     def is_spelt(name: str) -> bool:
         pieces = piece_terms(name)
         return whole_term(name) in query.compounds or (len(pieces) > 1 and query.title_terms.issuperset(pieces))
 
-    for row in rows:
-        in_source = is_source[text.source_of[text.passage_of_row[row]]]
-        if in_source and any(map(is_spelt, _ASSIGNMENT.findall(text.line(row)[:500]))):
-            return row
-    return None
+    lines = {row: text.line(row)[:500] for row in rows if is_source[text.source_of[text.passage_of_row[row]]]}
+    found = (row for row, line in lines.items() if any(map(is_spelt, _ASSIGNMENT.findall(line))))
+    return min(found, key=lambda row: not _IF_UNSET.search(lines[row]), default=None)
 
 
 def section_row(query: Query, text: PassageText, config_depths: Sequence[int | None]) -> int | None:

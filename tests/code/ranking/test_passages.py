@@ -39,6 +39,7 @@ FILES = {
     "kiln/startup.ts": "export function start(o) {\n"
     + "  o.step()\n" * 300
     + "  o.ventDelay ??= o.cold ? 9_000 : 4_000\n}\n",
+    "kiln/vent_delay.ts": "export function rush(o) {\n  return { ventDelay: o.ventDelay < 50 ? 50 : o.ventDelay }\n}\n",
     **{f"docs/vent_delay_{n}.md": f"# Vent delay {n}\n\nThe default vent delay suits kiln {n}.\n" for n in range(25)},
     "kiln/typing_notes.py": "def cast(value):\n    return value  # pyright can't follow this\n",
     "pyproject.toml": f"[project]\n{OPTIONS}\n[tool.pyright]\nstrict = true\n\n[tool.x]\n{OPTIONS}",
