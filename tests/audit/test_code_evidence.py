@@ -144,6 +144,13 @@ def test_a_removal_proves_nothing_until_its_branch_is_merged(shop):
     assert shop.verdicts()["fax.md"][:2] == ("delete", "subject_gone")
 
 
+def actions_for(shop, texts):
+    for number, text in enumerate(texts):
+        shop.note(f"{number}.md", text)
+    verdicts = shop.verdicts()
+    return {text: verdicts[f"{number}.md"][0] for number, text in enumerate(texts)}
+
+
 def test_only_what_the_project_defined_is_reported_as_removed(shop):
     sync = (
         "import httpx\n\n\nclass RetryLater(Exception):\n    pass\n\n\nclass PoolTimeout(Exception):\n    pass\n\n\n"
@@ -159,10 +166,7 @@ def test_only_what_the_project_defined_is_reported_as_removed(shop):
         "Pass `max_retries` and `dry_run` to the client.": "keep",
         "Raise `RetryLater` to back off.": "delete",
     }
-    for number, text in enumerate(notes):
-        shop.note(f"{number}.md", text)
-    verdicts = shop.verdicts()
-    assert {text: verdicts[f"{number}.md"][0] for number, text in enumerate(notes)} == notes
+    assert actions_for(shop, notes) == notes
 
 
 def test_a_method_of_a_librarys_class_is_not_the_projects_to_remove(shop):
@@ -191,10 +195,7 @@ def test_only_the_clause_around_a_missing_path_can_excuse_it(shop):
         "Lege keine `lib/hilfe.ts` an.": "keep",
         "The parser is in the tooling repo, `lib/parse.ts`.": "keep",
     }
-    for number, text in enumerate(notes):
-        shop.note(f"{number}.md", text)
-    verdicts = shop.verdicts()
-    assert {text: verdicts[f"{number}.md"][0] for number, text in enumerate(notes)} == notes
+    assert actions_for(shop, notes) == notes
 
 
 def test_a_long_notes_findings_are_said_once_and_only_of_what_it_means(shop):
