@@ -66,9 +66,6 @@ class Snapshot:
             self._derived.setdefault(key, compute())  # two threads may both compute it, and then share the first
         return cast(T, self._derived[key])
 
-    def has_derived(self, key: object) -> bool:
-        return key in self._derived
-
     def file_at(self, path: str) -> int | None:
         position = bisect_left(self.paths, path)
         return position if position < len(self.paths) and self.paths[position] == path else None
