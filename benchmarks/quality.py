@@ -19,7 +19,7 @@ from pgrecall.db.connect import connect
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.scoring import Weights
-from pgrecall.search.terms import STOP_WORDS, word_terms, words
+from pgrecall.search.terms import content_words, word_terms, words
 
 from .datasets import SETS, Case, load_cases, sample_of
 from .fitting import FOLDS, Sample, fit, fold_of
@@ -136,7 +136,7 @@ def _shares_no_word(db: Database, checkout: Checkout, case: Case) -> bool:
     if snapshot_of(db, checkout).file_at(path) is None:
         return False
     own = " ".join([path, *(definition.name for definition in summarise(db, checkout, path).outline)])
-    asked = {term for word in words(case.query) if word.lower() not in STOP_WORDS for term in word_terms(word)}
+    asked = {term for word in content_words(case.query) for term in word_terms(word)}
     return asked.isdisjoint(term for word in words(own) for term in word_terms(word))
 
 

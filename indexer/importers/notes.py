@@ -38,7 +38,7 @@ from pgrecall.memory.files.note_files import (
 )
 from pgrecall.memory.records import CATEGORIES, Memory, MemoryEvent, as_json
 from pgrecall.projects.checkouts import find_checkouts, machine_id
-from pgrecall.search.terms import STOP_WORDS, stem, words
+from pgrecall.search.terms import content_words, stem
 from pgrecall.sessions.scope import split_projects
 from pgrecall.statements.markdown import prose_in
 
@@ -267,7 +267,7 @@ def _take_repeats(fields: dict[str, Value], body: str) -> list[str]:
 
 
 def _stems(text: str = "") -> set[str]:
-    return {stem(word.lower()) for word in words(text.replace("_", " ")) if word.lower() not in STOP_WORDS}
+    return {stem(word.lower()) for word in content_words(text.replace("_", " "))}
 
 
 def _text(fields: dict[str, Value], body: str, file_title: str) -> str:

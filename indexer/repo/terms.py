@@ -11,7 +11,7 @@ import numpy as np
 from pgrecall.code import fields
 from pgrecall.code.symbols import TITLE_KINDS, TYPE_KINDS, VALUE_KINDS, Structure, Symbol
 from pgrecall.search.postings import ENTRY, LARGEST, Entries, TermArray
-from pgrecall.search.terms import STOP_WORDS, Memo, TermIds, pieces, rare_term_id, whole_term, words
+from pgrecall.search.terms import Memo, TermIds, content_words, pieces, rare_term_id, whole_term, words
 
 from .windows import Window
 
@@ -75,7 +75,7 @@ class FileTerms:
 
     def _add_doc(self, doc: str, unit: int, window: int) -> None:
         if doc:
-            counts = _count(_doc_ids, [word for word in words(doc) if word.lower() not in STOP_WORDS])
+            counts = _count(_doc_ids, content_words(doc))
             self._add(counts, unit, [fields.placed(window, count) for count in counts.values()])
 
 

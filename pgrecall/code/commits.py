@@ -14,7 +14,7 @@ from pgrecall.base.text import plural
 from pgrecall.db.database import Database
 from pgrecall.projects.checkouts import Checkout
 from pgrecall.search.scoring import Integers, runs
-from pgrecall.search.terms import STOP_WORDS, term_id, whole_term, word_terms, words
+from pgrecall.search.terms import content_words, term_id, whole_term, word_terms, words
 
 MOST_COMMITS = 5_000
 SWEEPING = 40
@@ -54,7 +54,7 @@ class StoredCommit:
         return self.files > SWEEPING or (spread >= _SPREAD_FILES and len(self.definitions) >= _SPREAD_DEFINITIONS)
 
     def terms(self) -> list[int]:
-        said = {term for word in words(self.message) if word.lower() not in STOP_WORDS for term in word_terms(word)}
+        said = {term for word in content_words(self.message) for term in word_terms(word)}
         names = {whole_term(name) for each in self.definitions for name in words(each.rpartition(":")[2])}
         fields = {SAID: said, DEFINED: names, FILE: self.paths}
         return sorted(term_id(field, term) for field, terms in fields.items() for term in terms)

@@ -13,7 +13,7 @@ from pgrecall.errors import UsageError
 from pgrecall.memory import inputs
 from pgrecall.memory.records import SHORT_ID, as_json, field_values, new_id, utc_now
 from pgrecall.projects.context import Context
-from pgrecall.search.terms import STOP_WORDS, word_terms, words
+from pgrecall.search.terms import content_words, word_terms
 
 OPEN = ("pending", "active", "blocked")
 STATUSES = (*OPEN, "done")
@@ -92,7 +92,7 @@ def tasks_matching(db: Database, projects: Sequence[str] | None, query: str) -> 
 
 @lru_cache(maxsize=2 * MOST_SEARCHED)
 def _terms(text: str) -> frozenset[str]:
-    return frozenset(term for word in words(text) if word.lower() not in STOP_WORDS for term in word_terms(word))
+    return frozenset(term for word in content_words(text) for term in word_terms(word))
 
 
 def list_tasks(context: Context, status: str | None, limit: int) -> tuple[list[Task], int]:

@@ -62,6 +62,11 @@ def words(text: str) -> list[str]:
     return with_plain_gaps(text).encode().translate(_GAPS).decode().split()
 
 
+def content_words(text: str) -> list[str]:
+    """As `words`, without the stop words."""
+    return [word for word in words(text) if word.lower() not in STOP_WORDS]
+
+
 def words_by_line(lines: Iterable[str]) -> list[list[str]]:
     """As `words` of each, in half the time. There must be a line, and none may hold a line end."""
     text = "\n".join([line if line.isascii() else with_plain_gaps(line) for line in lines])

@@ -8,7 +8,16 @@ from typing import Literal, TypeAlias
 
 from pgrecall.base.text import storable
 from pgrecall.code.results import LONGEST_QUERY
-from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, piece_terms, pieces, whole_term, word_terms, words
+from pgrecall.search.terms import (
+    LONGEST_WORD,
+    STOP_WORDS,
+    content_words,
+    piece_terms,
+    pieces,
+    whole_term,
+    word_terms,
+    words,
+)
 
 Kind: TypeAlias = Literal["symbol", "question", "report", "issue"]
 KINDS: tuple[Kind, ...] = ("symbol", "question", "report", "issue")
@@ -173,7 +182,7 @@ def _configured(text: str) -> frozenset[str]:
 
 
 def subject_terms(text: str) -> frozenset[str]:
-    return frozenset(term for word in words(text) if word.lower() not in STOP_WORDS for term in piece_terms(word))
+    return frozenset(term for word in content_words(text) for term in piece_terms(word))
 
 
 def _count_terms(found: list[str], stop: frozenset[str]) -> Counter[str]:

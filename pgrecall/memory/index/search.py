@@ -18,7 +18,16 @@ from pgrecall.memory.scopes import scopes_of, searchable
 from pgrecall.projects.context import Context
 from pgrecall.search.scoring import Floats, Integers, Signals, Weights, best_first, fuse
 from pgrecall.search.spelling import exact_spelling_first
-from pgrecall.search.terms import LONGEST_WORD, STOP_WORDS, TERMS_VERSION, pieces, plain, stem, word_terms, words
+from pgrecall.search.terms import (
+    LONGEST_WORD,
+    STOP_WORDS,
+    TERMS_VERSION,
+    content_words,
+    pieces,
+    plain,
+    stem,
+    word_terms,
+)
 
 WEIGHTS: Weights = {"keywords": 1.0, "coverage": 1.06, "context": 0.75, "similarity": 1.54}
 """Fitted by `python -m benchmarks.memory_quality`."""
@@ -91,7 +100,7 @@ def gather(context: Context, request: MemoryRequest, patience: Patience) -> Memo
 
 def query_terms(query: str) -> list[Term]:
     terms: dict[str, Term] = {}
-    for word in (word for word in words(query) if word.lower() not in STOP_WORDS):
+    for word in content_words(query):
         whole = {term[:LONGEST_WORD]: Term(term[:LONGEST_WORD]) for term in word_terms(word)}
         starts = (piece for piece in map(plain, pieces(word)) if SHORTEST_PREFIX <= len(piece) <= LONGEST_WORD)
         terms |= whole | {stem(piece): Term(stem(piece), piece) for piece in starts if not piece.isdigit()}
